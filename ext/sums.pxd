@@ -1,0 +1,86 @@
+# The sums that every statistic comes from, shared by the engine and the table functions.
+# A measure that is unknown is NaN here.
+
+from libc.math cimport floor
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+
+cdef struct Day:
+    # Counts are integers, so the order in which outcomes arrive never changes them.
+    int32_t day              # UTC days since 1970
+    int32_t unanswered       # picks made on this day that timed out and still have no outcome
+    int64_t attempts
+    int64_t successes        # <= attempts, like the three counts below
+    int64_t duration_count
+    int64_t quality_count
+    int64_t cost_count
+    double duration
+    double quality
+    double cost
+    double shortfall         # the sum of 1 - quality over the successes that have a quality
+
+
+cdef struct DayRow:
+    # One pair's day, as it travels between modules and to the store.
+    uint32_t agent           # an index into the list of names that comes with the rows
+    uint32_t task_type       # likewise
+    double last_updated      # epoch seconds of the newest outcome
+    Day sums
+
+
+cdef struct Summary:
+    # One pair over the retention window: a row of the statistics table.
+    uint32_t agent
+    uint32_t task_type
+    double last_updated      # meaningless while total.attempts is 0
+    Day total                # undecayed; its day is unused
+    int64_t in_flight
+    double decayed_attempts
+    double decayed_successes
+    double decayed_unanswered
+    double decayed_shortfall
+    double discounted_attempts    # the part of decayed_attempts that a detected change set aside
+    double discounted_successes   # likewise, of the successes' worth
+
+
+cdef inline int32_t day_of(double time) noexcept nogil:
+    return <int32_t>floor(time / 86400.0)
+
+
+cdef inline void add_outcome(
+    Day* sums, bint success, double duration, double quality, double cost
+) noexcept nogil:
+    sums.attempts += 1
+    sums.successes += success
+    if duration == duration:
+        sums.duration_count += 1
+        sums.duration += duration
+    if quality == quality:
+        sums.quality_count += 1
+        sums.quality += quality
+        sums.shortfall += success * (1.0 - quality)
+    if cost == cost:
+        sums.cost_count += 1
+        sums.cost += cost
+
+
+cdef inline void add_sums(Day* sums, const Day* more) noexcept nogil:
+    sums.unanswered += more.unanswered
+    sums.attempts += more.attempts
+    sums.successes += more.successes
+    sums.duration_count += more.duration_count
+    sums.quality_count += more.quality_count
+    sums.cost_count += more.cost_count
+    sums.duration += more.duration
+    sums.quality += more.quality
+    sums.cost += more.cost
+    sums.shortfall += more.shortfall
+
+
+cdef inline void add_day(Summary* summary, const Day* sums, double weight) noexcept nogil:
+    # Add a pair's days oldest first: then equal histories give equal bits.
+    add_sums(&summary.total, sums)
+    summary.decayed_attempts += weight * sums.attempts
+    summary.decayed_successes += weight * sums.successes
+    summary.decayed_unanswered += weight * sums.unanswered
+    summary.decayed_shortfall += weight * sums.shortfall

@@ -1,0 +1,26 @@
+"""draftpick decides which AI agent gets each task, and learns from the outcomes."""
+
+from draftpick.config import Config, TaskType
+from draftpick.errors import (
+    ConfigError,
+    DraftpickError,
+    InvalidPick,
+    InvalidValue,
+    NoAgentAvailable,
+    PluginError,
+    StoreError,
+    UnknownAgent,
+)
+
+__all__ = [
+    "Config",
+    "ConfigError",
+    "DraftpickError",
+    "InvalidPick",
+    "InvalidValue",
+    "NoAgentAvailable",
+    "PluginError",
+    "StoreError",
+    "TaskType",
+    "UnknownAgent",
+]
