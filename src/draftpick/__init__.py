@@ -12,6 +12,8 @@ from draftpick.errors import (
     UnknownAgent,
 )
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Config",
     "ConfigError",

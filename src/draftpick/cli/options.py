@@ -1,0 +1,123 @@
+"""Options that several commands share."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+if TYPE_CHECKING:
+    from draftpick import Config, Selector
+
+DEFAULT_STORE = ".aiwg/agent-selection"
+
+Callback = TypeVar("Callback", bound=Callable[..., Any])
+
+
+@dataclasses.dataclass
+class State:
+    """What the shared options chose. A command gets it as its first argument from `with_state`."""
+
+    store: str = DEFAULT_STORE
+    config_file: Path | None = None
+    as_json: bool = False
+    accept_data_loss: bool = False
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # fields of Config given as flags
+
+    def config(self) -> "Config":
+        """The configuration from --config, or else the store's, with the flags laid over it."""
+        from draftpick import Config
+        from draftpick.store import load_config
+
+        config = Config.load(self.config_file) if self.config_file else load_config(self.store)
+        return dataclasses.replace(config, **self.settings) if self.settings else config
+
+    def open(self, **options: Any) -> "Selector":
+        """A selector on the store, which is created if need be. Use it in a `with` block."""
+        from draftpick import Selector
+
+        return Selector.open(
+            self.store, config=self.config(), accept_data_loss=self.accept_data_loss, **options
+        )
+
+    def read(self, **options: Any) -> "Selector":
+        """Like `open`, for a command that only reads: nothing is created or written."""
+        return self.open(read_only=True, **options)
+
+
+def shared_options(callback: Callback) -> Callback:
+    """Adds --store, --config and --json. One given after a command's name wins over one before it."""
+    return _apply(
+        callback,
+        _state_option(
+            "--store",
+            metavar="FOLDER|URL",
+            envvar="DRAFTPICK_STORE",
+            help=f"A folder, or a redis:// URL.  [default: $DRAFTPICK_STORE, or {DEFAULT_STORE}]",
+        ),
+        _state_option(
+            "--config",
+            "config_file",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            help="A YAML, JSON or TOML configuration.  [default: config.yaml in the store's folder]",
+        ),
+        _state_option(
+            "--accept-data-loss",
+            is_flag=True,
+            envvar="DRAFTPICK_ACCEPT_DATA_LOSS",
+            help="Use a Valkey or Redis server whose settings can lose data.",
+        ),
+        _state_option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    )
+
+
+def with_state(callback: Callable[..., None]) -> Callable[..., None]:
+    """Adds the shared options to a command, and passes their `State` as its first argument."""
+    return shared_options(click.make_pass_decorator(State, ensure=True)(callback))
+
+
+def scoring_options(callback: Callback) -> Callback:
+    """Adds the flags that override the configuration's scoring. `State.config` applies them."""
+    return _apply(
+        callback,
+        _setting("-c", "--exploration-constant", help="Higher explores more.  [default: 1.414]"),
+        _setting("--quality-weight", help="How much of a success's worth depends on its quality, 0 to 1."),
+        _setting("--time-weight", help="Score lost for each second of mean duration."),
+        _setting("--cost-weight", help="Score lost for each unit of mean cost."),
+    )
+
+
+def comma_separated(text: str) -> list[str]:
+    """The `type` of an option that takes names with commas between them."""
+    names = [name for part in text.split(",") if (name := part.strip())]
+    if not names:
+        raise click.BadParameter("give at least one name")
+    return list(dict.fromkeys(names))
+
+
+def _apply(callback: Callback, *options: Callable[[Callback], Callback]) -> Callback:
+    for option in reversed(options):
+        callback = option(callback)
+    return callback
+
+
+def _state_option(*names: str, **attributes: Any) -> Callable[[Callback], Callback]:
+    def keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
+        name = str(option.name)
+        if value == "":
+            raise click.BadParameter("it is empty")
+        # Only the outermost command reads the environment, or it would undo an option given before.
+        if value and (ctx.parent is None or ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE):
+            setattr(ctx.ensure_object(State), name, value)
+
+    return click.option(*names, expose_value=False, callback=keep, **attributes)
+
+
+def _setting(*names: str, help: str) -> Callable[[Callback], Callback]:
+    def keep(ctx: click.Context, option: click.Parameter, value: float | None) -> None:
+        if value is not None:
+            ctx.ensure_object(State).settings[str(option.name)] = value
+
+    return click.option(*names, type=float, expose_value=False, callback=keep, help=help)

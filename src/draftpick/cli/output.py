@@ -1,0 +1,77 @@
+"""Text for the terminal. Whatever a user wrote comes out as plain text."""
+
+import math
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+
+import click
+
+# Control characters, line separators, lone surrogates and the marks that reorder text.
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNKNOWN = "-"
+
+
+def plain(text: str) -> str:
+    """`text` on one line, with whatever a terminal would obey spelled as an escape."""
+    return _NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(line: str = "") -> None:
+    """Prints a line of the result, on standard output."""
+    click.echo(plain(line))
+
+
+def note(line: str = "") -> None:
+    """Prints a line about the result, on standard error."""
+    click.echo(plain(line), err=True)
+
+
+def print_json(data: object) -> None:
+    """Prints strict JSON: infinity as the largest finite double, NaN as null, times in ISO 8601."""
+    import json
+
+    click.echo(json.dumps(_for_json(data), indent=2))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, err: bool = False
+) -> None:
+    """Prints columns that line up, and never cuts a cell short. `align` has a < or > for each column."""
+    cells = [[plain(cell) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    heading, *lines = ("  ".join(map(_pad, row, widths, align)).rstrip() for row in cells)
+    click.echo("\n".join([click.style(heading, bold=True), *lines]), err=err)
+
+
+def figure(value: float | None, spec: str) -> str:
+    """`value` in the format `spec`, or a dash when it is unknown."""
+    return UNKNOWN if value is None or math.isnan(value) else format(value, spec)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _for_json(data: object) -> object:
+    if isinstance(data, Mapping):
+        return {key: _for_json(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_for_json(item) for item in data]
+    if isinstance(data, float) and not math.isfinite(data):
+        return None if math.isnan(data) else math.copysign(sys.float_info.max, data)
+    return data.isoformat() if isinstance(data, datetime) else data
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
+def _pad(cell: str, width: int, side: str) -> str:
+    padding = " " * (width - _width(cell))
+    return cell + padding if side == "<" else padding + cell
