@@ -1,6 +1,6 @@
 """draftpick decides which AI agent gets each task, and learns from the outcomes."""
 
-from draftpick.config import Config, TaskType
+from draftpick.config import Config, Rule, TaskType
 from draftpick.errors import (
     ConfigError,
     DraftpickError,
@@ -22,6 +22,7 @@ __all__ = [
     "InvalidValue",
     "NoAgentAvailable",
     "PluginError",
+    "Rule",
     "StoreError",
     "TaskType",
     "UnknownAgent",

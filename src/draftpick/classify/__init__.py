@@ -1,0 +1,6 @@
+"""Turns a task's description into a task type: by keywords, by rules or by embeddings."""
+
+from draftpick.classify.choice import classifier_for
+from draftpick.classify.protocol import Classifier, Explanation, classify_many, explain
+
+__all__ = ["Classifier", "Explanation", "classifier_for", "classify_many", "explain"]

@@ -1,0 +1,25 @@
+"""Builds the classifier that a configuration asks for."""
+
+import logging
+from functools import cache
+
+from draftpick.classify.keywords import KeywordClassifier
+from draftpick.classify.protocol import Classifier
+from draftpick.classify.rules import RuleClassifier
+from draftpick.config import BUILT_IN_TASK_TYPES, Config
+
+logger = logging.getLogger(__name__)
+
+
+def classifier_for(config: Config) -> Classifier:
+    """The classifier for `config.classification_method`. It is safe to share between threads."""
+    method = config.classification_method
+    if config.rules and method != "rule_based":
+        logger.warning("the rules are not used, since classification_method is %s, not rule_based", method)
+    keywords = _built_in_keywords() if config.has_built_in_types else KeywordClassifier(config.task_types)
+    return RuleClassifier(config.rules, keywords) if method == "rule_based" else keywords
+
+
+@cache
+def _built_in_keywords() -> KeywordClassifier:
+    return KeywordClassifier(BUILT_IN_TASK_TYPES)

@@ -1,0 +1,52 @@
+"""What a classifier is, and the calls that work on any of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+from draftpick.errors import InvalidValue
+from draftpick.limits import MAX_TEXT_LENGTH
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """Anything with `classify`. It may also have `classify_many(texts)` and `explain(text)`."""
+
+    def classify(self, text: str, /) -> str:
+        """The task type of a task's description."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why a text got its task type. `scores` has the types that were in the running, best first."""
+
+    task_type: str
+    method: str
+    reason: str
+    scores: Mapping[str, float] = field(default_factory=dict)
+
+
+def classify_many(classifier: Classifier, texts: Iterable[str]) -> list[str]:
+    """The task type of each text, in one batch if the classifier takes batches."""
+    if isinstance(texts, str):
+        raise InvalidValue("texts must be a list of texts, not one string")
+    if hasattr(classifier, "classify_many"):
+        return list(classifier.classify_many(list(texts)))
+    return [classifier.classify(text) for text in texts]
+
+
+def explain(classifier: Classifier, text: str) -> Explanation:
+    """The task type of a text, with the classifier's reasons if it gives any."""
+    if hasattr(classifier, "explain"):
+        explanation: Explanation = classifier.explain(text)
+        return explanation
+    return Explanation(classifier.classify(text), type(classifier).__name__, "the classifier gives no reason")
+
+
+def checked_text(text: object) -> str:
+    """`text` as an exact `str`, which is what the native matcher takes."""
+    if not isinstance(text, str):
+        raise InvalidValue(f"a task's description must be text, not {type(text).__name__}")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InvalidValue(f"the description has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}")
+    return text if type(text) is str else str.__str__(text)

@@ -1,0 +1,8 @@
+"""The settings of a selector, with the schema's names and defaults."""
+
+from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
+from draftpick.config.entries import Rule, TaskType
+from draftpick.config.settings import FORMULA, Config
+from draftpick.config.template import TEMPLATE
+
+__all__ = ["BUILT_IN_TASK_TYPES", "FORMULA", "GENERAL", "TEMPLATE", "Config", "Rule", "TaskType"]

@@ -1,0 +1,103 @@
+"""The schema's eight task types, with wider lists of keywords.
+
+Each list starts with the schema's own words. Inflections are added when a classifier is built.
+"""
+
+from draftpick.config.entries import TaskType
+
+GENERAL = "general"
+
+
+def _words(listed: str) -> tuple[str, ...]:
+    return tuple(word.strip() for word in listed.split(","))
+
+
+_KEYWORDS = {
+    "security": """security, auth, crypto, vulnerability, permission, authenticate, authentication,
+        authorize, authorization, authorise, authorisation, unauthorized, unauthenticated, oauth, oidc, saml,
+        sso, mfa, 2fa, jwt, rbac, access control, privilege, credential, password, encrypt, encryption,
+        decrypt, cryptography, cryptographic, secure, insecure, vulnerable, vuln, cve, cwe, ghsa, owasp,
+        exploit, attack, attacker, malicious, malware, threat, pentest, penetration test, xss, csrf, ssrf,
+        xxe, rce, redos, sql injection, command injection, prompt injection, code injection,
+        cross-site, path traversal, directory traversal, prototype pollution, open redirect,
+        denial of service, buffer overflow, sanitize, sanitise, sanitization, harden, untrusted, csp""",
+    "testing": """test, coverage, validation, assertion, mock, unit test, integration test, regression test,
+        smoke test, test case, test suite, testcase, tester, untested, e2e, end-to-end, flaky, flakiness,
+        deflake, fixture, assert, fuzz, fuzzer, tdd, qa, pytest, unittest, jest, vitest, mocha, junit, rspec,
+        cypress, playwright, selenium""",
+    "architecture": """architecture, design, adr, structure, pattern, architect, architectural, redesign,
+        refactor, restructure, reorganize, reorganise, decouple, modularize, modularise, abstraction,
+        microservice, monolith, scalability, data model, domain model, system design, design pattern,
+        decision record, dependency injection, separation of concerns, technical debt, tech debt,
+        trade-off""",
+    "implementation": """implement, code, function, feature, build, implementation, feat, bugfix, hotfix,
+        add support""",
+    "requirements": """requirement, story, use case, acceptance, criteria, user story, acceptance criteria,
+        stakeholder, prd, backlog, epic, roadmap, specification, user need, user journey, business rule,
+        business case, definition of done, feature request, mvp, elicit""",
+    "deployment": """deploy, release, ci, cd, pipeline, docker, deployment, redeploy, ci/cd, devops,
+        continuous integration, continuous delivery, dockerfile, containerize, containerise, kubernetes, k8s,
+        helm, terraform, ansible, github action, jenkins, circleci, travis, roll out, roll back, canary,
+        infrastructure, infra, provision, publish, dependabot, renovate""",
+    "documentation": """document, readme, guide, api docs, comment, documentation, doc, undocumented,
+        docstring, jsdoc, javadoc, tsdoc, rustdoc, tutorial, changelog, release notes, faq, how-to, handbook,
+        walkthrough, quick start, getting started, wiki, typo, spelling, grammar, wording, reword, proofread,
+        sphinx, mkdocs, docusaurus""",
+}
+
+# Words that lean toward a type but often turn up in others. They weigh less than the rest.
+HINTS = {
+    "security": _words(
+        """login, secret, token, audit, bypass, leak, injection, escape, unsafe, advisory, certificate, tls,
+        ssl, cors, sandbox, redact, sensitive, firewall"""
+    ),
+    "testing": _words("spec, snapshot, stub, verify, benchmark, cover, reproduce, regression"),
+    "architecture": _words(
+        """simplify, extract, rename, move, split, consolidate, unify, deduplicate, clean up, rework, rewrite,
+        reuse, inline, unused, dead code, interface, layer, boundary"""
+    ),
+    "implementation": _words("bug, crash, debug, endpoint, algorithm, optimize, optimise"),
+    "requirements": _words("scope, persona, prioritize, prioritise, proposal, rfc, milestone"),
+    "deployment": _words(
+        """workflow, container, staging, production, cluster, runner, artifact, packaging, bump, upgrade,
+        dependency, deps, makefile"""
+    ),
+    "documentation": _words(
+        """example, explain, explanation, describe, description, clarify, mention, note, link, manual,
+        instruction, translation, translate, markdown, md, blog, sentence, paragraph, section"""
+    ),
+}
+
+# Words that nearly any task may hold. They weigh least, in a user's own lists too.
+GENERIC = _words(
+    "code, function, feature, build, add, create, fix, support, allow, handle, method, class, option, error"
+)
+
+
+def _task_type(name: str, preferred: str, capable: str, generic: tuple[str, ...] = ()) -> TaskType:
+    keywords = dict.fromkeys((*_words(_KEYWORDS[name]), *HINTS[name], *generic))
+    task_type = TaskType(name, (), _words(preferred), _words(capable))
+    # Checking these hundreds of words at each import would slow every command; a test does it.
+    object.__setattr__(task_type, "keywords", tuple(keywords))
+    return task_type
+
+
+class _BuiltInTypes(tuple[TaskType, ...]):
+    """A tuple that stays the same object when it is copied or pickled."""
+
+    def __reduce__(self) -> str:
+        return "BUILT_IN_TASK_TYPES"
+
+
+BUILT_IN_TASK_TYPES: tuple[TaskType, ...] = _BuiltInTypes(
+    (
+        _task_type("security", "security-auditor, architect", "test-engineer, code-reviewer"),
+        _task_type("testing", "test-engineer", "software-implementer, security-auditor"),
+        _task_type("architecture", "architect, api-designer", "requirements-analyst"),
+        _task_type("implementation", "software-implementer", "test-engineer, architect", GENERIC),
+        _task_type("requirements", "requirements-analyst", "product-manager, architect"),
+        _task_type("deployment", "devops-engineer", "software-implementer"),
+        _task_type("documentation", "technical-writer", "software-implementer, architect"),
+        TaskType(GENERAL, (), ("software-implementer",), ("all",)),
+    )
+)

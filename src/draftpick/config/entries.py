@@ -1,0 +1,54 @@
+"""The entries of the configuration's two lists: task types and rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from draftpick.config.checks import Checked
+from draftpick.config.patterns import compile_glob, compile_regex
+from draftpick.errors import ConfigError
+from draftpick.limits import MAX_KEYWORD_LENGTH, MAX_NAME_LENGTH, MAX_PATTERN_LENGTH, MAX_TEXT_LENGTH
+
+
+def _text(what: str, longest: int, holding: str = r"\S") -> Meta:
+    return Meta(max_length=longest, pattern=holding, description=f"{what} of 1 to {longest:,} characters")
+
+
+Name = Annotated[str, _text("a name", MAX_NAME_LENGTH)]
+Keyword = Annotated[str, _text("a word or phrase", MAX_KEYWORD_LENGTH, holding=r"[^\s_/\\-]")]
+Example = Annotated[str, _text("a text", MAX_TEXT_LENGTH)]
+Pattern = Annotated[str, _text("a pattern", MAX_PATTERN_LENGTH)]
+
+
+@dataclass(frozen=True)
+class TaskType(Checked):
+    """A kind of task: the words and examples that signal it, and the agents that may take it."""
+
+    type: Name
+    keywords: Sequence[Keyword] = ()
+    preferred_agents: Sequence[Name] = ()
+    capable_agents: Sequence[Name] = ()
+    examples: Sequence[Example] = ()
+
+
+@dataclass(frozen=True)
+class Rule(Checked):
+    """Gives a text the task type `type` when every condition that is set holds."""
+
+    type: Name
+    all: Sequence[Keyword] = ()
+    any: Sequence[Keyword] = ()
+    none: Sequence[Keyword] = ()
+    regex: Pattern = ""
+    glob: Pattern = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.all or self.any or self.none or self.regex or self.glob):
+            raise ConfigError("a rule needs at least one of all, any, none, regex and glob")
+        if self.regex:
+            compile_regex(self.regex)
+        if self.glob:
+            compile_glob(self.glob)

@@ -1,0 +1,64 @@
+"""Compiles a rule's regular expression or file glob with RE2, whose time is linear in the text."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from draftpick.errors import ConfigError
+
+# What ends a path in running text: white space, quotes, brackets and punctuation.
+_ENDS_PATH = r"""\s\pZ"'`‘’“”<>(){}\[\],;:!?=|，。、"""  # noqa: RUF001
+_IN_NAME = rf"[^/\\{_ENDS_PATH}]"
+_WILDCARDS = {
+    "**/": rf"(?:[^{_ENDS_PATH}]*[/\\])?",
+    "**": rf"[^{_ENDS_PATH}]*",
+    "*": f"{_IN_NAME}*",
+    "?": _IN_NAME,
+    "/": r"[/\\]",
+}
+_GLOB_PART = r"(?s)\*\*/?|\[[^\]]+\]|\{[^{}]*\}|."
+
+
+@lru_cache(maxsize=1024)
+def compile_regex(pattern: str) -> Any:
+    """A pattern to `search` in UTF-8 bytes."""
+    return _compile(pattern, f"regex {pattern!r} is not valid in RE2 syntax")
+
+
+@lru_cache(maxsize=1024)
+def compile_glob(glob: str) -> Any:
+    """A pattern that finds a path whose last parts match `glob`. A full stop may follow the path."""
+    path = _translate(glob.removeprefix("./") + ("**" if glob.endswith("/") else ""))
+    pattern = rf"(?:^|[/\\{_ENDS_PATH}]){path}\.*(?:$|[#{_ENDS_PATH}])"
+    return _compile(pattern, f"glob {glob!r} is not valid")
+
+
+def _translate(glob: str) -> str:
+    return "".join(map(_translate_part, re.findall(_GLOB_PART, glob)))
+
+
+def _translate_part(part: str) -> str:
+    if part in _WILDCARDS:
+        return _WILDCARDS[part]
+    if part in "[]{}":
+        raise ConfigError(f"glob has an unmatched or nested {part!r}")
+    if part == "\\":
+        raise ConfigError("glob must separate folders with /, which also matches a backslash")
+    if part.startswith("{"):
+        return f"(?:{'|'.join(map(_translate, part[1:-1].split(',')))})"
+    if part.startswith("["):
+        members = part[1:-1].replace("\\", r"\\").replace("[", r"\[")
+        return rf"[^/\\{_ENDS_PATH}{members[1:]}]" if members[0] in "!^" else f"[{members}]"
+    return re.escape(part)
+
+
+def _compile(pattern: str, complaint: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    try:
+        return re2.compile(pattern.encode(), options)
+    except re2.error as error:
+        raise ConfigError(f"{complaint}: {error.args[0].decode(errors='replace')}") from None
