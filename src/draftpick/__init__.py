@@ -11,6 +11,7 @@ from draftpick.errors import (
     StoreError,
     UnknownAgent,
 )
+from draftpick.tables import aggregate, score, top_k
 
 __version__ = "0.1.0"
 
@@ -26,4 +27,7 @@ __all__ = [
     "StoreError",
     "TaskType",
     "UnknownAgent",
+    "aggregate",
+    "score",
+    "top_k",
 ]

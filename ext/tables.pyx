@@ -1,0 +1,26 @@
+"""Statistics, scores and rankings over Arrow columns, read in place.
+
+draftpick.tables hands these classes a table one piece at a time. That keeps each call short enough for
+Ctrl-C, and lets threads take a piece each. A call returns -1, or the first row of a block that holds a
+bad value; Python then finds the value and words the error.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport NAN, log, pow, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memcmp, memcpy, memset
+
+from sums cimport Day, DayRow, Summary, add_sums, day_of
+
+from draftpick import limits
+
+include "tables/base.pxi"
+include "tables/columns.pxi"
+include "tables/names.pxi"
+include "tables/days.pxi"
+include "tables/groups.pxi"
+include "tables/scores.pxi"
+include "tables/best.pxi"

@@ -1,0 +1,80 @@
+/* Kernels over plain arrays, and the choice of instruction set. Nothing here knows of Python. */
+
+#ifndef DRAFTPICK_KERNELS_H
+#define DRAFTPICK_KERNELS_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define RESTRICT __restrict
+
+#if defined(__GNUC__)
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)(address))
+#endif
+
+/* Each array has a value for every row of a block. */
+typedef struct {
+    const double *attempts, *unanswered, *in_flight;
+    const double *decayed_attempts, *decayed_successes, *decayed_unanswered, *decayed_shortfall;
+    const double *discounted_attempts, *discounted_successes;
+    const double *bonus;   /* c * sqrt(ln N_total) of the row's task type */
+    const double *penalty; /* what time and cost take off */
+    double quality_weight, neutral_prior, minimum_attempts;
+} ScoreInputs;
+
+typedef struct {
+    /* Converts values of an Arrow format to doubles. */
+    void (*widen)(char format, const void *data, int64_t start, int64_t count, double *out);
+    void (*divide)(double *values, double divisor, int64_t count);
+    void (*fill_nulls)(double *values, const uint8_t *validity, int64_t start, const double *fallback,
+                       int64_t count);
+    /* Whether all are from 0 to `most`, which NaN is not. */
+    int (*all_within)(const double *values, double most, int64_t count);
+    int (*none_above)(const double *parts, const double *wholes, double slack, int64_t count);
+    double (*sum)(const double *values, int64_t count);
+    void (*score)(const ScoreInputs *inputs, int64_t count, double *out);
+} Kernels;
+
+/* 1 to 64 bits of an Arrow bitmap, lowest first. Reads no byte that holds none of them. */
+static inline uint64_t bits_at(const uint8_t *bitmap, int64_t start, int64_t count)
+{
+    const uint8_t *bytes = bitmap + start / 8;
+    int64_t skipped = start % 8;
+    uint64_t word = bytes[0] >> skipped;
+    for (int64_t i = 1; 8 * i < skipped + count; i++)
+        word |= (uint64_t)bytes[i] << (8 * i - skipped);
+    return word;
+}
+
+#define KERNEL(name) name##_baseline
+#define TARGET
+#include "loops.h"
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define HAS_DISPATCH
+
+#define KERNEL(name) name##_avx2
+#define TARGET __attribute__((target("avx2")))
+#include "loops.h"
+
+#define KERNEL(name) name##_avx512
+#define TARGET __attribute__((target("avx512f,avx512dq")))
+#include "loops.h"
+#endif
+
+/* NULL when this build or this processor lacks the instruction set. */
+static const Kernels *kernels_named(const char *name)
+{
+#ifdef HAS_DISPATCH
+    if (!strcmp(name, "avx512") && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
+        return &kernels_avx512;
+    if (!strcmp(name, "avx2") && __builtin_cpu_supports("avx2"))
+        return &kernels_avx2;
+#endif
+    return strcmp(name, "baseline") ? NULL : &kernels_baseline;
+}
+
+#endif

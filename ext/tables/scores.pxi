@@ -1,0 +1,263 @@
+# Scores for a table of statistics, in two passes: each task type's totals, then each row.
+
+cdef enum:
+    # The numeric columns, each after those that stand in for its nulls.
+    ATTEMPTS, DECAYED_ATTEMPTS, UNANSWERED, DECAYED_UNANSWERED, IN_FLIGHT
+    DURATION, DURATION_COUNT, COST, COST_COUNT
+    SUCCESSES, DECAYED_SUCCESSES, DISCOUNTED_ATTEMPTS, DISCOUNTED_SUCCESSES, QUALITY, SHORTFALL
+    FIELDS
+
+FIELD_NAMES = (
+    "attempts", "decayed_attempts", "unanswered", "decayed_unanswered", "in_flight",
+    "average_completion_time", "duration_count", "average_cost", "cost_count",
+    "successes", "decayed_successes", "discounted_attempts", "discounted_successes",
+    "average_quality_score", "decayed_shortfall",
+)
+
+# A part may exceed its whole by this factor: the two may have been rounded differently.
+ROUNDING_SLACK = 1 + 1e-12
+cdef double SLACK = ROUNDING_SLACK
+
+
+cdef struct Mean:
+    double total
+    double weight
+
+
+cdef struct TypeTotals:
+    double visits  # N_total
+    Mean duration, cost
+
+
+cdef struct TypeTerms:
+    double bonus   # c * sqrt(ln N_total)
+    double duration, cost  # the means that stand in for unknown ones
+
+
+cdef inline void add_to_mean(Mean* mean, double value, double weight) noexcept nogil:
+    if value == value:
+        mean.total += value * weight
+        mean.weight += weight
+
+
+cdef inline double value_of(Mean mean) noexcept nogil:
+    return mean.total / mean.weight if mean.weight > 0.0 else 0.0
+
+
+@cython.final
+@cython.internal
+cdef class StatisticsBlock:
+    """The numbers of a stream's block of statistics, with nulls and missing columns filled in."""
+
+    cdef Stream stream
+    cdef Column[<int>FIELDS] columns
+    cdef (const double*)[<int>FIELDS] values
+    cdef double[<int>FIELDS][BLOCK] scratch
+    cdef double[BLOCK] estimated_shortfall, bonus, penalty
+
+    def __cinit__(self, Stream stream):
+        self.stream = stream
+        for field, name in enumerate(FIELD_NAMES):
+            self.columns[field] = stream.column(name)
+
+    cdef inline const double* read(self, int field, const double* fallback) noexcept nogil:
+        cdef double most = 1.0 if field == QUALITY else MAX_MEASURE
+        self.values[field] = self.stream.numbers(&self.columns[field], most, fallback, self.scratch[field])
+        return self.values[field]
+
+    cdef void read_visits(self) noexcept nogil:
+        self.read(DECAYED_ATTEMPTS, self.read(ATTEMPTS, NULL))
+        self.read(DECAYED_UNANSWERED, self.read(UNANSWERED, ZEROS))
+        self.read(IN_FLIGHT, ZEROS)
+
+    cdef void read_means(self) noexcept nogil:
+        self.read(DURATION, UNKNOWNS)
+        self.read(DURATION_COUNT, self.values[<int>ATTEMPTS])
+        self.read(COST, UNKNOWNS)
+        self.read(COST_COUNT, self.values[<int>ATTEMPTS])
+
+    cdef void read_successes(self) noexcept nogil:
+        cdef const double* successes = self.read(DECAYED_SUCCESSES, self.read(SUCCESSES, NULL))
+        cdef const double* quality = self.read(QUALITY, UNKNOWNS)
+        cdef int64_t i
+        for i in range(0 if quality == UNKNOWNS else self.stream.count):
+            self.estimated_shortfall[i] = successes[i] * or_zero(1.0 - quality[i])
+        self.read(SHORTFALL, &ZEROS[0] if quality == UNKNOWNS else &self.estimated_shortfall[0])
+        self.read(DISCOUNTED_ATTEMPTS, ZEROS)
+        self.read(DISCOUNTED_SUCCESSES, ZEROS)
+        self.check_part(SUCCESSES, ATTEMPTS)
+        if self.columns[<int>DECAYED_SUCCESSES].index >= 0 or self.columns[<int>DECAYED_ATTEMPTS].index >= 0:
+            self.check_part(DECAYED_SUCCESSES, DECAYED_ATTEMPTS)
+        self.check_part(SHORTFALL, DECAYED_SUCCESSES)
+        self.check_part(DISCOUNTED_ATTEMPTS, DECAYED_ATTEMPTS)
+        self.check_part(DISCOUNTED_SUCCESSES, DECAYED_SUCCESSES)
+
+    cdef inline void check_part(self, int part, int whole) noexcept nogil:
+        if self.values[part] != ZEROS:
+            self.stream.bad |= not self.stream.kernels.none_above(
+                self.values[part], self.values[whole], SLACK, self.stream.count
+            )
+
+    cdef inline double sum(self, int field) noexcept nogil:
+        cdef const double* values = self.values[field]
+        return 0.0 if values == ZEROS else self.stream.kernels.sum(values, self.stream.count)
+
+    cdef inline double at(self, int field, int64_t row) noexcept nogil:
+        return self.values[field][row]
+
+
+@cython.final
+cdef class Scorer:
+    """Give every piece to `survey`, in one thread, and call `settle`. Then any thread may call `score`.
+
+    `types` has a slot for each row of a piece, for its task type's number: `survey` writes it and `score`
+    reads it. It is None when the table has no task types.
+    """
+
+    cdef str instruction_set
+    cdef Names type_names
+    cdef TypeTotals* totals   # by number; at 0, those of a table without task types
+    cdef size_t total_count
+    cdef TypeTerms* terms     # likewise; NULL until settled
+    cdef double exploration_constant, time_weight, cost_weight
+    cdef ScoreInputs settings
+
+    def __cinit__(self, config, str instruction_set):
+        self.instruction_set = instruction_set
+        self.type_names = Names()
+        self.exploration_constant = config.exploration_constant
+        self.time_weight, self.cost_weight = config.time_weight, config.cost_weight
+        self.settings.quality_weight = config.quality_weight
+        self.settings.neutral_prior = config.neutral_prior
+        self.settings.minimum_attempts = config.minimum_attempts
+        self.make_room()
+
+    def __dealloc__(self):
+        free(self.totals)
+        free(self.terms)
+
+    def task_types(self):
+        """The first has the number 1."""
+        return self.type_names.to_list()
+
+    def type_count(self):
+        return self.type_names.count
+
+    cdef int make_room(self) except -1 nogil:
+        cdef size_t count = 2 * <size_t>self.type_names.count + 1
+        if self.type_names.count >= self.total_count:
+            self.totals = <TypeTotals*>resized(self.totals, count, sizeof(TypeTotals))
+            memset(self.totals + self.total_count, 0, (count - self.total_count) * sizeof(TypeTotals))
+            self.total_count = count
+        return 0
+
+    def survey(self, stats, uint32_t[::1] types):
+        """Adds to the totals. Bad rows are left for `score` to find, so that it finds the first."""
+        cdef Stream stream = Stream(stats, self.instruction_set)
+        cdef StatisticsBlock block = StatisticsBlock(stream)
+        cdef Column column = stream.column("task_type", text=True)
+        cdef uint32_t* numbers = NULL
+        cdef bint typed = types is not None
+        with nogil:
+            while stream.advance():
+                block.read_visits()
+                if typed:
+                    check_room(stream, types.shape[0])
+                    numbers = &types[stream.row]
+                    self.type_names.read(stream, &column, numbers)
+                    self.make_room()
+                self.add_visits(block, numbers)
+                if self.time_weight or self.cost_weight:
+                    block.read_means()
+                    self.add_means(block, numbers)
+
+    cdef void add_visits(self, StatisticsBlock block, const uint32_t* types) noexcept nogil:
+        cdef int64_t i, count = block.stream.count
+        if not types:
+            self.totals.visits += (
+                block.sum(DECAYED_ATTEMPTS) + block.sum(DECAYED_UNANSWERED) + block.sum(IN_FLIGHT)
+            )
+            return
+        for i in range(count):
+            self.totals[types[i]].visits += (
+                block.at(DECAYED_ATTEMPTS, i) + block.at(DECAYED_UNANSWERED, i) + block.at(IN_FLIGHT, i)
+            )
+
+    cdef void add_means(self, StatisticsBlock block, const uint32_t* types) noexcept nogil:
+        cdef TypeTotals* totals
+        cdef int64_t i
+        for i in range(block.stream.count):
+            totals = &self.totals[types[i] if types else 0]
+            add_to_mean(&totals.duration, block.at(DURATION, i), block.at(DURATION_COUNT, i))
+            add_to_mean(&totals.cost, block.at(COST, i), block.at(COST_COUNT, i))
+
+    def settle(self):
+        cdef size_t i
+        self.terms = <TypeTerms*>resized(self.terms, self.total_count, sizeof(TypeTerms))
+        for i in range(self.total_count):
+            self.terms[i] = TypeTerms(
+                self.exploration_constant * sqrt(log(max(self.totals[i].visits, 1.0))),
+                value_of(self.totals[i].duration),
+                value_of(self.totals[i].cost),
+            )
+
+    def score(self, stats, const uint32_t[::1] types, double[::1] scores not None, double[::1] tries):
+        """Writes each row's score, and its tries unless `tries` is None."""
+        cdef Stream stream = Stream(stats, self.instruction_set)
+        cdef StatisticsBlock block = StatisticsBlock(stream)
+        cdef bint typed = types is not None, wants_tries = tries is not None
+        cdef int64_t i, room = scores.shape[0]
+        if (typed and types.shape[0] != room) or (wants_tries and tries.shape[0] != room):
+            raise ValueError("the arrays differ in length")
+        if not self.terms:
+            raise ValueError("the totals are not settled")
+        fill(block.bonus, self.terms.bonus)
+        with nogil:
+            while not stream.bad and stream.advance():
+                check_room(stream, room)
+                self.score_block(block, &types[stream.row] if typed else NULL, &scores[stream.row])
+                for i in range(stream.count if wants_tries else 0):
+                    tries[stream.row + i] = (
+                        block.at(ATTEMPTS, i) + block.at(UNANSWERED, i) + block.at(IN_FLIGHT, i)
+                    )
+        return stream.row if stream.bad else -1
+
+    cdef void score_block(self, StatisticsBlock block, const uint32_t* types, double* scores) noexcept nogil:
+        cdef int64_t i, count = block.stream.count
+        cdef ScoreInputs inputs = self.settings
+        cdef const TypeTerms* terms
+        cdef double duration, cost
+        cdef bint all_named = True
+        block.read_visits()
+        block.read_means()
+        block.read_successes()
+        for i in range(count if types else 0):
+            all_named &= types[i] != NO_NAME
+            block.bonus[i] = self.terms[types[i]].bonus
+        block.stream.bad |= not all_named
+        inputs.bonus, inputs.penalty = block.bonus, ZEROS
+        if self.time_weight or self.cost_weight:
+            inputs.penalty = block.penalty
+            for i in range(count):
+                terms = &self.terms[types[i] if types else 0]
+                duration, cost = block.at(DURATION, i), block.at(COST, i)
+                block.penalty[i] = (
+                    self.time_weight * (duration if duration == duration else terms.duration)
+                    + self.cost_weight * (cost if cost == cost else terms.cost)
+                )
+        inputs.attempts = block.values[<int>ATTEMPTS]
+        inputs.unanswered = block.values[<int>UNANSWERED]
+        inputs.in_flight = block.values[<int>IN_FLIGHT]
+        inputs.decayed_attempts = block.values[<int>DECAYED_ATTEMPTS]
+        inputs.decayed_successes = block.values[<int>DECAYED_SUCCESSES]
+        inputs.decayed_unanswered = block.values[<int>DECAYED_UNANSWERED]
+        inputs.decayed_shortfall = block.values[<int>SHORTFALL]
+        inputs.discounted_attempts = block.values[<int>DISCOUNTED_ATTEMPTS]
+        inputs.discounted_successes = block.values[<int>DISCOUNTED_SUCCESSES]
+        block.stream.kernels.score(&inputs, count, scores)
+
+
+cdef inline int check_room(Stream stream, int64_t room) except -1 nogil:
+    if stream.row + stream.count > room:
+        raise ValueError("the table has more rows than its arrays")
+    return 0

@@ -1,0 +1,178 @@
+"""Any table as pieces whose columns have the types that the native core reads. The reference shares this."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.tables import TableLike
+from draftpick.tables.rules import Column, Kind, Row
+
+_TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+
+
+@contextmanager
+def reading(what: str = "the table") -> Iterator[None]:
+    """Turns the complaints of PyArrow and of a table's own library into ours."""
+    try:
+        yield
+    except (InvalidValue, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, OverflowError, TypeError, ValueError) as error:
+        raise InvalidValue(f"{what} can't be read: {error}") from error
+
+
+def read_whole(source: TableLike, wanted: Collection[str] | None = None) -> pa.Table:
+    """Columns of Python objects are converted only if `wanted` names them, or is None."""
+    with reading():
+        reader = _reader(source, wanted)
+        # An empty slice comes through the C interface in a state that PyArrow calls invalid.
+        return pa.Table.from_batches(filter(len, reader), reader.schema)
+
+
+def read_pieces(source: TableLike, columns: Mapping[str, Column], rows: int) -> Iterator[pa.Table]:
+    """Conformed pieces of `rows` rows and then the remainder, holding little more than one at a time."""
+    with reading():
+        waiting, waiting_rows = [], 0
+        for batch in filter(len, _reader(source, columns)):
+            waiting.append(batch)
+            waiting_rows += batch.num_rows
+            while waiting_rows >= rows:
+                table = pa.Table.from_batches(waiting)
+                yield conform(table.slice(0, rows), columns)
+                waiting, waiting_rows = table.slice(rows).to_batches(), waiting_rows - rows
+        if waiting_rows:
+            yield conform(pa.Table.from_batches(waiting), columns)
+
+
+def _reader(source: Any, wanted: Collection[str] | None) -> pa.RecordBatchReader:
+    if isinstance(source, pa.RecordBatchReader):
+        return source
+    if isinstance(source, pa.Table):
+        return source.to_reader()
+    if hasattr(source, "__arrow_c_stream__"):
+        return pa.RecordBatchReader.from_stream(source)
+    if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
+        names = dict.fromkeys(name for row in source for name in row)
+        source = {name: [row.get(name) for row in source] for name in names}
+    if not isinstance(source, Mapping):
+        raise InvalidValue(
+            "expected a table with __arrow_c_stream__, a dict of columns or a list of dicts, "
+            f"not {type(source).__name__}"
+        )
+    arrays = {}
+    for name, values in source.items():
+        with reading(f"column {name!r}"):
+            if isinstance(values, str | bytes | Mapping):
+                raise TypeError(f"it is one {type(values).__name__}, not a list of values")
+            if wanted is not None and name not in wanted:
+                arrays[str(name)] = pa.nulls(len(values))  # its name may be a misspelling to point out
+            else:
+                arrays[str(name)] = values if isinstance(values, pa.ChunkedArray) else pa.array(values)
+    return pa.table(arrays).to_reader()
+
+
+def conform(table: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
+    """Those of `columns` that the table has. Only columns of rare types are copied."""
+    arrays, present = {}, table.column_names
+    for name, column in columns.items():
+        if present.count(name) > 1:
+            raise InvalidValue(f"the table has more than one column named {name!r}")
+        if name in present:
+            with reading(f"column {name!r}"):
+                table[name].validate()
+                arrays[name] = _conform_column(table[name], name, column.kind)
+        elif column.required:
+            others = [other for other in present if other not in columns]
+            raise InvalidValue(f"the table has no column {name!r}{did_you_mean(name, others)}")
+    return pa.table(arrays)
+
+
+def _conform_column(values: pa.ChunkedArray, name: str, kind: Kind) -> pa.ChunkedArray:
+    held = values.type
+    if types.is_null(held):
+        return values.cast(pa.string() if kind is Kind.NAME else pa.bool_())
+    if kind is Kind.NAME and (held.value_type if types.is_dictionary(held) else held) in _TEXT:
+        return values
+    if types.is_run_end_encoded(held):
+        return _conform_column(pc.run_end_decode(values), name, kind)
+    if isinstance(held, pa.BaseExtensionType):
+        return _conform_column(values.cast(held.storage_type), name, kind)
+    if types.is_dictionary(held) and held.value_type not in _TEXT:
+        return _conform_column(values.cast(held.value_type), name, kind)
+    if kind is Kind.FLAG and (types.is_boolean(held) or types.is_integer(held)):
+        return values
+    if kind in (Kind.NUMBER, Kind.SECONDS, Kind.TIME):
+        if types.is_integer(held) or held in (pa.float32(), pa.float64()):
+            return values
+        if types.is_float16(held) or types.is_decimal(held):
+            return values.cast(pa.float64())
+    if kind is Kind.SECONDS and types.is_duration(held):
+        return _seconds(values)
+    if kind is Kind.TIME and types.is_timestamp(held):
+        return values
+    if kind is Kind.TIME and types.is_date(held):
+        return values.cast(pa.timestamp("ms"))
+    raise InvalidValue(f"column {name!r} must hold {kind.value}, not {held}")
+
+
+def _seconds(ticks: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.divide(
+        ticks.cast(pa.int64()).cast(pa.float64(), safe=False), _TICKS_PER_SECOND[ticks.type.unit]
+    )
+
+
+def checked_slice(piece: pa.Table, rows: slice) -> pa.Table:
+    """Arrow's C interface gives no buffer sizes, so the native core relies on a slice's last offset."""
+    part = piece[rows]
+    with reading():
+        part.validate()
+    return part
+
+
+def python_rows(piece: pa.Table) -> list[Row]:
+    """The rows of a conformed piece, as strings, floats and None. Times are in epoch seconds."""
+    lists = []
+    for name, values in zip(piece.column_names, piece.columns, strict=True):
+        with reading(f"column {name!r}"):
+            values.validate(full=True)
+            if types.is_timestamp(values.type):
+                values = _seconds(values)
+            elif types.is_primitive(values.type):
+                values = values.cast(pa.float64(), safe=False)
+            lists.append(values.to_pylist())
+    return [dict(zip(piece.column_names, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def without_views(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """PyArrow can't take rows from views, which Polars sends, nor look them up."""
+    return values.cast(_type_without_views(values.type))
+
+
+def _type_without_views(held: pa.DataType) -> pa.DataType:
+    if types.is_dictionary(held):
+        return pa.dictionary(held.index_type, _type_without_views(held.value_type), held.ordered)
+    if types.is_struct(held):
+        return pa.struct([field.with_type(_type_without_views(field.type)) for field in held])
+    if types.is_list(held) or types.is_large_list(held):
+        return pa.large_list(_type_without_views(held.value_type))
+    if types.is_fixed_size_list(held):
+        return pa.list_(_type_without_views(held.value_type), held.list_size)
+    if types.is_string_view(held):
+        return pa.large_string()
+    return pa.large_binary() if types.is_binary_view(held) else held
+
+
+def with_scores(table: pa.Table, rows: Sequence[int] | Any, scores: Sequence[float] | Any) -> pa.Table:
+    """Some rows of a table, and last a column of their scores, in place of any that it had."""
+    indices = pa.array(rows, pa.int64())
+    kept = [index for index, name in enumerate(table.column_names) if name != "score"]
+    with reading():
+        arrays = [without_views(table.column(index)).take(indices) for index in kept]
+    names = [table.field(index).name for index in kept]
+    return pa.table([*arrays, pa.array(scores, pa.float64())], names=[*names, "score"])

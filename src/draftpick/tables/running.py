@@ -1,0 +1,56 @@
+"""How the native core is run: on which instruction set, and in how many threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NoReturn, TypeVar
+
+import pyarrow as pa
+
+from draftpick._core.tables import BLOCK, instruction_sets
+from draftpick.errors import InvalidValue
+from draftpick.tables.columns import python_rows
+from draftpick.tables.rules import Row, checked_count
+
+T = TypeVar("T")
+
+# The most rows in one native call. Between calls Python notices Ctrl-C.
+PIECE_ROWS = 1 << 20
+
+_INSTRUCTION_SETS = instruction_sets()
+
+
+def instruction_set() -> str:
+    """The best that the processor has, unless the environment forces another."""
+    name = os.environ.get("DRAFTPICK_INSTRUCTION_SET") or _INSTRUCTION_SETS[0]
+    if name not in _INSTRUCTION_SETS:
+        raise InvalidValue(
+            f"DRAFTPICK_INSTRUCTION_SET is {name!r}, but this machine offers {', '.join(_INSTRUCTION_SETS)}"
+        )
+    return name
+
+
+def thread_count(threads: int | None) -> int:
+    return int(pa.cpu_count()) if threads is None else checked_count("threads", threads, least=1)
+
+
+def shares(rows: int, threads: int, least: int) -> list[slice]:
+    """Even shares of the rows: one for each thread, or fewer if they would fall under `least` rows."""
+    count = max(1, min(threads, rows // least))
+    return [slice(rows * index // count, rows * (index + 1) // count) for index in range(count)]
+
+
+def in_threads(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    """The result of each job. The first runs in this thread, and all have ended on return."""
+    if len(jobs) == 1:
+        return [jobs[0]()]
+    with ThreadPoolExecutor(len(jobs) - 1, thread_name_prefix="draftpick") as pool:
+        others = [pool.submit(job) for job in jobs[1:]]
+        return [jobs[0](), *(other.result() for other in others)]
+
+
+def refuse_block(piece: pa.Table, start: int, first_row: int, check: Callable[[Row, int], None]) -> NoReturn:
+    """Raises the error for the block at `start`, which the native core found bad."""
+    for number, row in enumerate(python_rows(piece.slice(start, BLOCK)), first_row + start):
+        check(row, number)
+    raise InvalidValue(f"the table changed while it was read, near row {first_row + start}")
