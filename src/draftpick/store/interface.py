@@ -1,0 +1,68 @@
+"""What a store is: an ordered log of opaque blobs, and one snapshot that stands for its older part."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+from draftpick.errors import StoreError
+
+FORMAT = 1
+
+# A place in the log, which only the store that gave it can interpret. None is before everything.
+Position: TypeAlias = int | bytes | None
+
+
+class Header(NamedTuple):
+    store_id: int
+    retention_days: int
+
+
+class Tail(NamedTuple):
+    """What a reader has not seen. With a `snapshot`, it must forget what it knew and start from that."""
+
+    snapshot: bytes | None
+    positions: Sequence[Position]
+    blobs: Sequence[bytes]
+    end: Position
+
+
+class Store(Protocol):
+    """One thread at a time may call a store. Every failure is a StoreError that names it."""
+
+    name: str  # for messages, so it holds no password
+
+    def header(self) -> Header | None:
+        """None if there is no store here. Creates nothing."""
+
+    def create(self, retention_days: int) -> Header:
+        """Creates the store unless it exists, and gives the header of whoever was first."""
+
+    def set_retention(self, days: int) -> None: ...
+
+    def read(self, after: Position) -> Tail:
+        """The blobs after a position; or the snapshot and its tail, if the log no longer goes on from it."""
+
+    def append(self, blob: bytes, after: Position) -> Tail:
+        """Commits a blob, and gives what `read` would, with this blob last. A retry may add it twice."""
+
+    def compact(self, snapshot: bytes, covers: Position, trim: Position) -> None:
+        """Keeps a snapshot of the log through `covers`, and drops the blobs through `trim`, if any.
+
+        Does nothing if the store has a snapshot that is as new.
+        """
+
+    def disconnect(self) -> None:
+        """Lets go of every file and socket. The next call connects again."""
+
+
+def new_store_id() -> int:
+    return int.from_bytes(os.urandom(8))
+
+
+def check_format(name: str, found: int) -> None:
+    if found > FORMAT:
+        raise StoreError(f"{name} has format {found}, and this draftpick reads {FORMAT}; upgrade draftpick")
+
+
+def gone(name: str) -> StoreError:
+    return StoreError(f"{name} was deleted or replaced while in use; open it again")

@@ -1,0 +1,58 @@
+"""Where a store and its files are."""
+
+import os
+import re
+from pathlib import Path
+from typing import TypeAlias
+
+from draftpick.config import Config
+from draftpick.errors import InvalidValue
+
+Location: TypeAlias = str | os.PathLike[str]
+
+DEFAULT_LOCATION = ".aiwg/agent-selection"
+SCHEMES = ("redis", "rediss", "valkey", "valkeys", "unix")
+
+
+def server_url(location: Location) -> str | None:
+    """The URL that `location` is, or None for a folder. No message repeats it: it may hold a password."""
+    text = os.fspath(location) if isinstance(location, str | os.PathLike) else None
+    if not isinstance(text, str) or not text.strip() or "\0" in text:
+        raise InvalidValue("a store's location must be a folder or a redis:// URL")
+    match = re.match(r"\s*([A-Za-z][\w+.-]+):[/\\](/?)", text)
+    if match is None:
+        return None
+    if match[1].lower() not in SCHEMES:
+        raise InvalidValue(f"a store is a folder or a redis:// URL; {match[1]}:// is not supported")
+    if not match[2]:
+        raise InvalidValue(f"a store's URL must be a string that starts with {match[1]}://")
+    return text.strip()
+
+
+def local_folder(location: Location = DEFAULT_LOCATION) -> Path:
+    """The folder of the configuration, statistics and logs. For a URL it is the default folder."""
+    return Path(DEFAULT_LOCATION if server_url(location) else os.path.expanduser(location))
+
+
+def reports_folder(location: Location = DEFAULT_LOCATION) -> Path:
+    """`.aiwg/reports/agent-selection` beside a default folder, and `reports` inside any other."""
+    folder = local_folder(location)
+    if folder.parts[-2:] == Path(DEFAULT_LOCATION).parts:
+        return folder.parent / "reports" / folder.name
+    return folder / "reports"
+
+
+def config_path(location: Location = DEFAULT_LOCATION) -> Path:
+    return local_folder(location) / "config.yaml"
+
+
+def load_config(location: Location = DEFAULT_LOCATION) -> Config:
+    """The store's config.yaml, or the defaults if it has none."""
+    path = config_path(location)
+    return Config.load(path) if os.path.lexists(path) else Config()
+
+
+def statistics_path(location: Location, config: Config) -> Path:
+    """`storage_path` if it was changed; otherwise the file lies with the store's others."""
+    path = Path(os.path.expanduser(config.storage_path))
+    return local_folder(location) / path.name if path == Path(Config.storage_path) else path

@@ -1,0 +1,43 @@
+"""From a location to its store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from draftpick.config import Config
+from draftpick.errors import StoreError
+from draftpick.store.interface import Store
+from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
+
+
+def store_at(location: Location, *, read_only: bool = False, accept_data_loss: bool = False) -> Store:
+    """Connects to nothing yet."""
+    if url := server_url(location):
+        from draftpick.store.valkey import ValkeyStore
+
+        return ValkeyStore(url, accept_data_loss=accept_data_loss)
+    from draftpick.store.sqlite import SQLiteStore
+
+    return SQLiteStore(local_folder(location), read_only=read_only)
+
+
+def exists(location: Location = DEFAULT_LOCATION) -> bool:
+    """Whether there is a store at `location`. Creates nothing; a damaged store is a StoreError."""
+    with _visiting(store_at(location, read_only=True)) as store:
+        return store.header() is not None
+
+
+def set_retention(location: Location, days: int) -> None:
+    """Changes how long a store keeps outcomes. Older ones are dropped for good at its next compaction."""
+    days = Config(retention_days=days).retention_days
+    with _visiting(store_at(location)) as store:
+        if store.header() is None:
+            raise StoreError(f"there is no store at {store.name}")
+        store.set_retention(days)
+
+
+@contextmanager
+def _visiting(store: Store) -> Iterator[Store]:
+    try:
+        yield store
+    finally:
+        store.disconnect()

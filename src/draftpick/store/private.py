@@ -1,0 +1,76 @@
+"""Files that only their owner can read, and a lock on one."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+LOCK_TIMEOUT = 30.0  # seconds
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _lock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+
+    def _unlock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _lock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def _unlock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+def owner_only(path: str | os.PathLike[str], flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags, 0o600)
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+class FileLock:
+    """Excludes other processes, and other FileLocks in this one. A process that dies lets go of it.
+
+    The filelock package would do, but it imports asyncio, which every command would wait for, and
+    it opens the file anew for each commit.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._descriptor: int | None = None
+
+    def __enter__(self) -> None:
+        if self._descriptor is None:
+            self._descriptor = owner_only(self._path, os.O_RDWR | os.O_CREAT)
+        try:
+            waited = 0.0
+            while True:
+                try:
+                    return _lock(self._descriptor)
+                except (BlockingIOError, PermissionError):
+                    if waited > LOCK_TIMEOUT:
+                        raise TimeoutError(f"another process has held {self._path} for too long") from None
+                # Short pauses: with long ones, a busy writer would starve the rest.
+                pause = min(0.0002 + waited / 10, 0.005)
+                time.sleep(pause)
+                waited += pause
+        except BaseException:  # Ctrl-C may come just after the lock was taken.
+            self.close()
+            raise
+
+    def __exit__(self, *error: object) -> None:
+        if self._descriptor is not None:
+            _unlock(self._descriptor)
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)

@@ -1,0 +1,222 @@
+"""The embedded store: one SQLite file in WAL mode."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from draftpick.errors import StoreError
+from draftpick.store.interface import FORMAT, Header, Position, Tail, check_format, gone, new_store_id
+from draftpick.store.private import LOCK_TIMEOUT, FileLock, make_folder, owner_only
+
+APPLICATION_ID = int.from_bytes(b"dpck")
+PAGE_SIZE = 4096
+
+# Trimming leaves its last row in the log, with a NULL blob. That tells a slow reader that it has
+# missed something, and keeps positions rising without AUTOINCREMENT's extra page in each commit.
+SCHEMA = f"""
+PRAGMA page_size = {PAGE_SIZE};
+PRAGMA auto_vacuum = FULL;
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE header (store_id TEXT NOT NULL, retention_days INTEGER NOT NULL);
+CREATE TABLE snapshot (covers INTEGER NOT NULL, blob BLOB NOT NULL);
+CREATE TABLE log (position INTEGER PRIMARY KEY, blob BLOB);
+INSERT INTO snapshot VALUES (0, x'');
+INSERT INTO log VALUES (0, NULL);
+"""
+ROWS_AFTER = "SELECT position, blob FROM log WHERE position > ? ORDER BY position"
+
+_FAILURES = (sqlite3.Error, OSError)
+
+
+class SQLiteStore:
+    """Writers take turns by a lock file.
+
+    SQLite's own locks are not enough: its busy handler starves writers and ignores Ctrl-C, and a
+    commit that races another process's checkpoint has corrupted databases.
+    """
+
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        self._path = folder.absolute() / "store.sqlite"
+        self.name = str(self._path)
+        self._read_only = read_only
+        self._lock = FileLock(self._path.with_name("store.lock"))
+        self._connection: sqlite3.Connection | None = None
+        self._store_id: int | None = None
+        self._inode = 0
+
+    def header(self) -> Header | None:
+        with self._reporting("open"):
+            if self._store_id is None:
+                try:
+                    self._path.lstat()
+                except FileNotFoundError:
+                    return None
+            return self._header_of(self._connected())
+
+    def create(self, retention_days: int) -> Header:
+        with self._reporting("create"):
+            make_folder(self._path.parent)
+            with self._lock:
+                if not os.path.lexists(self._path):
+                    self._build(retention_days)
+                return self._header_of(self._connected())
+
+    def set_retention(self, days: int) -> None:
+        with self._reporting("write to"), self._lock:
+            self._connected().execute("UPDATE header SET retention_days = ?", (days,))
+
+    def read(self, after: Position) -> Tail:
+        with self._reporting("read"):
+            self._connected()
+            # SQLite would go on with a deleted file, and nobody else would see what it wrote.
+            if not self._path.exists() or self._path.stat().st_ino != self._inode:
+                self.disconnect()
+                raise gone(self.name)
+            return self._read(after)
+
+    def append(self, blob: bytes, after: Position) -> Tail:
+        try:
+            with self._lock:
+                connection = self._connection or self._connected()
+                position = connection.execute("INSERT INTO log (blob) VALUES (?)", (blob,)).lastrowid
+                if position is not None and position - 1 == after:
+                    return Tail(None, (position,), (blob,), position)
+                return self._read(after)
+        except _FAILURES as error:
+            raise self._failure("write to", error) from error
+
+    def compact(self, snapshot: bytes, covers: Position, trim: Position) -> None:
+        with self._reporting("compact"), self._lock, self._transaction("IMMEDIATE") as connection:
+            update = "UPDATE snapshot SET covers = :covers, blob = :blob WHERE covers < :covers"
+            if connection.execute(update, {"covers": covers, "blob": snapshot}).rowcount:
+                connection.execute("DELETE FROM log WHERE position < ?", (trim,))
+                connection.execute("UPDATE log SET blob = NULL WHERE position = ?", (trim,))
+
+    def disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+        self._lock.close()
+
+    def _read(self, after: Position) -> Tail:
+        snapshot = None
+        rows = [] if after is None else self._connected().execute(ROWS_AFTER, (after,)).fetchall()
+        if after is None or (rows and rows[0][1] is None):
+            with self._transaction("DEFERRED") as connection:
+                after, snapshot = self._only_row(connection, "SELECT covers, blob FROM snapshot", int, bytes)
+                rows = connection.execute(ROWS_AFTER, (after,)).fetchall()
+        if not rows:
+            return Tail(snapshot, (), (), after)
+        positions, blobs = zip(*rows, strict=True)
+        if positions[-1] - len(rows) != after or set(map(type, blobs)) != {bytes}:
+            raise self._damaged("a part of its log is missing")
+        return Tail(snapshot, positions, blobs, positions[-1])
+
+    def _build(self, retention_days: int) -> None:
+        """The file gets its name only when whole, so an empty one is always a damaged one."""
+        draft = self._path.with_name("store.draft")
+        # SQLite would play what a deleted database left behind into the new one.
+        for leftover in (draft, self._path):
+            for suffix in ("", "-journal", "-wal", "-shm"):
+                Path(f"{leftover}{suffix}").unlink(missing_ok=True)
+        os.close(owner_only(draft, os.O_WRONLY | os.O_CREAT))  # SQLite gives its other files the same mode.
+        try:
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                connection.executescript(SCHEMA)
+                connection.execute(
+                    "INSERT INTO header VALUES (?, ?)", (f"{new_store_id():x}", retention_days)
+                )
+                connection.execute("COMMIT")
+                connection.execute("PRAGMA journal_mode = WAL")
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _connected(self) -> sqlite3.Connection:
+        if self._connection is None:
+            if self._store_id is not None and not self._path.exists():
+                raise gone(self.name)
+            # Only SQLite may open the file: closing any other descriptor would drop this process's locks.
+            connection = sqlite3.connect(
+                f"{self._path.as_uri()}?{self._access()}",
+                uri=True,
+                timeout=LOCK_TIMEOUT,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            try:
+                self._prepare(connection)
+            except BaseException:
+                connection.close()
+                raise
+            self._connection = connection
+        return self._connection
+
+    def _access(self) -> str:
+        if all(os.access(path, os.W_OK) for path in (self._path, self._path.parent)):
+            return "mode=rw"
+        if not self._read_only:
+            raise StoreError(f"can't write to {self.name}: it or its folder is read-only")
+        # Reading a WAL database means creating its -wal and -shm files, unless a writer has done so.
+        return "mode=ro" if os.path.exists(f"{self._path}-wal") else "immutable=1"
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise self._damaged("it is empty, or another program's database")
+        check_format(self.name, connection.execute("PRAGMA user_version").fetchone()[0])
+        status = self._path.stat()
+        # SQLite misses a cut within the last page. With a WAL, a checkpoint may be writing that page now.
+        wal = Path(f"{self._path}-wal")
+        if status.st_size % PAGE_SIZE and not (wal.exists() and wal.stat().st_size):
+            raise self._damaged("it was cut short")
+        store_id = self._header_of(connection).store_id
+        if self._store_id not in (None, store_id):
+            raise gone(self.name)
+        self._store_id, self._inode = store_id, status.st_ino
+        connection.executescript(
+            "PRAGMA synchronous = NORMAL; PRAGMA mmap_size = 0; PRAGMA journal_size_limit = 8388608;"
+            "PRAGMA secure_delete = FAST;"  # Some builds would write zeros over every trimmed page.
+        )
+
+    def _header_of(self, connection: sqlite3.Connection) -> Header:
+        store_id, days = self._only_row(connection, "SELECT store_id, retention_days FROM header", str, int)
+        with suppress(ValueError):
+            return Header(int(store_id, 16), days)
+        raise self._damaged("its header can't be read")
+
+    def _only_row(self, connection: sqlite3.Connection, query: str, *types: type) -> tuple[Any, ...]:
+        rows = connection.execute(query).fetchall()
+        if len(rows) != 1 or tuple(map(type, rows[0])) != types:
+            raise self._damaged("its header or snapshot is missing")
+        return tuple(rows[0])
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+        connection = self._connected()
+        with connection:  # commits or rolls back
+            connection.execute(f"BEGIN {kind}")
+            yield connection
+
+    @contextmanager
+    def _reporting(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except _FAILURES as error:
+            raise self._failure(action, error) from error
+
+    def _failure(self, action: str, error: Exception) -> StoreError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return self._damaged(str(error))
+        hint = "; is the disk full?" if code == sqlite3.SQLITE_IOERR else ""
+        return StoreError(f"can't {action} {self.name}: {getattr(error, 'strerror', None) or error}{hint}")
+
+    def _damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"{self.name} is damaged or is not a draftpick store ({cause}); restore it, or move it away"
+        )

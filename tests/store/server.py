@@ -1,0 +1,53 @@
+"""A real Valkey or Redis server on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+import pytest
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    """A context manager. `options` come after `--appendonly yes`, so they can undo it."""
+
+    def __init__(self, folder, *options):
+        program = shutil.which("valkey-server") or shutil.which("redis-server")
+        if program is None:
+            missing = pytest.fail if os.environ.get("DRAFTPICK_NO_SKIPS") else pytest.skip
+            missing("needs valkey-server or redis-server")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self._log = folder / f"server-{self.port}.log"
+        self._command = [program, "--port", str(self.port), "--bind", "127.0.0.1", "--dir", str(folder)]
+        self._command += ["--logfile", str(self._log), "--save", "", "--appendonly", "yes", *options]
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+
+    def start(self):
+        self._log.write_text("")
+        self.process = subprocess.Popen(self._command)
+        while "Ready to accept" not in self._log.read_text():
+            assert self.process.poll() is None, self._log.read_text()
+            time.sleep(0.005)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def client(self):
+        import redis
+
+        return redis.Redis.from_url(self.url, protocol=2)
