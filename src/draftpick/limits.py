@@ -16,3 +16,7 @@ MAX_KEYWORD_LENGTH: Final = 100  # characters in a keyword or a phrase
 MAX_PATTERN_LENGTH: Final = 1_000  # characters in a rule's regular expression or glob
 MAX_CONFIG_SIZE: Final = 4_000_000  # bytes in a configuration file, also with its YAML aliases written out
 MAX_CONFIG_DEPTH: Final = 16  # levels of nesting in a configuration file
+MAX_FILE_SIZE: Final = 1 << 30  # bytes in a file of outcomes
+MAX_COUNTED_OUTCOMES: Final = 20_000_000  # attempts in an imported file of statistics
+MAX_REPLAY_TASKS: Final = 10_000_000  # in one run
+MAX_REPLAY_RUNS: Final = 10_000

@@ -1,38 +1,38 @@
 """Options that several commands share."""
 
-import dataclasses
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
-if TYPE_CHECKING:
-    from draftpick import Config, Selector
+from draftpick.config import Config
+from draftpick.errors import DraftpickError
+from draftpick.store import DEFAULT_LOCATION, load_config
 
-DEFAULT_STORE = ".aiwg/agent-selection"
+if TYPE_CHECKING:
+    from draftpick import Selector
 
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 
 
-@dataclasses.dataclass
+@dataclass
 class State:
     """What the shared options chose. A command gets it as its first argument from `with_state`."""
 
-    store: str = DEFAULT_STORE
+    store: str = DEFAULT_LOCATION
     config_file: Path | None = None
     as_json: bool = False
     accept_data_loss: bool = False
-    settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # fields of Config given as flags
+    settings: dict[str, Any] = field(default_factory=dict)  # fields of Config given as flags
 
-    def config(self) -> "Config":
+    def config(self) -> Config:
         """The configuration from --config, or else the store's, with the flags laid over it."""
-        from draftpick import Config
-        from draftpick.store import load_config
-
         config = Config.load(self.config_file) if self.config_file else load_config(self.store)
-        return dataclasses.replace(config, **self.settings) if self.settings else config
+        return config.replace(**self.settings) if self.settings else config
 
     def open(self, **options: Any) -> "Selector":
         """A selector on the store, which is created if need be. Use it in a `with` block."""
@@ -49,13 +49,13 @@ class State:
 
 def shared_options(callback: Callback) -> Callback:
     """Adds --store, --config and --json. One given after a command's name wins over one before it."""
-    return _apply(
+    return apply_options(
         callback,
         _state_option(
             "--store",
             metavar="FOLDER|URL",
             envvar="DRAFTPICK_STORE",
-            help=f"A folder, or a redis:// URL.  [default: $DRAFTPICK_STORE, or {DEFAULT_STORE}]",
+            help=f"A folder, or a redis:// URL.  [default: $DRAFTPICK_STORE, or {DEFAULT_LOCATION}]",
         ),
         _state_option(
             "--config",
@@ -80,7 +80,7 @@ def with_state(callback: Callable[..., None]) -> Callable[..., None]:
 
 def scoring_options(callback: Callback) -> Callback:
     """Adds the flags that override the configuration's scoring. `State.config` applies them."""
-    return _apply(
+    return apply_options(
         callback,
         _setting("-c", "--exploration-constant", help="Higher explores more.  [default: 1.414]"),
         _setting("--quality-weight", help="How much of a success's worth depends on its quality, 0 to 1."),
@@ -97,7 +97,20 @@ def comma_separated(text: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _apply(callback: Callback, *options: Callable[[Callback], Callback]) -> Callback:
+def complete_agent(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    with suppress(DraftpickError, OSError), ctx.ensure_object(State).read() as selector:
+        return [agent for agent in selector.agents if agent.startswith(typed)]
+    return []
+
+
+def complete_task_type(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    with suppress(DraftpickError, OSError):
+        kinds = ctx.ensure_object(State).config().task_types
+        return [kind.type for kind in kinds if kind.type.startswith(typed)]
+    return []
+
+
+def apply_options(callback: Callback, *options: Callable[[Callback], Callback]) -> Callback:
     for option in reversed(options):
         callback = option(callback)
     return callback
