@@ -20,7 +20,8 @@ _KEYWORDS = {
         exploit, attack, attacker, malicious, malware, threat, pentest, penetration test, xss, csrf, ssrf,
         xxe, rce, redos, sql injection, command injection, prompt injection, code injection,
         cross-site, path traversal, directory traversal, prototype pollution, open redirect,
-        denial of service, buffer overflow, sanitize, sanitise, sanitization, harden, untrusted, csp""",
+        denial of service, buffer overflow, sanitize, sanitise, sanitization, harden, untrusted, csp,
+        exfiltrate, exfiltration, spoof, phishing, brute force""",
     "testing": """test, coverage, validation, assertion, mock, unit test, integration test, regression test,
         smoke test, test case, test suite, testcase, tester, untested, e2e, end-to-end, flaky, flakiness,
         deflake, fixture, assert, fuzz, fuzzer, tdd, qa, pytest, unittest, jest, vitest, mocha, junit, rspec,
@@ -29,7 +30,7 @@ _KEYWORDS = {
         refactor, restructure, reorganize, reorganise, decouple, modularize, modularise, abstraction,
         microservice, monolith, scalability, data model, domain model, system design, design pattern,
         decision record, dependency injection, separation of concerns, technical debt, tech debt,
-        trade-off""",
+        trade-off, centralize, centralise""",
     "implementation": """implement, code, function, feature, build, implementation, feat, bugfix, hotfix,
         add support""",
     "requirements": """requirement, story, use case, acceptance, criteria, user story, acceptance criteria,
@@ -42,29 +43,29 @@ _KEYWORDS = {
     "documentation": """document, readme, guide, api docs, comment, documentation, doc, undocumented,
         docstring, jsdoc, javadoc, tsdoc, rustdoc, tutorial, changelog, release notes, faq, how-to, handbook,
         walkthrough, quick start, getting started, wiki, typo, spelling, grammar, wording, reword, proofread,
-        sphinx, mkdocs, docusaurus""",
+        guideline, sphinx, mkdocs, docusaurus""",
 }
 
 # Words that lean toward a type but often turn up in others. They weigh less than the rest.
 HINTS = {
     "security": _words(
         """login, secret, token, audit, bypass, leak, injection, escape, unsafe, advisory, certificate, tls,
-        ssl, cors, sandbox, redact, sensitive, firewall"""
+        ssl, cors, sandbox, redact, sensitive, firewall, allowlist, denylist"""
     ),
-    "testing": _words("spec, snapshot, stub, verify, benchmark, cover, reproduce, regression"),
+    "testing": _words("spec, snapshot, stub, verify, benchmark, cover, reproduce, regression, harness"),
     "architecture": _words(
         """simplify, extract, rename, move, split, consolidate, unify, deduplicate, clean up, rework, rewrite,
-        reuse, inline, unused, dead code, interface, layer, boundary"""
+        reuse, inline, unused, dead code, interface, layer, boundary, standardize, standardise"""
     ),
     "implementation": _words("bug, crash, debug, endpoint, algorithm, optimize, optimise"),
     "requirements": _words("scope, persona, prioritize, prioritise, proposal, rfc, milestone"),
     "deployment": _words(
         """workflow, container, staging, production, cluster, runner, artifact, packaging, bump, upgrade,
-        dependency, deps, makefile"""
+        dependency, deps, makefile, lockfile, lint, linter"""
     ),
     "documentation": _words(
         """example, explain, explanation, describe, description, clarify, mention, note, link, manual,
-        instruction, translation, translate, markdown, md, blog, sentence, paragraph, section"""
+        instruction, translation, translate, markdown, md, blog, sentence, paragraph, section, guidance"""
     ),
 }
 
