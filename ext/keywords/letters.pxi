@@ -24,7 +24,7 @@ cdef struct Letters:
     uint32_t inline_items[INLINE_LETTERS]
 
 # Korean has spaces, but joins its particles to the word, so each syllable stands alone too.
-UNSPACED_SCRIPTS = (
+cdef tuple UNSPACED_SCRIPTS = (
     "CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "BOPOMOFO", "HANGUL CHOSEONG",
     "THAI", "LAO ", "KHMER", "MYANMAR", "TIBETAN",
 )

@@ -14,6 +14,7 @@ SETTLE_DAYS: Final = 30  # how long a pick can still be recorded or cancelled
 MAX_WEIGHT: Final = 1e12  # the exploration constant or an objective's weight; scores stay finite
 MAX_KEYWORD_LENGTH: Final = 100  # characters in a keyword or a phrase
 MAX_PATTERN_LENGTH: Final = 1_000  # characters in a rule's regular expression or glob
+MAX_PATTERN_STEPS: Final = 5_000  # RE2 instructions in one; this bounds the work for each character
 MAX_CONFIG_SIZE: Final = 4_000_000  # bytes in a configuration file, also with its YAML aliases written out
 MAX_CONFIG_DEPTH: Final = 16  # levels of nesting in a configuration file
 MAX_FILE_SIZE: Final = 1 << 30  # bytes in a file of outcomes

@@ -76,10 +76,15 @@ GENERIC = _words(
 
 
 def _task_type(name: str, preferred: str, capable: str, generic: tuple[str, ...] = ()) -> TaskType:
-    keywords = dict.fromkeys((*_words(_KEYWORDS[name]), *HINTS[name], *generic))
-    task_type = TaskType(name, (), _words(preferred), _words(capable))
+    keywords = (*_words(_KEYWORDS[name]), *HINTS[name], *generic) if name in _KEYWORDS else ()
     # Checking these hundreds of words at each import would slow every command; a test does it.
-    object.__setattr__(task_type, "keywords", tuple(keywords))
+    task_type = object.__new__(TaskType)
+    vars(task_type).update(
+        type=name,
+        keywords=tuple(dict.fromkeys(keywords)),
+        preferred_agents=_words(preferred),
+        capable_agents=_words(capable),
+    )
     return task_type
 
 
@@ -99,6 +104,6 @@ BUILT_IN_TASK_TYPES: tuple[TaskType, ...] = _BuiltInTypes(
         _task_type("requirements", "requirements-analyst", "product-manager, architect"),
         _task_type("deployment", "devops-engineer", "software-implementer"),
         _task_type("documentation", "technical-writer", "software-implementer, architect"),
-        TaskType(GENERAL, (), ("software-implementer",), ("all",)),
+        _task_type(GENERAL, "software-implementer", "all"),
     )
 )

@@ -1,22 +1,29 @@
 """Checks a frozen dataclass against its annotations, and words the errors.
 
-A field is annotated with a `msgspec.Meta` whose description completes "it must be ...", or as a
-sequence of such values, or of other checked dataclasses.
+A field is annotated with what it `Must` be, or as a sequence of such values or of checked dataclasses.
+msgspec is imported for the first value that is not a default, since that takes longer than a pick.
 """
 
 import os
 import reprlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
-from typing import Any, Literal, Self, Union, get_args, get_origin
-
-import msgspec
+from functools import cache
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from draftpick.errors import ConfigError, did_you_mean
 
 _brief = reprlib.Repr()
 _brief.maxstring, _brief.maxlevel = 60, 2
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Must:
+    """What a value must be: in words for the error, and as the constraints of a `msgspec.Meta`."""
+
+    def __init__(self, be: str = "", **constraints: Any) -> None:
+        self.be = be
+        self.constraints = constraints
 
 
 class Unquoted(str):
@@ -70,7 +77,7 @@ class Checked:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if value is not field.default:  # Defaults are sound, and skipping them keeps Config() cheap.
+            if value is not field.default:
                 object.__setattr__(self, field.name, checked(value, field.type, field.name))
 
 
@@ -143,21 +150,33 @@ def _entry(mapping: Any, kind: type[Checked], key: str) -> Checked:
         raise ConfigError(f"{key}: {error}") from None
 
 
+@cache
+def _constrained(annotation: Any) -> Any:
+    from msgspec import Meta
+
+    kind, must = get_args(annotation)
+    return Annotated[kind, Meta(**must.constraints)]
+
+
 def _single(value: Any, annotation: Any, key: str) -> Any:
+    import msgspec
+
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     readings = [str(value), value.meaning()] if isinstance(value, Unquoted) else [value]
+    if isinstance(number := readings[-1], float) and number.is_integer() and get_args(annotation)[0] is int:
+        readings.insert(0, int(number))  # In JSON Schema, 3.0 is an integer.
     for reading in readings:
         try:
-            result = msgspec.convert(reading, annotation)
+            result = msgspec.convert(reading, _constrained(annotation))
             if isinstance(result, str):
                 result.encode()  # A lone surrogate could never be stored.
         except (ValueError, OverflowError, msgspec.ValidationError):
             continue
-        return result
-    kind, meta = get_args(annotation)
+        return str.__str__(result) if isinstance(result, str) else result
+    kind, must = get_args(annotation)
     if get_origin(kind) is Literal:
         choices = get_args(kind)
         hint = did_you_mean(value, choices) if isinstance(value, str) else ""
         raise ConfigError(f"{key} must be one of {', '.join(choices)}, not {show(value)}{hint}")
-    raise ConfigError(f"{key} must be {meta.description}, not {show(readings[-1])}")
+    raise ConfigError(f"{key} must be {must.be}, not {show(readings[-1])}")

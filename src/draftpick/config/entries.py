@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from msgspec import Meta
-
-from draftpick.config.checks import Checked
+from draftpick.config.checks import Checked, Must
 from draftpick.config.patterns import compile_glob, compile_regex
 from draftpick.errors import ConfigError
 from draftpick.limits import MAX_KEYWORD_LENGTH, MAX_NAME_LENGTH, MAX_PATTERN_LENGTH, MAX_TEXT_LENGTH
 
 
-def _text(what: str, longest: int, holding: str = r"\S") -> Meta:
-    return Meta(max_length=longest, pattern=holding, description=f"{what} of 1 to {longest:,} characters")
+def _text(what: str, longest: int, holding: str = r"\S") -> Must:
+    return Must(f"{what} of 1 to {longest:,} characters", max_length=longest, pattern=holding)
 
 
 Name = Annotated[str, _text("a name", MAX_NAME_LENGTH)]

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from draftpick.errors import ConfigError
+from draftpick.limits import MAX_PATTERN_STEPS
 
 # What ends a path in running text: white space, quotes, brackets and punctuation.
 _ENDS_PATH = r"""\s\pZ"'`‘’“”<>(){}\[\],;:!?=|，。、"""  # noqa: RUF001
@@ -22,7 +23,7 @@ _GLOB_PART = r"(?s)\*\*/?|\[[^\]]+\]|\{[^{}]*\}|."
 @lru_cache(maxsize=1024)
 def compile_regex(pattern: str) -> Any:
     """A pattern to `search` in UTF-8 bytes."""
-    return _compile(pattern, f"regex {pattern!r} is not valid in RE2 syntax")
+    return _compile(pattern, f"regex {pattern!r}")
 
 
 @lru_cache(maxsize=1024)
@@ -30,7 +31,7 @@ def compile_glob(glob: str) -> Any:
     """A pattern that finds a path whose last parts match `glob`. A full stop may follow the path."""
     path = _translate(glob.removeprefix("./") + ("**" if glob.endswith("/") else ""))
     pattern = rf"(?:^|[/\\{_ENDS_PATH}]){path}\.*(?:$|[#{_ENDS_PATH}])"
-    return _compile(pattern, f"glob {glob!r} is not valid")
+    return _compile(pattern, f"glob {glob!r}")
 
 
 def _translate(glob: str) -> str:
@@ -52,13 +53,19 @@ def _translate_part(part: str) -> str:
     return re.escape(part)
 
 
-def _compile(pattern: str, complaint: str) -> Any:
+def _compile(pattern: str, name: str) -> Any:
     import re2
 
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True
     try:
-        return re2.compile(pattern.encode(), options)
+        compiled = re2.compile(pattern.encode(), options)
     except re2.error as error:
-        raise ConfigError(f"{complaint}: {error.args[0].decode(errors='replace')}") from None
+        raise ConfigError(f"{name} is not valid for RE2: {error.args[0].decode(errors='replace')}") from None
+    if compiled.programsize > MAX_PATTERN_STEPS:
+        raise ConfigError(
+            f"{name} is too complex: it compiles to {compiled.programsize:,} steps, and the limit is "
+            f"{MAX_PATTERN_STEPS:,}; use + or * in place of large counts"
+        )
+    return compiled

@@ -7,10 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta
-
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
-from draftpick.config.checks import Checked, show
+from draftpick.config.checks import Checked, Must, show
 from draftpick.config.document import flatten, nest
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, did_you_mean
@@ -19,22 +17,22 @@ from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES,
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
 
 
-def _whole(least: int, most: int) -> Meta:
-    return Meta(ge=least, le=most, description=f"a whole number from {least} to {most:,}")
+def _whole(least: int, most: int) -> Must:
+    return Must(f"a whole number from {least} to {most:,}", ge=least, le=most)
 
 
-Version = Annotated[str, Meta(pattern=r"\A1\.\d+\.\d+\Z", description="1.x.y, such as '1.0.0'")]
-Text = Annotated[str, Meta(description="text")]
-Switch = Annotated[bool, Meta(description="true or false")]
-Share = Annotated[float, Meta(ge=0, le=1, description="a number from 0 to 1")]
-Factor = Annotated[float, Meta(gt=0, le=1, description="a number above 0 and at most 1")]
-Weight = Annotated[float, Meta(ge=0, le=MAX_WEIGHT, description=f"a number from 0 to {MAX_WEIGHT:g}")]
-Seconds = Annotated[float, Meta(gt=0, le=sys.float_info.max, description="a finite number above 0")]
+Version = Annotated[str, Must("1.x.y, such as '1.0.0'", pattern=r"\A1\.\d+\.\d+\Z")]
+Text = Annotated[str, Must("text")]
+Switch = Annotated[bool, Must("true or false")]
+Share = Annotated[float, Must("a number from 0 to 1", ge=0, le=1)]
+Factor = Annotated[float, Must("a number above 0 and at most 1", gt=0, le=1)]
+Weight = Annotated[float, Must(f"a number from 0 to {MAX_WEIGHT:g}", ge=0, le=MAX_WEIGHT)]
+Seconds = Annotated[float, Must("a finite number above 0", gt=0, le=sys.float_info.max)]
 Attempts = Annotated[int, _whole(0, 1_000_000_000)]
 Days = Annotated[int, _whole(0, MAX_RETENTION_DAYS)]
 Capacity = Annotated[int, _whole(1, MAX_OPEN_PICKS)]
-Location = Annotated[str, Meta(pattern=r"\A[^\0]+\Z", description="a name or a path")]
-Method = Annotated[Literal["keyword_matching", "embedding_similarity", "rule_based"], Meta()]
+Location = Annotated[str, Must("a name or a path", pattern=r"\A[^\0]+\Z")]
+Method = Annotated[Literal["keyword_matching", "embedding_similarity", "rule_based"], Must()]
 Metric = Annotated[
     Literal[
         "agent_name",
@@ -48,7 +46,7 @@ Metric = Annotated[
         "average_cost",
         "last_updated",
     ],
-    Meta(),
+    Must(),
 ]
 
 
@@ -90,12 +88,14 @@ class Config(Checked):
     task_types: Sequence[TaskType] = BUILT_IN_TASK_TYPES
     rules: Sequence[Rule] = ()
     embedding_model: Location = "Xenova/all-MiniLM-L6-v2"
-    embedding_threshold: Share = 0.2
+    embedding_threshold: Share = 0.22
     embedding_cache: Location | None = None
     # A field, so that `dataclasses.replace` carries it over.
     _retention_left_out: Switch = field(default=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        if isinstance(self.task_types, Sequence) and len(self.task_types) > MAX_TASK_TYPES:
+            raise ConfigError(f"task_types has more than the limit of {MAX_TASK_TYPES:,} entries")
         super().__post_init__()
         if self.retention_days is _DEFAULT_RETENTION:
             object.__setattr__(self, "retention_days", int(_DEFAULT_RETENTION))
@@ -105,8 +105,6 @@ class Config(Checked):
         self._check_task_types()
 
     def _check_task_types(self) -> None:
-        if len(self.task_types) > MAX_TASK_TYPES:
-            raise ConfigError(f"task_types has more than the limit of {MAX_TASK_TYPES:,} entries")
         places: dict[str, int] = {}
         for index, task_type in enumerate(self.task_types):
             if (first := places.setdefault(task_type.type, index)) != index:

@@ -46,6 +46,6 @@ task_classification:
 
   # For embedding_similarity, which needs: pip install "draftpick[embeddings]"
   # embedding_model: Xenova/all-MiniLM-L6-v2  # on the Hugging Face hub, or a folder
-  # embedding_threshold: 0.2                  # a text less like every type than this is general
+  # embedding_threshold: 0.22                 # a text less like every type than this is general
   # embedding_cache: .cache/draftpick         # left out, the user's cache folder
 """

@@ -21,8 +21,10 @@ def parse_yaml(text: str) -> Any:
     try:
         return _Builder(text).document()
     except yaml.MarkedYAMLError as error:
-        context = f" ({error.context})" if error.context else ""
-        raise _error_at(error.problem_mark, f"{error.problem}{context}") from None
+        problem = f"{error.problem} ({error.context})" if error.context else str(error.problem)
+        # The line shows what can't be seen in an editor, such as a tab.
+        line = "".join(text.splitlines()[error.problem_mark.line :][:1]) if error.problem_mark else ""
+        raise _error_at(error.problem_mark, f"{problem} in {show(line)}" if line else problem) from None
     except yaml.YAMLError as error:
         raise ConfigError(" ".join(str(error).split())) from None
 

@@ -1,0 +1,91 @@
+"""`embedding_similarity`: the task type whose name, keywords and examples mean most nearly the same."""
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from draftpick.classify.protocol import Explanation, checked_text
+from draftpick.config import GENERAL, Config, TaskType
+from draftpick.errors import ConfigError
+
+if TYPE_CHECKING:
+    from draftpick.classify.model import SentenceModel
+    from draftpick.classify.similarity import Anchors, Vectors
+
+METHOD = "embedding_similarity"
+TEXTS_AT_ONCE = 1024  # Bounds a batch's memory, and how long Ctrl-C waits.
+
+
+class EmbeddingClassifier:
+    """Loads its model, and NumPy, when the first text comes."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        anchors = {task_type.type: _anchors(task_type) for task_type in config.task_types}
+        self._names = [name for name, texts in anchors.items() if texts]
+        self._anchor_texts = [anchors[name] for name in self._names]
+        self._lock = threading.Lock()
+        self._loaded: tuple[SentenceModel, Anchors] | None = None
+
+    def classify(self, text: str) -> str:
+        return self.classify_many([text])[0]
+
+    def classify_many(self, texts: Sequence[str]) -> list[str]:
+        texts = [checked_text(text) for text in texts]
+        distinct = [text for text in dict.fromkeys(texts) if self._names and text.strip()]
+        found: dict[str, str] = {}
+        for start in range(0, len(distinct), TEXTS_AT_ONCE):
+            batch = distinct[start : start + TEXTS_AT_ONCE]
+            model, anchors = self._load()
+            found.update(zip(batch, map(self._choose, *anchors.compare(model.embed(batch))), strict=True))
+        return [found.get(text, GENERAL) for text in texts]
+
+    def explain(self, text: str) -> Explanation:
+        if not checked_text(text).strip() or not self._names:
+            return Explanation(GENERAL, METHOD, "there is nothing to compare")
+        model, anchors = self._load()
+        vectors = model.embed([text])
+        (similarities,), (scores,) = anchors.compare(vectors)
+        if self._is_like_a_type(similarities):
+            best = int(scores.argmax())
+            nearest = self._anchor_texts[best][anchors.nearest(vectors[0], best)]
+            reason = f"its similarity is {similarities[best]:.2f}, and it is nearest to {nearest[:200]!r}"
+        else:
+            reason = (
+                f"it is unlike every type: the best similarity, {similarities.max():.2f}, "
+                f"is under the embedding_threshold of {self._config.embedding_threshold:g}"
+            )
+        ranked = dict(sorted(zip(self._names, scores.tolist(), strict=True), key=lambda item: -item[1]))
+        return Explanation(self._choose(similarities, scores), METHOD, reason, ranked)
+
+    def _choose(self, similarities: "Vectors", scores: "Vectors") -> str:
+        return self._names[scores.argmax()] if self._is_like_a_type(similarities) else GENERAL
+
+    def _is_like_a_type(self, similarities: "Vectors") -> bool:
+        return bool(similarities.max() >= self._config.embedding_threshold)
+
+    def _load(self) -> "tuple[SentenceModel, Anchors]":
+        with self._lock:
+            if self._loaded is None:
+                self._loaded = _load(self._config, self._anchor_texts)
+            return self._loaded
+
+
+def _anchors(task_type: TaskType) -> list[str]:
+    """The texts that stand for a type. Its name gives a keyword its sense, as in "deployment: helm"."""
+    if task_type.type == GENERAL:  # That name means nothing that a task could be about.
+        return [*task_type.keywords, *task_type.examples]
+    name = task_type.type.replace("_", " ")
+    return [name, *(f"{name}: {keyword}" for keyword in task_type.keywords), *task_type.examples]
+
+
+def _load(config: Config, anchor_texts: Sequence[Sequence[str]]) -> "tuple[SentenceModel, Anchors]":
+    try:
+        from draftpick.classify.cache import cached_vectors
+        from draftpick.classify.model import load_model
+        from draftpick.classify.similarity import Anchors
+    except ModuleNotFoundError as error:
+        raise ConfigError(f'{METHOD} needs {error.name}: pip install "draftpick[embeddings]"') from error
+    model = load_model(config.embedding_model)
+    groups = cached_vectors(model, anchor_texts, config.embedding_cache)
+    return model, Anchors(groups, learn_contrast=any(task_type.examples for task_type in config.task_types))

@@ -1,0 +1,89 @@
+"""A sentence model in ONNX form, from the Hugging Face hub or a folder."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from fastembed import TextEmbedding
+from fastembed.common.model_description import ModelSource, PoolingType
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from draftpick.classify.similarity import Vectors
+from draftpick.errors import ConfigError
+
+# The model reads a few hundred tokens at most, but would tokenise all of a long text first.
+CHARACTERS_READ = 4_000
+BATCH_SIZE = 32
+
+# Not the quantised weights: their output depends on the other texts in the batch.
+_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
+_OPTIONAL = ("config.json", "special_tokens_map.json")
+
+
+class SentenceModel:
+    """Gives each text a unit vector: the mean of its tokens' vectors."""
+
+    def __init__(self, name: str) -> None:
+        try:
+            folder = _folder(name)
+            weights = _weights_in(folder)
+            if weights is None:
+                raise FileNotFoundError(f"it needs {' and '.join(_TOKENIZER)}, and {' or '.join(_WEIGHTS)}")
+            self._model = TextEmbedding(
+                _registered(weights), cache_dir=str(folder), specific_model_path=str(folder)
+            )
+        except Exception as error:  # The hub's client, ONNX Runtime and the tokeniser share no narrower base.
+            cause = " ".join(str(error).split())
+            raise ConfigError(f"can't load the embedding_model {name!r}: {cause}") from error
+        files = [(folder / file).resolve() for file in (weights, *_TOKENIZER)]
+        versions = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        self.fingerprint = ascii([CHARACTERS_READ, versions])
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """A row for each text. There must be at least one."""
+        readable = [text.strip()[:CHARACTERS_READ].encode(errors="replace").decode() for text in texts]
+        # A batch is padded to its longest text, so texts of like length go together.
+        order = np.argsort([len(text) for text in readable])
+        rows = self._model.embed([readable[index] for index in order], batch_size=BATCH_SIZE)
+        return np.array(list(rows), dtype=np.float32)[np.argsort(order)]
+
+
+@lru_cache(maxsize=2)
+def load_model(name: str) -> SentenceModel:
+    """Classifiers that name the same model share it."""
+    return SentenceModel(name)
+
+
+def _folder(name: str) -> Path:
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    if name.startswith((".", "~")) or folder.is_absolute():
+        raise FileNotFoundError("there is no such folder")
+    files = [*_WEIGHTS, *_TOKENIZER, *_OPTIONAL]
+    # Once downloaded, a model needs no network, and doesn't change under its user.
+    with suppress(LocalEntryNotFoundError):
+        folder = Path(snapshot_download(name, allow_patterns=files, local_files_only=True))
+        if _weights_in(folder):
+            return folder
+    return Path(snapshot_download(name, allow_patterns=files))
+
+
+def _weights_in(folder: Path) -> str | None:
+    """The file of weights, if the folder holds a whole model."""
+    if not all((folder / file).is_file() for file in _TOKENIZER):
+        return None
+    return next((file for file in _WEIGHTS if (folder / file).is_file()), None)
+
+
+@cache
+def _registered(weights: str) -> str:
+    """The name under which fastembed runs any folder with this layout. It never reads `sources` or `dim`."""
+    name = f"draftpick/{weights}"
+    TextEmbedding.add_custom_model(
+        name, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=name), dim=0, model_file=weights
+    )
+    return name
