@@ -44,6 +44,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "autotestdict": False,
             "freethreading_compatible": True,
         },
     )

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from platformdirs import user_cache_path
 
 from draftpick.classify.model import SentenceModel
 from draftpick.classify.similarity import Vectors
+from draftpick.files.atomic import replacing
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,9 @@ def cached_vectors(
         if vectors is None:
             vectors = model.embed(texts)
             try:
-                _write(path, vectors)
+                home.mkdir(parents=True, exist_ok=True)
+                with replacing(path) as draft:
+                    np.savez(draft, vectors=vectors)
             except OSError as error:
                 failure = error
         found.append(vectors)
@@ -45,13 +47,3 @@ def _read(path: Path) -> Vectors | None:
         vectors: Vectors = np.load(file)["vectors"]
         return vectors
     return None
-
-
-def _write(path: Path, vectors: Vectors) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f"{uuid.uuid4().hex}.tmp.npz")
-    try:
-        np.savez(unfinished, vectors=vectors)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

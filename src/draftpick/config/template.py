@@ -19,7 +19,7 @@ uct_config:
 
 performance_tracking:
   # storage_path: stats/agents.json  # moves the statistics file out of the store's folder
-  # retention_days: 90               # left out, a store keeps its own setting
+  # retention_days: 90               # for a new store; an existing one holds its own
   selection_log: true
   # The statistics file's optional fields. There are also success_rate, average_cost and last_updated.
   metrics: [attempts, successes, failures, average_completion_time, average_quality_score]
