@@ -9,6 +9,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 import unicodedata
 
@@ -42,6 +43,7 @@ cdef class Matcher:
     def __cinit__(self, spellings):
         cdef Letters letters
         cdef int32_t keyword
+        start_trie(&self.trie)
         for spelling, keyword in spellings:
             if keyword < 0:
                 raise ValueError("a keyword's number can't be negative")
@@ -69,7 +71,7 @@ cdef class Matcher:
                 if letters.items[start] & STARTS_WORD:
                     walk = Walk(start, start, ROOT, 0)
                     while advance(&self.trie, &letters, &walk):
-                        ending = next_fit(&self.trie, self.trie.first_ending[walk.node], walk.gaps)
+                        ending = next_fit(&self.trie, self.trie.nodes[walk.node].first_ending, walk.gaps)
                         while ending:
                             found.add(self.trie.endings[ending].keyword)
                             ending = next_fit(&self.trie, self.trie.endings[ending].next, walk.gaps)

@@ -17,6 +17,12 @@ cdef enum Kind:
     GAP
     MARK  # belongs to the character before it
     IGNORED
+    KIND_COUNT
+
+cdef struct Step:  # what to do with a character
+    uint32_t flags
+    uint8_t kept  # 1 if it becomes a letter
+    uint8_t before  # the Kind that the next character follows
 
 cdef struct Letters:
     uint32_t* items  # `inline_items`, or a block of the heap for a long text
@@ -56,7 +62,7 @@ cdef inline Kind kind_of(Py_UCS4 character) except UNSEEN:
 
 cdef inline uint32_t fold(Py_UCS4 character, Kind kind) noexcept:
     if <uint32_t>character < 128:
-        return <uint32_t>character | 32 if kind == UPPER else <uint32_t>character
+        return <uint32_t>character | <uint32_t>(kind == UPPER) << 5
     # By way of upper case, which unites the two Greek sigmas.
     return <uint32_t>Py_UNICODE_TOLOWER(Py_UNICODE_TOUPPER(character))
 
@@ -71,13 +77,38 @@ cdef str normalised(str text):
     return "".join(pieces).replace("\u00df", "ss").replace("\u1e9e", "SS").replace("\u2019", "'")
 
 
-cdef inline bint starts_word(Kind before, Kind kind, Kind after) noexcept:
+cdef inline bint starts_word(Kind before, Kind kind, bint lower_follows) noexcept:
     if before == GAP or before == ALONE or kind == ALONE:
         return True
     if kind == UPPER:
-        return before != UPPER or after == LOWER  # camelCase, or the S of HTTPServer
+        return before != UPPER or lower_follows  # camelCase, or the S of HTTPServer
     # oauth2 holds oauth, but the commit 3cd5 doesn't hold cd.
     return kind == DIGIT and before != DIGIT
+
+
+cdef Step step_for(Kind before, Kind kind, bint lower_follows) noexcept:
+    if kind == GAP or kind == IGNORED:
+        return Step(0, 0, GAP if kind == GAP else before)
+    if kind == MARK and before != GAP:
+        return Step(0, 1, before)
+    cdef uint32_t flags = AFTER_GAP if before == GAP else 0
+    if starts_word(before, kind, lower_follows):
+        flags |= STARTS_WORD
+    return Step(flags, 1, kind)
+
+
+cdef Step steps[<int>KIND_COUNT][<int>KIND_COUNT][2]
+
+
+cdef void fill_steps() noexcept:
+    cdef int before, kind, lower_follows
+    for before in range(<int>KIND_COUNT):
+        for kind in range(<int>KIND_COUNT):
+            for lower_follows in range(2):
+                steps[before][kind][lower_follows] = step_for(<Kind>before, <Kind>kind, lower_follows)
+
+
+fill_steps()
 
 
 cdef int read_letters(Letters* letters, str text) except -1:
@@ -89,7 +120,7 @@ cdef int read_letters(Letters* letters, str text) except -1:
     cdef void* data = PyUnicode_DATA(text)
     cdef Py_UCS4 character
     cdef Kind before = GAP, kind, after
-    cdef uint32_t flags
+    cdef Step step
     cdef uint32_t* items = letters.inline_items
     if length > INLINE_LETTERS:
         items = <uint32_t*>allocate(length, sizeof(uint32_t))
@@ -101,16 +132,11 @@ cdef int read_letters(Letters* letters, str text) except -1:
         after = kind_of(PyUnicode_READ(width, data, index + 1)) if index + 1 < length else GAP
         if character == "." and before <= DIGIT and after <= DIGIT:
             kind = GAP  # inside a name, as in setup.py; elsewhere it ends a phrase
-        if kind == GAP:
-            before = GAP
-        elif kind != IGNORED:
-            flags = AFTER_GAP if before == GAP else 0
-            if kind != MARK or before == GAP:
-                if starts_word(before, kind, after):
-                    flags |= STARTS_WORD
-                before = kind
-            items[count] = fold(character, kind) | flags
-            count += 1
+        # No branch on the kinds, since a CPU can't guess where words end.
+        step = steps[<int>before][<int>kind][after == LOWER]
+        items[count] = fold(character, kind) | step.flags
+        count += step.kept
+        before = <Kind>step.before
     letters.count = count
     return 0
 

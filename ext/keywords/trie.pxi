@@ -1,8 +1,16 @@
-# The trie of spellings. Its edges share one hash table, so a step costs the same in any alphabet.
+# The trie of spellings. The new nodes of a spelling lie in a row, so most steps read the next node.
+# The edges where spellings branch share one hash table, so they cost the same in any alphabet.
 
 cdef enum:
     ROOT = 0
-    FIRST_CAPACITY = 1024
+    NO_LETTER = CODE_POINT
+    FIRST_CAPACITY = 64
+    MOST_ITEMS = 1 << 29
+
+cdef struct Node:
+    uint32_t next_letter  # leads to the node after this one; NO_LETTER if that is not its child
+    uint32_t branches  # a bit for each letter, modulo 32, that has an Edge from here
+    int32_t first_ending  # 0 if no spelling ends here
 
 cdef struct Edge:
     int32_t parent
@@ -15,11 +23,11 @@ cdef struct Ending:
     int32_t next  # another ending at the same node, or 0
 
 cdef struct Trie:
-    Edge* edges  # open addressing, in 2 * capacity slots
-    int32_t* first_ending  # for each node; 0 if no spelling ends there
-    Ending* endings  # counted from 1
+    Node* nodes
+    Ending* endings  # one for each spelling, counted from 1
+    Edge* edges  # at most one for each spelling; open addressing, in 2 * ending_capacity slots
     Py_ssize_t last_node, last_ending
-    Py_ssize_t capacity  # of nodes and of endings; a power of two, or 0 while there are none
+    Py_ssize_t node_capacity, ending_capacity  # powers of two
 
 cdef struct Walk:
     Py_ssize_t start, end  # the letters walked so far
@@ -29,7 +37,7 @@ cdef struct Walk:
 
 cdef inline Edge* find_edge(const Trie* trie, int32_t parent, uint32_t letter) noexcept nogil:
     """The slot that holds this edge, or the empty one where it belongs."""
-    cdef size_t mask = 2 * trie.capacity - 1
+    cdef size_t mask = 2 * trie.ending_capacity - 1
     cdef size_t slot = (((<uint64_t>parent << 21 | letter) * 0x9E3779B97F4A7C15ULL) >> 32) & mask
     while trie.edges[slot].child != ROOT and (
         trie.edges[slot].parent != parent or trie.edges[slot].letter != letter
@@ -42,51 +50,78 @@ cdef inline uint64_t gap_bit(uint32_t letter, Py_ssize_t place) noexcept nogil:
     return <uint64_t>(place > 0 and letter & AFTER_GAP != 0) << (place & 63)
 
 
-cdef void free_trie(Trie* trie) noexcept:
-    free(trie.edges)
-    free(trie.first_ending)
-    free(trie.endings)
+cdef inline int32_t child_of(const Trie* trie, int32_t node, uint32_t letter) noexcept nogil:
+    """ROOT if there is none."""
+    if trie.nodes[node].next_letter == letter:
+        return node + 1
+    if trie.nodes[node].branches >> (letter & 31) & 1:
+        return find_edge(trie, node, letter).child
+    return ROOT
 
 
-cdef int grow(Trie* trie) except -1:
-    cdef Trie grown = Trie(NULL, NULL, NULL, trie.last_node, trie.last_ending, 0)
-    cdef Py_ssize_t index
-    if trie.capacity >= 1 << 29:
-        raise MemoryError()
-    grown.capacity = max(2 * trie.capacity, <Py_ssize_t>FIRST_CAPACITY)
-    try:
-        grown.edges = <Edge*>allocate(2 * grown.capacity, sizeof(Edge))
-        grown.first_ending = <int32_t*>allocate(grown.capacity, sizeof(int32_t))
-        grown.endings = <Ending*>allocate(grown.capacity, sizeof(Ending))
-    except MemoryError:
-        free_trie(&grown)
-        raise
-    for index in range(2 * trie.capacity):
-        if trie.edges[index].child != ROOT:
-            find_edge(&grown, trie.edges[index].parent, trie.edges[index].letter)[0] = trie.edges[index]
-    for index in range(trie.capacity):
-        grown.first_ending[index] = trie.first_ending[index]
-        grown.endings[index] = trie.endings[index]
-    free_trie(trie)
-    trie[0] = grown
+cdef int start_trie(Trie* trie) except -1:
+    trie.nodes = <Node*>allocate(FIRST_CAPACITY, sizeof(Node))
+    trie.endings = <Ending*>allocate(FIRST_CAPACITY, sizeof(Ending))
+    trie.edges = <Edge*>allocate(2 * FIRST_CAPACITY, sizeof(Edge))
+    trie.node_capacity = trie.ending_capacity = FIRST_CAPACITY
+    trie.nodes[<int>ROOT] = Node(NO_LETTER, 0, 0)
     return 0
+
+
+cdef void free_trie(Trie* trie) noexcept:
+    free(trie.nodes)
+    free(trie.endings)
+    free(trie.edges)
+
+
+cdef void* doubled(void* block, Py_ssize_t count, size_t size) except NULL:
+    if count >= MOST_ITEMS:
+        raise MemoryError()
+    cdef void* larger = allocate(2 * count, size)
+    memcpy(larger, block, count * size)
+    free(block)
+    return larger
+
+
+cdef int make_room(Trie* trie, Py_ssize_t letter_count) except -1:
+    cdef Edge* old_edges = trie.edges
+    cdef Py_ssize_t slot
+    while trie.last_node + letter_count >= trie.node_capacity:
+        trie.nodes = <Node*>doubled(trie.nodes, trie.node_capacity, sizeof(Node))
+        trie.node_capacity *= 2
+    if trie.last_ending + 1 == trie.ending_capacity:
+        trie.endings = <Ending*>doubled(trie.endings, trie.ending_capacity, sizeof(Ending))
+        trie.edges = <Edge*>allocate(4 * trie.ending_capacity, sizeof(Edge))
+        trie.ending_capacity *= 2
+        for slot in range(trie.ending_capacity):
+            if old_edges[slot].child != ROOT:
+                find_edge(trie, old_edges[slot].parent, old_edges[slot].letter)[0] = old_edges[slot]
+        free(old_edges)
+    return 0
+
+
+cdef int32_t add_child(Trie* trie, int32_t node, uint32_t letter) noexcept:
+    trie.last_node += 1
+    trie.nodes[trie.last_node] = Node(NO_LETTER, 0, 0)
+    if trie.last_node == node + 1:
+        trie.nodes[node].next_letter = letter
+    else:
+        trie.nodes[node].branches |= <uint32_t>1 << (letter & 31)
+        find_edge(trie, node, letter)[0] = Edge(node, letter, <int32_t>trie.last_node)
+    return <int32_t>trie.last_node
 
 
 cdef int add_spelling(Trie* trie, const Letters* letters, int32_t keyword) except -1:
     cdef int32_t node = ROOT
+    cdef uint32_t letter
     cdef uint64_t gaps = 0
     cdef Py_ssize_t place
-    cdef Edge* edge
-    while max(trie.last_node + letters.count, trie.last_ending + 1) >= trie.capacity:
-        grow(trie)
+    make_room(trie, letters.count)
     for place in range(letters.count):
-        edge = find_edge(trie, node, letters.items[place] & CODE_POINT)
-        if edge.child == ROOT:
-            trie.last_node += 1
-            edge[0] = Edge(node, letters.items[place] & CODE_POINT, <int32_t>trie.last_node)
-        node = edge.child
+        letter = letters.items[place] & CODE_POINT
+        node = child_of(trie, node, letter) or add_child(trie, node, letter)
         gaps |= gap_bit(letters.items[place], place)
-    cdef int32_t* link = &trie.first_ending[node]
+    cdef int32_t* link = &trie.nodes[node].first_ending
     while link[0]:
         link = &trie.endings[link[0]].next
     trie.last_ending += 1
@@ -98,9 +133,9 @@ cdef int add_spelling(Trie* trie, const Letters* letters, int32_t keyword) excep
 cdef inline bint advance(const Trie* trie, const Letters* letters, Walk* walk) noexcept nogil:
     """Walks to the next end of a word. False when no spelling goes that far."""
     cdef uint32_t letter
-    while trie.capacity and walk.end < letters.count:
+    while walk.end < letters.count:
         letter = letters.items[walk.end]
-        walk.node = find_edge(trie, walk.node, letter & CODE_POINT).child
+        walk.node = child_of(trie, walk.node, letter & CODE_POINT)
         if walk.node == ROOT:
             return False
         walk.gaps |= gap_bit(letter, walk.end - walk.start)
@@ -128,7 +163,7 @@ cdef void keep_keywords(const Trie* trie, Letters* letters) noexcept nogil:
             longest = 0
             walk = Walk(start, start, ROOT, 0)
             while advance(trie, letters, &walk):
-                ending = next_fit(trie, trie.first_ending[walk.node], walk.gaps)
+                ending = next_fit(trie, trie.nodes[walk.node].first_ending, walk.gaps)
                 if ending:
                     longest, resume = ending, walk.end
             if longest:
