@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy, memset
 
-from sums cimport Day, DayRow, Summary, add_sums, day_of
+from sums cimport Day, DayRow, Summary, day_of
 
 from draftpick import limits
 
@@ -21,6 +21,7 @@ include "tables/base.pxi"
 include "tables/columns.pxi"
 include "tables/names.pxi"
 include "tables/days.pxi"
+include "tables/keys.pxi"
 include "tables/groups.pxi"
 include "tables/scores.pxi"
 include "tables/best.pxi"

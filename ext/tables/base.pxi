@@ -24,11 +24,24 @@ cdef extern from "tables/kernels.h" nogil:
         bint (*all_within)(const double*, double, int64_t) noexcept nogil
         bint (*none_above)(const double*, const double*, double, int64_t) noexcept nogil
         double (*sum)(const double*, int64_t) noexcept nogil
+        uint64_t (*sum_counts)(const uint64_t*, int64_t) noexcept nogil
         void (*score)(const ScoreInputs*, int64_t, double*) noexcept nogil
+        bint (*score_counts)(
+            const ScoreInputs*, const uint64_t*, const uint64_t*, uint64_t, int64_t, double*
+        ) noexcept nogil
 
     const Kernels* kernels_named(const char* name)
     uint64_t bits_at(const uint8_t* bitmap, int64_t start, int64_t count)
+
+
+cdef extern from "tables/memory.h" nogil:
+    enum:
+        CACHE_LINE, HUGE_PAGE
+
     void prefetch(const void* address)
+    void prefetch_range(const void* start, size_t size)
+    void* align_up(void* address, size_t alignment)
+    void prefer_huge_pages(void* start, size_t size)
 
 
 cpdef enum:
@@ -40,8 +53,10 @@ cdef int64_t MAX_NAME_LENGTH = limits.MAX_NAME_LENGTH
 # Python's own hash is salted for each process, so names can't be chosen to collide.
 cdef uint64_t SALT = <uint64_t><int64_t>hash(__name__)
 
-cdef double[BLOCK] ZEROS
-cdef double[BLOCK] UNKNOWNS
+# Blocks start on a cache line, or every wide load would straddle two.
+cdef double[2 * BLOCK + 8] CONSTANTS
+cdef double* ZEROS = <double*>align_up(CONSTANTS, CACHE_LINE)
+cdef double* UNKNOWNS = ZEROS + BLOCK
 fill(UNKNOWNS, NAN)
 
 
@@ -73,6 +88,7 @@ cdef void* zeroed(size_t count, size_t size) except NULL nogil:
     if not memory:
         with gil:
             raise MemoryError
+    prefer_huge_pages(memory, count * size)
     return memory
 
 

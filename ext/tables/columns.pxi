@@ -38,11 +38,12 @@ cdef struct Column:
     int64_t index      # among the stream's columns; -1 when the table has no such column
     char format        # Arrow's letter for the numbers or a dictionary's indices; 0 for plain text
     char text_format   # u, U or v for plain, large or view strings; 0 for numbers
+    int64_t bits       # of each number, index, offset or view
     double per_second  # a timestamp's ticks; else 0
 
 
-NUMBER_FORMATS = tuple("bcCsSiIlLfg")
-TEXT_FORMATS = ("u", "U", "vu")
+NUMBER_BITS = {"b": 1, "c": 8, "C": 8, "s": 16, "S": 16, "i": 32, "I": 32, "f": 32, "l": 64, "L": 64, "g": 64}
+TEXT_BITS = {"u": 32, "U": 64, "vu": 128}
 TICKS_PER_SECOND = {"tss:": 1.0, "tsm:": 1e3, "tsu:": 1e6, "tsn:": 1e9}
 
 
@@ -96,7 +97,7 @@ cdef class Stream:
         raise OSError(message.decode(errors="replace") if message else "the Arrow stream failed")
 
     cdef Column column(self, str name, bint text=False) except *:
-        cdef Column column = Column(-1, 0, 0, 0.0)
+        cdef Column column = Column(-1, 0, 0, 0, 0.0)
         cdef const ArrowSchema* field = NULL
         cdef bytes wanted = name.encode()
         for index in range(self.schema.n_children):
@@ -107,14 +108,15 @@ cdef class Stream:
         if text and field.dictionary:
             column.format, field = field.format[0], field.dictionary
         spelling = field.format.decode()
-        if text and spelling in TEXT_FORMATS:
+        if text and spelling in TEXT_BITS:
             column.text_format = field.format[0]
-        elif not text and spelling in NUMBER_FORMATS:
+        elif not text and spelling in NUMBER_BITS:
             column.format = field.format[0]
         elif not text and spelling[:4] in TICKS_PER_SECOND:
             column.format, column.per_second = c"l", TICKS_PER_SECOND[spelling[:4]]
         else:
             raise TypeError(f"column {name!r} has the Arrow format {spelling!r}")
+        column.bits = NUMBER_BITS[chr(column.format)] if column.format else TEXT_BITS[spelling]
         return column
 
     cdef int advance(self) except -1 nogil:
@@ -136,21 +138,41 @@ cdef class Stream:
         # Of the block's first row in a column's buffers.
         return self.batch.offset + array.offset + self.start
 
-    cdef const double* numbers(
+    cdef inline void prefetch_next(self, const Column* column) noexcept nogil:
+        # The next block then arrives while this one is worked on.
+        cdef const ArrowArray* array = self.batch.children[column.index]
+        cdef int64_t count = min(self.batch.length - self.start - self.count, <int64_t>BLOCK)
+        cdef int64_t start = (self.position(array) + self.count) * column.bits // 8
+        prefetch_range(<const char*>array.buffers[1] + start, count * column.bits // 8)
+
+    cdef const void* in_place(self, const Column* column, char format) noexcept nogil:
+        # The block's 64-bit values, if they have this format, are aligned and have no nulls. Else NULL.
+        if column.format != format:
+            return NULL
+        cdef const ArrowArray* array = self.batch.children[column.index]
+        if <size_t>array.buffers[1] % 8 or any_null(array, self.position(array), self.count):
+            return NULL
+        return <const uint64_t*>array.buffers[1] + self.position(array)
+
+    cdef inline const double* numbers(
         self, const Column* column, double most, const double* fallback, double* scratch
     ) noexcept nogil:
         # The block's values, which must be from 0 to `most`. Nulls and a missing column take their
         # values from `fallback`; without one they are bad.
         if column.index < 0:
             self.bad |= not fallback
-            return fallback if fallback else &ZEROS[0]
+            return fallback if fallback else ZEROS
+        return self.read_numbers(column, most, fallback, scratch)
+
+    cdef const double* read_numbers(
+        self, const Column* column, double most, const double* fallback, double* scratch
+    ) noexcept nogil:
         cdef const ArrowArray* array = self.batch.children[column.index]
         cdef int64_t start = self.position(array)
-        cdef bint has_nulls = any_null(array, start, self.count)
-        cdef const double* values = scratch
-        if column.format == c"g" and not has_nulls and <size_t>array.buffers[1] % sizeof(double) == 0:
-            values = <const double*>array.buffers[1] + start
-        else:
+        cdef const double* values = <const double*>self.in_place(column, c"g")
+        cdef bint has_nulls = not values and any_null(array, start, self.count)
+        if not values:
+            values = scratch
             self.kernels.widen(column.format, array.buffers[1], start, self.count, scratch)
         if column.per_second:
             self.kernels.divide(scratch, column.per_second, self.count)
@@ -162,4 +184,5 @@ cdef class Stream:
             self.kernels.fill_nulls(scratch, validity_of(array), start, fallback, self.count)
         elif has_nulls:
             self.bad = True
+        self.prefetch_next(column)
         return values

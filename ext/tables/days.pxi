@@ -8,9 +8,11 @@ cdef struct Counts:
     int64_t successes
 
 
-cdef struct Decayed:
-    double attempts
-    double successes
+cdef struct History:
+    # A pair's counts over all days.
+    Counts total
+    double decayed_attempts
+    double decayed_successes
 
 
 cdef struct DayCounts:
@@ -72,24 +74,26 @@ cdef int absorb_day(
     return 0
 
 
-cdef inline void move_counts(Counts* counts, double weight, Decayed* decayed) noexcept nogil:
+cdef inline void move_counts(Counts* counts, double weight, History* history) noexcept nogil:
     # The arithmetic of add_day, so that the bits are those of a selector with the same outcomes.
-    decayed.attempts += weight * counts.attempts
-    decayed.successes += weight * counts.successes
+    history.total.attempts += counts.attempts
+    history.total.successes += counts.successes
+    history.decayed_attempts += weight * counts.attempts
+    history.decayed_successes += weight * counts.successes
     counts.attempts = counts.successes = 0
 
 
 cdef void decay_day(
-    const DayCounts* day, double weight, size_t pairs, Counts* scratch, Decayed* decayed
+    const DayCounts* day, double weight, size_t pairs, Counts* scratch, History* histories
 ) noexcept nogil:
-    # Adds the day to each pair's decayed counts. `scratch` is all zeros before and after.
+    # Adds the day to each pair's history. `scratch` is all zeros before and after.
     cdef size_t i
     if day.cell_count:
         memcpy(scratch, day.cells, day.cell_count * sizeof(Counts))
     count_log(day, scratch)
     if day.cell_count or day.logged > pairs // 4:
         for i in range(pairs):
-            move_counts(&scratch[i], weight, &decayed[i])
+            move_counts(&scratch[i], weight, &histories[i])
     else:
         for i in range(day.logged):
-            move_counts(&scratch[day.log[i] >> 1], weight, &decayed[day.log[i] >> 1])
+            move_counts(&scratch[day.log[i] >> 1], weight, &histories[day.log[i] >> 1])

@@ -9,12 +9,6 @@
 
 #define RESTRICT __restrict
 
-#if defined(__GNUC__)
-#define prefetch(address) __builtin_prefetch(address)
-#else
-#define prefetch(address) ((void)(address))
-#endif
-
 /* Each array has a value for every row of a block. */
 typedef struct {
     const double *attempts, *unanswered, *in_flight;
@@ -35,7 +29,12 @@ typedef struct {
     int (*all_within)(const double *values, double most, int64_t count);
     int (*none_above)(const double *parts, const double *wholes, double slack, int64_t count);
     double (*sum)(const double *values, int64_t count);
+    uint64_t (*sum_counts)(const uint64_t *counts, int64_t count);
     void (*score)(const ScoreInputs *inputs, int64_t count, double *out);
+    /* `score` for a table with these two counts alone, which needs only `bonus` and `penalty` of the arrays
+     * in `inputs`. Returns whether 0 <= successes <= attempts <= most in every row. */
+    int (*score_counts)(const ScoreInputs *inputs, const uint64_t *attempts, const uint64_t *successes,
+                        uint64_t most, int64_t count, double *out);
 } Kernels;
 
 /* 1 to 64 bits of an Arrow bitmap, lowest first. Reads no byte that holds none of them. */
@@ -47,6 +46,25 @@ static inline uint64_t bits_at(const uint8_t *bitmap, int64_t start, int64_t cou
     for (int64_t i = 1; 8 * i < skipped + count; i++)
         word |= (uint64_t)bytes[i] << (8 * i - skipped);
     return word;
+}
+
+/* Exact for counts under 2**52, and unlike a cast it has a vector form in every instruction set. */
+static inline double count_as_double(uint64_t count)
+{
+    uint64_t bits = count | UINT64_C(0x4330000000000000);
+    double shifted;
+    memcpy(&shifted, &bits, sizeof shifted);
+    return shifted - 4503599627370496.0;
+}
+
+/* UCT (Kocsis and Szepesvari, 2006), with open picks counted as in Liu et al., "Watch the Unobserved". */
+static inline double uct(const ScoreInputs *in, int64_t row, double worth, double settled, double visits,
+                         double tries)
+{
+    double rate = worth / settled;
+    double width = 1.0 / sqrt(visits > 1.0 ? visits : 1.0);
+    double score = (settled > 0.0 ? rate : in->neutral_prior) - in->penalty[row] + in->bonus[row] * width;
+    return tries < in->minimum_attempts ? INFINITY : score;
 }
 
 #define KERNEL(name) name##_baseline

@@ -88,27 +88,45 @@ TARGET static double KERNEL(sum)(const double *values, int64_t count)
     return total + lanes[0];
 }
 
-/* UCT (Kocsis and Szepesvari, 2006), with open picks counted as in Liu et al., "Watch the Unobserved". */
+TARGET static uint64_t KERNEL(sum_counts)(const uint64_t *counts, int64_t count)
+{
+    uint64_t total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += counts[i];
+    return total;
+}
+
 TARGET static void KERNEL(score)(const ScoreInputs *inputs, int64_t count, double *RESTRICT out)
 {
     const ScoreInputs in = *inputs;
     for (int64_t i = 0; i < count; i++) {
         double answered = in.decayed_attempts[i] - in.discounted_attempts[i];
         double settled = (answered > 0.0 ? answered : 0.0) + in.decayed_unanswered[i];
-        double visits = settled + in.in_flight[i];
         double worth = in.decayed_successes[i] - in.quality_weight * in.decayed_shortfall[i]
                        - in.discounted_successes[i];
-        double rate = worth / settled;
-        double width = 1.0 / sqrt(visits > 1.0 ? visits : 1.0);
-        double score = (settled > 0.0 ? rate : in.neutral_prior) - in.penalty[i] + in.bonus[i] * width;
         double tries = in.attempts[i] + in.unanswered[i] + in.in_flight[i];
-        out[i] = tries < in.minimum_attempts ? INFINITY : score;
+        out[i] = uct(&in, i, worth, settled, settled + in.in_flight[i], tries);
     }
 }
 
+/* In one loop, the loads, conversions and checks all happen while the divider is busy. */
+TARGET static int KERNEL(score_counts)(const ScoreInputs *inputs, const uint64_t *attempts,
+                                       const uint64_t *successes, uint64_t most, int64_t count,
+                                       double *RESTRICT out)
+{
+    const ScoreInputs in = *inputs;
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double tries = count_as_double(attempts[i]);
+        out[i] = uct(&in, i, count_as_double(successes[i]), tries, tries, tries);
+        signs |= successes[i] | (attempts[i] - successes[i]) | attempts[i] | (most - attempts[i]);
+    }
+    return !(signs >> 63);
+}
+
 static const Kernels KERNEL(kernels) = {
-    KERNEL(widen), KERNEL(divide), KERNEL(fill_nulls), KERNEL(all_within),
-    KERNEL(none_above), KERNEL(sum), KERNEL(score),
+    KERNEL(widen), KERNEL(divide), KERNEL(fill_nulls), KERNEL(all_within), KERNEL(none_above),
+    KERNEL(sum), KERNEL(sum_counts), KERNEL(score), KERNEL(score_counts),
 };
 
 #undef KERNEL

@@ -1,16 +1,17 @@
 # Columns of names as small integers, numbered in order of first appearance.
 
 cdef enum:
-    HEAD = 16     # the bytes of a name that its slot holds, so that a short name needs no other memory
+    HEAD = 16     # the bytes of a name that are compared as two words; most names are no longer
     NO_NAME = 0   # an empty slot; also the result for a null, empty, over-long or malformed name
+    FAR_AHEAD = 2048  # how many bytes early text is asked for
     VIEW = 16     # the bytes of an Arrow string view
     INLINE = 12   # the longest string that a view holds itself
 
 
-cdef struct NameSlot:
+cdef struct Name:
     uint64_t[2] head   # padded with zeros
-    uint32_t length
-    uint32_t number    # the name's index plus one
+    int64_t length
+    size_t start       # of the whole name, in the set's text
 
 
 # From HEAD - n on, this keeps the first n bytes of a head.
@@ -50,31 +51,30 @@ cdef inline uint64_t hash_name(
 cdef class Names:
     """A set of names. Each is checked once, when it is first seen."""
 
-    cdef NameSlot* slots   # open addressing, at most a quarter full
+    cdef uint32_t* slots   # open addressing, at most a quarter full; each has a name's index plus one
     cdef int shift         # there are 2 ** (64 - shift) slots
+    cdef Name* names       # with room for a quarter as many as there are slots
     cdef uint32_t count
     cdef char* text        # the names end to end
-    cdef size_t text_room
-    cdef size_t* starts    # where each begins in `text`, and where the last one ends
+    cdef size_t text_size, text_room
     cdef uint32_t* by_entry  # the number of each entry of the batch's dictionary, once a row has used it
     cdef double[BLOCK] entries
 
     def __cinit__(self):
         self.shift = 64 - 8
-        self.slots = <NameSlot*>zeroed(self.slot_count(), sizeof(NameSlot))
-        self.starts = <size_t*>zeroed(self.slot_count() // 4 + 1, sizeof(size_t))
+        self.grow()
 
     def __dealloc__(self):
         free(self.slots)
         free(self.text)
-        free(self.starts)
+        free(self.names)
         free(self.by_entry)
 
     cdef inline size_t slot_count(self) noexcept nogil:
         return <size_t>1 << (64 - self.shift)
 
     cdef list to_list(self):
-        return [self.text[self.starts[i]:self.starts[i + 1]].decode() for i in range(self.count)]
+        return [(self.text + name.start)[:name.length].decode() for name in self.names[:self.count]]
 
     cdef inline int64_t number(self, const char* text, int64_t length, int64_t readable) except -1 nogil:
         # The name's index plus one. `readable` bytes from `text` on may be read, whoever they belong to.
@@ -90,60 +90,58 @@ cdef class Names:
         cdef uint64_t first = word_at(head) & word_at(mask)
         cdef uint64_t second = word_at(head + 8) & word_at(mask + 8)
         cdef size_t at = hash_name(first, second, text, length) >> self.shift
-        cdef NameSlot* slot = &self.slots[at]
-        while slot.number:
-            if not ((slot.head[0] ^ first) | (slot.head[1] ^ second) | (slot.length ^ <uint64_t>length)):
-                if length <= HEAD or not memcmp(self.text + self.starts[slot.number - 1], text, length):
-                    return slot.number
+        cdef const Name* name
+        while self.slots[at]:
+            name = &self.names[self.slots[at] - 1]
+            if not ((name.head[0] ^ first) | (name.head[1] ^ second) | <uint64_t>(name.length ^ length)):
+                if length <= HEAD or not memcmp(self.text + name.start, text, length):
+                    return self.slots[at]
             at = (at + 1) & (self.slot_count() - 1)
-            slot = &self.slots[at]
         return self.insert(first, second, text, length)
 
     cdef int64_t insert(
         self, uint64_t first, uint64_t second, const char* text, int64_t length
     ) except -1 nogil:
-        cdef size_t start = self.starts[self.count]
         cdef int64_t i, characters = 0
-        cdef NameSlot slot
         for i in range(length):
             characters += text[i] & 0xC0 != 0x80
         if characters > MAX_NAME_LENGTH or length > 4 * MAX_NAME_LENGTH:
             return NO_NAME
         if self.count == self.slot_count() // 4:
             self.grow()
-        if start + length > self.text_room:
-            self.text = <char*>resized(self.text, 2 * (start + length), 1)
-            self.text_room = 2 * (start + length)
-        memcpy(self.text + start, text, length)
+        if self.text_size + length > self.text_room:
+            self.text = <char*>resized(self.text, 2 * (self.text_size + length), 1)
+            self.text_room = 2 * (self.text_size + length)
+        cdef Name* name = &self.names[self.count]
+        name.head[0], name.head[1], name.length, name.start = first, second, length, self.text_size
+        memcpy(self.text + name.start, text, length)
+        self.text_size += length
+        self.place(self.count)
         self.count += 1
-        self.starts[self.count] = start + length
-        slot.head[0], slot.head[1], slot.length, slot.number = first, second, <uint32_t>length, self.count
-        self.place(&slot)
         return self.count
 
-    cdef void place(self, const NameSlot* slot) noexcept nogil:
-        cdef const char* text = self.text + self.starts[slot.number - 1]
-        cdef size_t at = hash_name(slot.head[0], slot.head[1], text, slot.length) >> self.shift
-        while self.slots[at].number:
+    cdef void place(self, uint32_t index) noexcept nogil:
+        cdef const Name* name = &self.names[index]
+        cdef uint64_t hashed = hash_name(name.head[0], name.head[1], self.text + name.start, name.length)
+        cdef size_t at = hashed >> self.shift
+        while self.slots[at]:
             at = (at + 1) & (self.slot_count() - 1)
-        self.slots[at] = slot[0]
+        self.slots[at] = index + 1
 
     cdef int grow(self) except -1 nogil:
-        cdef NameSlot* old = self.slots
-        cdef size_t i, old_count = self.slot_count()
-        self.starts = <size_t*>resized(self.starts, old_count // 2 + 1, sizeof(size_t))
-        self.slots = <NameSlot*>zeroed(2 * old_count, sizeof(NameSlot))
-        self.shift -= 1
-        for i in range(old_count):
-            if old[i].number:
-                self.place(&old[i])
-        free(old)
+        cdef uint32_t index
+        self.names = <Name*>resized(self.names, self.slot_count() // 2, sizeof(Name))
+        cdef uint32_t* slots = <uint32_t*>zeroed(2 * self.slot_count(), sizeof(uint32_t))
+        free(self.slots)
+        self.slots, self.shift = slots, self.shift - 1
+        for index in range(self.count):
+            self.place(index)
         return 0
 
     cdef int64_t index_of(self, Names other, uint32_t index) except -1 nogil:
         # Our index for one of another set's names.
-        cdef int64_t length = other.starts[index + 1] - other.starts[index]
-        return self.number(other.text + other.starts[index], length, length) - 1
+        cdef const Name* name = &other.names[index]
+        return self.number(other.text + name.start, name.length, other.text_size - name.start) - 1
 
     cdef int read(self, Stream stream, const Column* column, uint32_t* numbers) except -1 nogil:
         # Writes the number of each name in the stream's block, and marks the stream bad if one has none.
@@ -158,6 +156,7 @@ cdef class Names:
             self.read_dictionary(stream, column, array, numbers)
         else:
             self.read_strings(array, column.text_format, stream.position(array), stream.count, numbers)
+        stream.prefetch_next(column)
         for i in range(stream.count):
             all_named &= numbers[i] != NO_NAME
         stream.bad |= not all_named
@@ -177,6 +176,7 @@ cdef class Names:
             begin, end = offset_at(offsets, start + i, large), offset_at(offsets, start + i + 1, large)
             numbers[i] = NO_NAME
             if 0 <= begin < end <= size:
+                prefetch(text + min(begin + FAR_AHEAD, size))
                 numbers[i] = <uint32_t>self.number(text + begin, end - begin, size - begin)
         return 0
 

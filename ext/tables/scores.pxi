@@ -52,17 +52,27 @@ cdef class StatisticsBlock:
     cdef Stream stream
     cdef Column[<int>FIELDS] columns
     cdef (const double*)[<int>FIELDS] values
-    cdef double[<int>FIELDS][BLOCK] scratch
-    cdef double[BLOCK] estimated_shortfall, bonus, penalty
+    cdef bint has_two_fields
+    cdef double* scratch  # a block for each field
+    cdef double* estimated_shortfall
+    cdef double* bonus
+    cdef double* penalty
+    cdef double[(<int>FIELDS + 3) * BLOCK + 8] memory
 
     def __cinit__(self, Stream stream):
         self.stream = stream
+        self.scratch = <double*>align_up(self.memory, CACHE_LINE)
+        self.estimated_shortfall = self.scratch + <int>FIELDS * BLOCK
+        self.bonus = self.estimated_shortfall + BLOCK
+        self.penalty = self.bonus + BLOCK
         for field, name in enumerate(FIELD_NAMES):
             self.columns[field] = stream.column(name)
+        self.has_two_fields = sum([column.index >= 0 for column in self.columns]) == 2
 
     cdef inline const double* read(self, int field, const double* fallback) noexcept nogil:
         cdef double most = 1.0 if field == QUALITY else MAX_MEASURE
-        self.values[field] = self.stream.numbers(&self.columns[field], most, fallback, self.scratch[field])
+        cdef double* scratch = self.scratch + field * BLOCK
+        self.values[field] = self.stream.numbers(&self.columns[field], most, fallback, scratch)
         return self.values[field]
 
     cdef void read_visits(self) noexcept nogil:
@@ -82,7 +92,7 @@ cdef class StatisticsBlock:
         cdef int64_t i
         for i in range(0 if quality == UNKNOWNS else self.stream.count):
             self.estimated_shortfall[i] = successes[i] * or_zero(1.0 - quality[i])
-        self.read(SHORTFALL, &ZEROS[0] if quality == UNKNOWNS else &self.estimated_shortfall[0])
+        self.read(SHORTFALL, ZEROS if quality == UNKNOWNS else self.estimated_shortfall)
         self.read(DISCOUNTED_ATTEMPTS, ZEROS)
         self.read(DISCOUNTED_SUCCESSES, ZEROS)
         self.check_part(SUCCESSES, ATTEMPTS)
@@ -98,9 +108,34 @@ cdef class StatisticsBlock:
                 self.values[part], self.values[whole], SLACK, self.stream.count
             )
 
+    cdef inline const uint64_t* plain_counts(self, int field) noexcept nogil:
+        # A table with no numbers but int64 attempts and successes takes short cuts. NULL for any other.
+        return <uint64_t*>self.stream.in_place(&self.columns[field], c"l") if self.has_two_fields else NULL
+
+    cdef bint add_plain_visits(self, double* visits) noexcept nogil:
+        cdef const uint64_t* attempts = self.plain_counts(ATTEMPTS)
+        if attempts:
+            visits[0] += self.stream.kernels.sum_counts(attempts, self.stream.count)
+        return attempts != NULL
+
+    cdef bint score_counts(self, const ScoreInputs* inputs, double* scores) noexcept nogil:
+        # False when the block must go the long way, which finds what is wrong with it.
+        cdef const uint64_t* attempts = self.plain_counts(ATTEMPTS)
+        cdef const uint64_t* successes = self.plain_counts(SUCCESSES)
+        if not attempts or not successes:
+            return False
+        return self.stream.kernels.score_counts(
+            inputs, attempts, successes, <uint64_t>MAX_MEASURE, self.stream.count, scores
+        )
+
     cdef inline double sum(self, int field) noexcept nogil:
         cdef const double* values = self.values[field]
         return 0.0 if values == ZEROS else self.stream.kernels.sum(values, self.stream.count)
+
+    cdef void write_tries(self, double* tries) noexcept nogil:
+        cdef int64_t i
+        for i in range(self.stream.count):
+            tries[i] = self.at(ATTEMPTS, i) + self.at(UNANSWERED, i) + self.at(IN_FLIGHT, i)
 
     cdef inline double at(self, int field, int64_t row) noexcept nogil:
         return self.values[field][row]
@@ -151,21 +186,29 @@ cdef class Scorer:
             self.total_count = count
         return 0
 
-    def survey(self, stats, uint32_t[::1] types):
-        """Adds to the totals. Bad rows are left for `score` to find, so that it finds the first."""
+    def survey(self, stats, uint32_t[::1] types, double[::1] tries):
+        """Adds to the totals, and writes each row's tries unless `tries` is None.
+
+        Bad rows are left for `score` to find, so that it finds the first.
+        """
         cdef Stream stream = Stream(stats, self.instruction_set)
         cdef StatisticsBlock block = StatisticsBlock(stream)
         cdef Column column = stream.column("task_type", text=True)
         cdef uint32_t* numbers = NULL
-        cdef bint typed = types is not None
+        cdef bint typed = types is not None, wants_tries = tries is not None
         with nogil:
             while stream.advance():
+                if not typed and not wants_tries and block.add_plain_visits(&self.totals.visits):
+                    continue
                 block.read_visits()
                 if typed:
                     check_room(stream, types.shape[0])
                     numbers = &types[stream.row]
                     self.type_names.read(stream, &column, numbers)
                     self.make_room()
+                if wants_tries:
+                    check_room(stream, tries.shape[0])
+                    block.write_tries(&tries[stream.row])
                 self.add_visits(block, numbers)
                 if self.time_weight or self.cost_weight:
                     block.read_means()
@@ -201,14 +244,11 @@ cdef class Scorer:
                 value_of(self.totals[i].cost),
             )
 
-    def score(self, stats, const uint32_t[::1] types, double[::1] scores not None, double[::1] tries):
-        """Writes each row's score, and its tries unless `tries` is None."""
+    def score(self, stats, const uint32_t[::1] types, double[::1] scores not None):
         cdef Stream stream = Stream(stats, self.instruction_set)
         cdef StatisticsBlock block = StatisticsBlock(stream)
-        cdef bint typed = types is not None, wants_tries = tries is not None
-        cdef int64_t i, room = scores.shape[0]
-        if (typed and types.shape[0] != room) or (wants_tries and tries.shape[0] != room):
-            raise ValueError("the arrays differ in length")
+        cdef bint typed = types is not None
+        cdef int64_t room = min(scores.shape[0], types.shape[0]) if typed else scores.shape[0]
         if not self.terms:
             raise ValueError("the totals are not settled")
         fill(block.bonus, self.terms.bonus)
@@ -216,10 +256,6 @@ cdef class Scorer:
             while not stream.bad and stream.advance():
                 check_room(stream, room)
                 self.score_block(block, &types[stream.row] if typed else NULL, &scores[stream.row])
-                for i in range(stream.count if wants_tries else 0):
-                    tries[stream.row + i] = (
-                        block.at(ATTEMPTS, i) + block.at(UNANSWERED, i) + block.at(IN_FLIGHT, i)
-                    )
         return stream.row if stream.bad else -1
 
     cdef void score_block(self, StatisticsBlock block, const uint32_t* types, double* scores) noexcept nogil:
@@ -228,14 +264,16 @@ cdef class Scorer:
         cdef const TypeTerms* terms
         cdef double duration, cost
         cdef bint all_named = True
-        block.read_visits()
-        block.read_means()
-        block.read_successes()
         for i in range(count if types else 0):
             all_named &= types[i] != NO_NAME
             block.bonus[i] = self.terms[types[i]].bonus
         block.stream.bad |= not all_named
         inputs.bonus, inputs.penalty = block.bonus, ZEROS
+        if block.score_counts(&inputs, scores):
+            return
+        block.read_visits()
+        block.read_means()
+        block.read_successes()
         if self.time_weight or self.cost_weight:
             inputs.penalty = block.penalty
             for i in range(count):

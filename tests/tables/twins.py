@@ -100,3 +100,7 @@ def random_statistics(rows, *, seed=0):
 
 def replaced(table, **columns):
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+
+
+def outcome(**values):
+    return {"agent": "coder", "task_type": "testing", "success": True} | values

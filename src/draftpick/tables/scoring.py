@@ -22,7 +22,8 @@ class _Scored(NamedTuple):
 
 
 def score(stats: TableLike, config: Config, threads: int | None) -> pa.DoubleArray:
-    return pa.array(_score(columns.read_whole(stats, rules.SCORED_COLUMNS), config, threads).scores)
+    scores = _score(columns.read_whole(stats, rules.SCORED_COLUMNS), config, threads).scores
+    return pa.Array.from_buffers(pa.float64(), len(scores), [None, pa.py_buffer(scores)])
 
 
 def top_k(stats: TableLike, k: int, config: Config, threads: int | None) -> pa.Table:
@@ -61,7 +62,7 @@ def _score(
     numbers = _empty(len(table), np.uint32) if "task_type" in table.column_names else None
 
     for rows in _pieces(slice(0, len(table)), running.PIECE_ROWS):
-        scorer.survey(columns.checked_slice(table, rows), _part(numbers, rows))
+        scorer.survey(columns.checked_slice(table, rows), _part(numbers, rows), _part(tries, rows))
         rules.check_name_counts(0, scorer.type_count())
     scorer.settle()
 
@@ -71,13 +72,7 @@ def _score(
             for share in running.shares(piece.stop - piece.start, threads, _LEAST_ROWS_FOR_A_THREAD)
         ]
         jobs = [
-            partial(
-                scorer.score,
-                columns.checked_slice(table, rows),
-                _part(numbers, rows),
-                scores[rows],
-                _part(tries, rows),
-            )
+            partial(scorer.score, columns.checked_slice(table, rows), _part(numbers, rows), scores[rows])
             for rows in shares
         ]
         for rows, bad in zip(shares, running.in_threads(jobs), strict=True):

@@ -1,0 +1,48 @@
+/* Hints that hide the wait for memory. Where a platform has none, nothing but speed changes. */
+
+#ifndef DRAFTPICK_MEMORY_H
+#define DRAFTPICK_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+#if defined(__GNUC__)
+/* Without the empty asm, GCC drops calls to a function that does nothing but prefetch. */
+#define prefetch(address) do { __builtin_prefetch(address); __asm__ __volatile__(""); } while (0)
+#elif defined(_M_X64)
+#include <xmmintrin.h>
+#define prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#else
+#define prefetch(address) ((void)(address))
+#endif
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+static inline void prefetch_range(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        prefetch((const char *)start + at);
+}
+
+/* Skips fewer than `alignment` bytes, which is a power of two. */
+static inline void *align_up(void *address, size_t alignment)
+{
+    return (char *)address + ((0 - (uintptr_t)address) & (alignment - 1));
+}
+
+/* An array that is reached at random spends less time on page tables when its pages are large. */
+static inline void prefer_huge_pages(void *start, size_t size)
+{
+#if defined(MADV_HUGEPAGE)
+    if (size >= 2 * HUGE_PAGE) {
+        char *first = align_up(start, HUGE_PAGE);
+        madvise(first, (size - (first - (char *)start)) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
+#endif
+}
+
+#endif
