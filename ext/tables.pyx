@@ -19,6 +19,7 @@ from draftpick import limits
 
 include "tables/base.pxi"
 include "tables/columns.pxi"
+include "tables/strings.pxi"
 include "tables/names.pxi"
 include "tables/days.pxi"
 include "tables/keys.pxi"

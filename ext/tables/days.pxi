@@ -28,6 +28,7 @@ cdef inline int log_outcome(DayCounts* day, uint32_t entry, size_t pairs) except
         make_log_room(day, pairs)
     day.log[day.logged] = entry
     day.logged += 1
+    prefetch(day.log + min(day.logged + 16, day.log_room))
     return 0
 
 

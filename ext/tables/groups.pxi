@@ -1,7 +1,7 @@
 # Outcomes summed for each pair of agent and task type, or for each of a pair's days.
 
 cdef enum:
-    AHEAD = 24  # how many rows early a group's memory is asked for
+    AHEAD = 48  # how many rows early a group's memory is asked for
 
 
 cdef struct Measures:

@@ -65,11 +65,16 @@ cdef class Keys:
         cdef uint32_t* shortcut
         cdef size_t i
         for i in range(count):
-            shortcut = &self.shortcuts[keys[i].task_type * self.agent_room + keys[i].agent]
+            prefetch(self.shortcut(keys[i]))
+        for i in range(count):
+            shortcut = self.shortcut(keys[i])
             if not shortcut[0]:
                 shortcut[0] = <uint32_t>self.index(keys[i]) + 1
             indices[i] = shortcut[0] - 1
         return 0
+
+    cdef inline uint32_t* shortcut(self, Key key) noexcept nogil:
+        return &self.shortcuts[key.task_type * self.agent_room + key.agent]
 
     cdef int reshape(self, uint32_t agents, uint32_t task_types) except -1 nogil:
         while self.agent_room < agents:

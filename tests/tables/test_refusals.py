@@ -136,6 +136,13 @@ def test_too_many_names(monkeypatch):
     assert agree("aggregate", random_outcomes(100, agents=7), now=NOW) == "the table names more than 6 agents"
 
 
+def test_a_null_name_at_the_start_of_a_batch_with_a_larger_dictionary():
+    names = [["a"], [None, *map(str, range(2000))]]
+    task_types = pa.chunked_array([pa.array(chunk).dictionary_encode() for chunk in names])
+    stats = pa.table({"task_type": task_types, "attempts": [1] * 2002, "successes": [1] * 2002})
+    assert agree("score", stats).startswith("column 'task_type', row 1:")
+
+
 def test_a_stream_that_fails_midway(api):
     table = random_outcomes(10)
 
