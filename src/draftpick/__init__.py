@@ -1,5 +1,6 @@
 """draftpick decides which AI agent gets each task, and learns from the outcomes."""
 
+from draftpick._core.engine import Pick
 from draftpick.config import Config, Rule, TaskType
 from draftpick.errors import (
     ConfigError,
@@ -11,6 +12,7 @@ from draftpick.errors import (
     StoreError,
     UnknownAgent,
 )
+from draftpick.selector import Selector
 from draftpick.tables import aggregate, score, top_k
 
 __version__ = "0.1.0"
@@ -22,8 +24,10 @@ __all__ = [
     "InvalidPick",
     "InvalidValue",
     "NoAgentAvailable",
+    "Pick",
     "PluginError",
     "Rule",
+    "Selector",
     "StoreError",
     "TaskType",
     "UnknownAgent",

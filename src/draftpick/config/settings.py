@@ -15,6 +15,7 @@ from draftpick.errors import ConfigError, did_you_mean
 from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
 
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
+EVERYONE = "all"  # in a list of agents
 
 
 def _whole(least: int, most: int) -> Must:
@@ -118,6 +119,14 @@ class Config(Checked):
     def has_built_in_types(self) -> bool:
         """Whether the lists of agents are ours, which never shut out an agent that the user supplied."""
         return self.task_types is BUILT_IN_TASK_TYPES
+
+    @property
+    def listed_agents(self) -> tuple[str, ...]:
+        """The agents that the task types name, in order: the pool of a selector that was given none."""
+        names = (
+            name for entry in self.task_types for name in (*entry.preferred_agents, *entry.capable_agents)
+        )
+        return tuple(name for name in dict.fromkeys(names) if name != EVERYONE)
 
     @property
     def has_default_retention(self) -> bool:

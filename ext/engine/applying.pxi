@@ -1,0 +1,204 @@
+# Reads events and batches, and applies them to a ledger.
+
+cdef enum:  # A writer numbers its two kinds of batch apart, as they reach its own ledger in another order.
+    JOURNALLED
+    WRITTEN_THROUGH
+
+cdef uint64_t MOST_OUTCOMES = 1ULL << 44  # in one day's sums; keeps every total far from overflow
+
+
+cdef bytes sealed(bytes events, uint64_t writer_id, int lane, uint64_t number, double time):
+    """A batch: events with a checksum, and a number by which a second copy is recognised."""
+    cdef Output body = Output(), batch = Output()
+    body.put(writer_id)
+    body.put(lane)
+    body.put(number)
+    body.put_double(time)
+    body.put_bytes(events)
+    content = body.written()
+    batch.put(crc32(content))
+    batch.put_bytes(content)
+    return batch.written()
+
+
+cdef list unsealed(bytes blob):
+    """A blob's batches, as the arguments of `sealed`. All are checked before any is applied."""
+    cdef Input source = Input(blob), body
+    cdef list batches = []
+    while source.at < source.end:
+        checksum = source.get()
+        body = Input(source.get_bytes())
+        if crc32(body.source) != checksum:
+            damaged("a checksum is wrong")
+        writer_id = body.get()
+        lane = body.get(WRITTEN_THROUGH)
+        number = body.get()
+        time = body.get_time()
+        batches.append((body.get_bytes(), writer_id, lane, number, time))
+    return batches
+
+
+@cython.final
+cdef class Applier:
+    cdef Ledger ledger
+    cdef Input source
+    cdef list names
+    cdef Writer writer
+    cdef list verdicts    # for each SETTLE and ONCE, whether it was the first
+    cdef bint saw_repeat  # of a settlement
+
+    def __cinit__(self, Ledger ledger not None):
+        self.ledger = ledger
+
+    cdef list apply_batches(self, list batches):
+        """Returns the verdicts of the last batch, or None if that had been applied before."""
+        verdicts = None
+        for events, writer_id, lane, number, time in batches:
+            # A snapshot has no number.
+            is_new = number == 0 or self.ledger.writer(writer_id).take_batch(lane, number, time)
+            verdicts = self.apply(events) if is_new else None
+        return verdicts
+
+    cdef list apply(self, bytes events):
+        cdef uint64_t kind
+        self.source, self.names, self.verdicts, self.writer = Input(events), [None], [], None
+        while self.source.at < self.source.end:
+            kind = self.source.get()
+            if kind == NAME:
+                self.names.append(self.source.get_text())
+            elif kind == WRITER:
+                self.read_writer()
+            else:
+                first = self.read_name()
+                second = self.read_name()
+                self.apply_event(kind, first, second, self.read_name())
+        return self.verdicts
+
+    cdef inline str read_name(self):
+        return <str>self.names[self.source.get(len(self.names) - 1)]
+
+    cdef int apply_event(self, uint64_t kind, str first, str second, str third) except -1:
+        cdef Ledger ledger = self.ledger
+        cdef Input source = self.source
+        cdef Outcome outcome
+        cdef Day sums
+        if first is None or (second is None and kind not in (MEMBER, PAUSE, VARIANT_SUMS)):
+            damaged("a name is missing")
+        if kind == PICK:
+            self.apply_pick(first, second, third)
+        elif kind == SETTLE:
+            self.apply_settlement(first, second, third)
+        elif kind == OBSERVE:
+            self.read_outcome(&outcome)
+            ledger.add_outcome(ledger.pair_named(first, second), 0, &outcome)
+        elif kind == SUMS:
+            self.read_day(&sums)
+            last_updated = source.get_time() if sums.attempts else -INFINITY
+            ledger.add(ledger.pair_named(first, second), 0, &sums, last_updated)
+        elif kind == VARIANT_SUMS:
+            self.read_day(&sums)
+            ledger.add_to_variant(ledger.statistics.variant(first), &sums)
+        elif kind == TURN:
+            take_turn(ledger.statistics.task_type(second), ledger.pool.index_of(first), source.get_time())
+        elif kind == MEMBER:
+            membership = source.get(PRESENT | SUPPLIED)
+            ledger.set_membership(first, membership if membership & PRESENT else 0)
+        elif kind == PAUSE:
+            stamp = source.get_time()
+            ledger.pause(first, stamp, source.get_double(-INFINITY, INFINITY))
+        else:
+            self.apply_note(kind, first, second)
+        return 0
+
+    cdef int apply_pick(self, str agent, str task_type, str variant) except -1:
+        cdef OpenPick pick
+        pick.serial = self.source.get()
+        pick.time = self.source.get_time()
+        pick.state = <uint16_t>self.source.get(UNANSWERED)
+        if pick.serial > self.current_writer().last_serial:
+            pick.pair = self.ledger.pair_named(agent, task_type)
+            pick.variant = self.ledger.statistics.variant(variant)
+            self.ledger.open_pick(self.writer, pick)
+        return 0
+
+    cdef int apply_settlement(self, str agent, str task_type, str variant) except -1:
+        cdef Outcome outcome
+        cdef uint64_t serial = self.source.get()
+        self.read_outcome(&outcome)
+        cdef bint is_first = self.ledger.settle_serial(
+            self.current_writer(), serial, agent, task_type, variant, &outcome
+        )
+        self.saw_repeat |= not is_first
+        self.verdicts.append(is_first)
+        return 0
+
+    cdef int apply_note(self, uint64_t kind, str topic, str key) except -1:
+        cdef dict notes = self.ledger.edit_notes(topic)
+        if kind == NOTE:
+            if self.source.get(1):
+                notes[key] = self.source.get_bytes()
+            else:
+                notes.pop(key, None)
+        elif kind == TALLY:
+            before = notes.get(key, 0.0)
+            if not isinstance(before, float):
+                damaged("a note is used as a number")
+            notes[key] = <double>before + self.source.get_double(-DBL_MAX, DBL_MAX)
+        elif kind == ONCE:
+            self.verdicts.append(key not in notes)
+            if key in notes:
+                self.source.at = self.source.end
+            notes.setdefault(key, b"")
+        else:
+            damaged(f"there is no event of kind {kind}")
+        return 0
+
+    cdef inline Writer current_writer(self):
+        if self.writer is None:
+            damaged("a pick has no writer")
+        return self.writer
+
+    cdef int read_writer(self) except -1:
+        cdef Input source = self.source
+        cdef Writer writer = self.ledger.writer(source.get())
+        self.writer = writer
+        if source.get(1):
+            writer.last_serial = max(writer.last_serial, source.get())
+            writer.last_batch[0] = source.get()
+            writer.last_batch[1] = source.get()
+            writer.last_active = max(writer.last_active, source.get_double(-INFINITY, LATEST))
+            for _ in range(source.get()):
+                writer.settled_early.add(source.get())
+        return 0
+
+    cdef inline int read_outcome(self, Outcome* outcome) except -1:
+        cdef uint64_t head = self.source.get(31)
+        outcome.result = head & 3
+        outcome.time = self.source.get_time()
+        outcome.duration = self.source.get_double(0, MAX_MEASURE) if head & 4 else NAN
+        outcome.quality = self.source.get_double(0, 1) if head & 8 else NAN
+        outcome.cost = self.source.get_double(0, MAX_MEASURE) if head & 16 else NAN
+        return 0
+
+    cdef int read_day(self, Day* sums) except -1:
+        cdef Input source = self.source
+        sums.day = day_of(EARLIEST) + <int32_t>source.get(day_of(LATEST) - day_of(EARLIEST))
+        sums.unanswered = <int32_t>source.get(MAX_OPEN_PICKS)
+        sums.attempts = source.get(MOST_OUTCOMES)
+        sums.successes = source.get(sums.attempts)
+        sums.duration_count = source.get(sums.attempts)
+        sums.duration = self.read_total(sums.duration_count)
+        sums.cost_count = source.get(sums.attempts)
+        sums.cost = self.read_total(sums.cost_count)
+        sums.quality_count = source.get(sums.attempts)
+        sums.quality = self.read_total(sums.quality_count)
+        sums.shortfall = self.read_total(sums.quality_count)
+        return 0
+
+    cdef double read_total(self, int64_t count) except -1:
+        return self.source.get_double(0, 2 * MAX_MEASURE * count) if count else 0.0
+
+
+cdef inline void take_turn(TaskType task_type, int32_t agent, double time) noexcept:
+    if time >= task_type.last_turn_at:
+        task_type.last_turn, task_type.last_turn_at = agent, time

@@ -1,0 +1,67 @@
+# Growable C arrays.
+
+cdef enum:
+    NOBODY = -1  # stands for "no such agent, pair or slot"; all three are int32 indices
+
+
+cdef inline void* grown(void* items, size_t* capacity, size_t needed, size_t item_size) except NULL:
+    # A quarter to spare, not double: the slack counts toward the memory of each pair.
+    if needed <= capacity[0]:
+        return items
+    needed += needed // 4 + 4
+    items = PyMem_RawRealloc(items, needed * item_size)
+    if items == NULL:
+        raise MemoryError
+    capacity[0] = needed
+    return items
+
+
+@cython.final
+cdef class Indices:
+    cdef int32_t* items
+    cdef size_t count, capacity
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.items)
+
+    cdef inline int append(self, int32_t index) except -1:
+        self.items = <int32_t*>grown(self.items, &self.capacity, self.count + 1, sizeof(int32_t))
+        self.items[self.count] = index
+        self.count += 1
+        return 0
+
+    # The rest are for indices that are kept in ascending order.
+
+    cdef size_t count_below(self, int32_t index) noexcept:
+        cdef size_t low = 0, high = self.count, middle
+        while low < high:
+            middle = (low + high) // 2
+            if self.items[middle] < index:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    cdef bint holds(self, int32_t index) noexcept:
+        cdef size_t at = self.count_below(index)
+        return at < self.count and self.items[at] == index
+
+    cdef void remove(self, int32_t index) noexcept:
+        cdef size_t at = self.count_below(index)
+        self.count -= 1
+        memmove(self.items + at, self.items + at + 1, (self.count - at) * sizeof(int32_t))
+
+    cdef void sort_unique(self) noexcept:
+        cdef size_t kept = 0, i
+        if self.count:
+            qsort(self.items, self.count, sizeof(int32_t), ascending)
+        for i in range(self.count):
+            if kept == 0 or self.items[i] != self.items[kept - 1]:
+                self.items[kept] = self.items[i]
+                kept += 1
+        self.count = kept
+
+
+cdef int ascending(const void* a, const void* b) noexcept nogil:
+    cdef int32_t left = (<const int32_t*>a)[0], right = (<const int32_t*>b)[0]
+    return (left > right) - (left < right)

@@ -1,0 +1,258 @@
+# A selector's state, its clock, and the two ways in which a change reaches a store.
+#
+# Threads: each call is atomic because it holds the GIL, or its critical section, and runs no Python
+# code between reading the state and changing it. So a call first does all that may run Python code
+# (checks, the classifier, the clock), and only then reads `self.state`.
+
+cdef extern from *:
+    """
+    /* Before 3.12 any allocation may start a collection, whose finalisers let other threads in. */
+    #if PY_VERSION_HEX < 0x030C0000
+    static int hold_collector(void) { return PyGC_Disable(); }
+    static void release_collector(int was_on) { if (was_on) PyGC_Enable(); }
+    #else
+    static int hold_collector(void) { return 0; }
+    static void release_collector(int was_on) { (void)was_on; }
+    #endif
+    """
+    int hold_collector()
+    void release_collector(int was_on)
+
+
+@cython.final
+cdef class State:
+    """A ledger and all that is derived from it, so that both can be replaced at once."""
+
+    cdef object config
+    cdef Ledger ledger
+    cdef Candidates candidates
+    cdef dict strategies
+    cdef Strategy strategy  # the selector's own
+    cdef Writer writer      # likewise
+
+    def __cinit__(self, config, str strategy):
+        self.config, self.ledger, self.strategies = config, Ledger(config), {}
+        self.candidates = Candidates(self.ledger.pool, config)
+        self.strategy = self.strategy_named(strategy)
+
+    cdef Strategy strategy_named(self, str name):
+        if name is None:
+            return self.strategy
+        if name not in self.strategies:
+            kind, scoring_kind = STRATEGY_PARTS[name]
+            shared = [watcher for watcher in self.ledger.watchers if type(watcher) is scoring_kind]
+            self.strategies[name] = kind(name, shared[0] if shared else scoring_kind(self.ledger, self.config))
+        return self.strategies[name]
+
+
+cdef class Core:
+    cdef State state
+    cdef object clock
+    cdef double now                # never runs backward
+    cdef size_t size_when_swept
+    cdef uint64_t writer_id
+    cdef uint64_t last_serial
+    cdef uint64_t last_batch[2]
+    cdef readonly uint64_t _store_id
+
+    # The rest stay None or False without a store.
+    cdef Events journal            # changes that are applied here, and not yet in the store
+    cdef list closed_journals      # older ones, as bytes
+    cdef object commit             # has the store take some Events, and then applies them
+    cdef bint defers               # outcomes and pauses go to the journal, as picks always do
+    cdef public list _trail        # gets each Pick, and (pick, success, time, duration, quality, cost)
+    cdef public bint _out_of_order  # another process settled a pick that our journal may settle too
+    cdef public object _guard      # called before each change, which it may refuse by raising
+
+    def __init__(self, config, str strategy not None, clock):
+        self.clock, self.now = clock, EARLIEST
+        self._store_id = random_bits()
+        self.writer_id = random_bits()
+        self.install(State(config, strategy))
+
+    cdef int install(self, State state) except -1:
+        state.writer = state.ledger.writer(self.writer_id)
+        self.state = state
+        return 0
+
+    # Time
+
+    cdef inline State tick(self):
+        """Reads the clock, and returns the state as of now."""
+        if self.state is None:
+            raise TypeError("this selector's __init__ was not called")
+        cdef double time = system_time() if self.clock is None else read_clock(self.clock)
+        self.now = max(self.now, time)
+        if self.now >= self.state.ledger.due:
+            self.catch_up()
+        return self.state
+
+    cdef inline State begin_change(self):
+        if self._guard is not None:
+            self._guard()
+        return self.tick()
+
+    cdef int catch_up(self) except -1:
+        cdef Ledger ledger = self.state.ledger
+        cdef int32_t day = ledger.calendar.today
+        cdef int was_on = hold_collector()
+        try:
+            ledger.advance(self.now)
+            self.install(self.state)
+        finally:
+            release_collector(was_on)
+        if day != ledger.calendar.today and size_of(ledger) > 2 * self.size_when_swept + 4096:
+            self.sweep()
+        return 0
+
+    cdef int sweep(self) except -1:
+        """Rebuilds the state from its own snapshot, if enough agents and pairs have expired."""
+        cdef State fresh
+        cdef int was_on
+        self.size_when_swept = size_of_snapshot(self.state.ledger)
+        if 3 * self.size_when_swept > 2 * size_of(self.state.ledger):
+            return 0
+        fresh = State(self.state.config, self.state.strategy.name)
+        was_on = hold_collector()
+        try:
+            Applier(fresh.ledger).apply(snapshot(self.state.ledger))
+            self.replace_state(fresh)
+        finally:
+            release_collector(was_on)
+        return 0
+
+    cdef int replace_state(self, State fresh) except -1:
+        cdef Ledger old = self.state.ledger, ledger = fresh.ledger
+        ledger.pool.version += old.pool.version + 1
+        for topic, version in old.note_versions.items():
+            ledger.note_versions[topic] = ledger.note_versions.get(topic, 0) + version + 1
+        ledger.advance(self.now)
+        return self.install(fresh)
+
+    @cython.critical_section
+    def _now(self):
+        self.tick()
+        return self.now
+
+    # Changes
+
+    cdef inline bint writes_through(self) noexcept:
+        return self.commit is not None and not self.defers
+
+    @property
+    def _writes_through(self):
+        """Whether `record` waits for a store."""
+        return self.writes_through()
+
+    cdef list write(self, Events events, bint may_defer, bint must_defer):
+        if self.commit is not None and not must_defer and not (may_defer and self.defers):
+            return self.commit(events)
+        cdef bytes written = events.written()
+        cdef int was_on = hold_collector()
+        try:
+            verdicts = Applier(self.state.ledger).apply(written)
+            if self.journal is not None:
+                self.close_journal()
+                self.closed_journals.append(written)
+        finally:
+            release_collector(was_on)
+        return verdicts
+
+    cdef int close_journal(self) except -1:
+        cdef Events fresh
+        if self.journal.size:
+            fresh = Events()
+            self.closed_journals.append(self.journal.written())
+            self.journal = fresh
+        return 0
+
+    @cython.critical_section
+    def _write(self, Events events not None, *, bint may_defer=False, bint must_defer=False):
+        """Applies the events, through the store if there is one, and returns their verdicts.
+
+        Only events whose order doesn't matter may be deferred.
+        """
+        self.begin_change()
+        return self.write(events, may_defer, must_defer)
+
+    # For the replica, which must not make these calls from two threads at once.
+
+    @cython.critical_section
+    def _attach(self, uint64_t store_id, commit, *, bint defer):
+        self._store_id, self.commit, self.defers = store_id, commit, defer
+        self.journal, self.closed_journals = Events(), []
+
+    @property
+    def _journal_size(self):
+        with cython.critical_section(self):
+            return 0 if self.journal is None else self.journal.size + sum(map(len, self.closed_journals))
+
+    @cython.critical_section
+    def _seal_journal(self):
+        """Empties the journal into a blob, to be sent until the store has it."""
+        if self.journal is None or not (self.journal.size or self.closed_journals):
+            return b""
+        fresh = []
+        self.close_journal()
+        taken, self.closed_journals = self.closed_journals, fresh
+        cdef uint64_t first = self.last_batch[JOURNALLED] + 1
+        self.last_batch[JOURNALLED] += len(taken)
+        self.state.writer.take_batch(JOURNALLED, self.last_batch[JOURNALLED], self.now)
+        return b"".join(
+            [sealed(events, self.writer_id, JOURNALLED, first + i, self.now) for i, events in enumerate(taken)]
+        )
+
+    @cython.critical_section
+    def _seal(self, Events events not None):
+        """A blob of events that take effect here, as everywhere, when they come back from the store."""
+        self.last_batch[WRITTEN_THROUGH] += 1
+        return sealed(events.written(), self.writer_id, WRITTEN_THROUGH, self.last_batch[WRITTEN_THROUGH], self.now)
+
+    @cython.critical_section
+    def _apply(self, bytes blob not None):
+        """Returns the verdicts of the blob's last batch, or None if that had been applied before."""
+        cdef list batches = unsealed(blob)
+        cdef Applier applier
+        cdef int was_on = hold_collector()
+        try:
+            applier = Applier(self.state.ledger)
+            verdicts = applier.apply_batches(batches)
+            self._out_of_order |= applier.saw_repeat and self.defers
+        finally:
+            release_collector(was_on)
+        return verdicts
+
+    @cython.critical_section
+    def _reload(self, blobs):
+        """Starts again from a snapshot, the log after it, and what is sealed but unsent."""
+        cdef State fresh = State(self.state.config, self.state.strategy.name)
+        cdef Applier applier = Applier(read_into(fresh.ledger, blobs))
+        self.tick()
+        cdef int was_on = hold_collector()
+        try:
+            if self.journal is not None:
+                self.close_journal()
+                for events in self.closed_journals:
+                    applier.apply(events)
+            self._out_of_order = False
+            self.replace_state(fresh)
+        finally:
+            release_collector(was_on)
+
+    @cython.critical_section
+    def _become_new_writer(self):
+        """For the child of a fork, whose picks must not take the numbers of its parent's."""
+        self.writer_id = random_bits()
+        self.last_serial = self.last_batch[JOURNALLED] = self.last_batch[WRITTEN_THROUGH] = 0
+        self.install(self.state)
+
+
+cdef inline double read_clock(clock) except? -1:
+    time = clock()
+    if PyFloat_CheckExact(time) and EARLIEST <= PyFloat_AS_DOUBLE(time) <= LATEST:
+        return PyFloat_AS_DOUBLE(time)
+    return checks.epoch_seconds(time, "the clock's time")
+
+
+cdef uint64_t random_bits() except? 0:
+    return int.from_bytes(urandom(8), "little")

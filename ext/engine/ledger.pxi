@@ -1,0 +1,258 @@
+# Everything that a selector has learned, and the only code that changes it.
+
+cdef enum:
+    FAILURE
+    SUCCESS
+    CANCELLED
+
+
+cdef struct Outcome:
+    int result
+    double time
+    double duration  # NaN when unknown, like the two below
+    double quality
+    double cost
+
+
+cdef class Watcher:
+    """Keeps something that is derived from the ledger up to date."""
+
+    cdef int pair_changed(self, TaskType task_type, int32_t pair) except -1:
+        return 0
+
+
+@cython.final
+cdef class Ledger:
+    cdef Pool pool
+    cdef Statistics statistics
+    cdef dict writers
+    cdef size_t open_count
+    cdef dict notes            # topic -> key -> bytes or float, for the layers above
+    cdef dict note_versions    # topic -> how often it has changed
+    cdef list watchers
+    cdef Calendar calendar
+    cdef int32_t retention_days
+    cdef double pick_timeout
+    cdef double now
+    cdef double due            # nothing changes by time alone before this moment
+
+    def __cinit__(self, config):
+        cdef int32_t age
+        cdef double decay_factor = config.decay_factor
+        self.pool, self.statistics = Pool(config), Statistics()
+        self.writers, self.notes, self.note_versions, self.watchers = {}, {}, {}, []
+        self.retention_days = config.retention_days
+        self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
+        # Until the first `advance` nothing times out or expires, so a log of any age can be read in.
+        self.now = self.due = -INFINITY
+        self.calendar = Calendar(NO_DAY + 1, NO_DAY + 1, NULL)
+        self.calendar.weights = <double*>PyMem_RawMalloc((self.retention_days + 1) * sizeof(double))
+        if self.calendar.weights == NULL:
+            raise MemoryError
+        for age in range(self.retention_days + 1):
+            self.calendar.weights[age] = pow(decay_factor, age)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.calendar.weights)
+
+    # Pairs
+
+    cdef inline int touch(self, TaskType task_type, int32_t pair) except -1:
+        for watcher in self.watchers:
+            (<Watcher>watcher).pair_changed(task_type, pair)
+        return 0
+
+    cdef int touch_agent(self, int32_t agent) except -1:
+        cdef int32_t pair = self.pool.agents[agent].first_pair
+        while pair != NOBODY:
+            self.touch(self.statistics.type_of(pair), pair)
+            pair = self.statistics.pairs[pair].sibling
+        return 0
+
+    cdef int32_t pair_of(self, int32_t agent, TaskType task_type) except -1:
+        cdef int32_t pair = self.statistics.find(agent, task_type)
+        if pair == NOBODY:
+            pair = self.statistics.add(agent, task_type, self.pool.agents[agent].first_pair)
+            self.pool.agents[agent].first_pair = pair
+            self.touch(task_type, pair)
+        return pair
+
+    cdef int32_t pair_named(self, str agent, str task_type) except -1:
+        return self.pair_of(self.pool.index_of(agent), self.statistics.task_type(task_type))
+
+    cdef inline void summarize(self, int32_t pair, Summary* summary) noexcept:
+        """NOBODY stands for a pair that was never tried."""
+        if pair == NOBODY:
+            memset(summary, 0, sizeof(Summary))
+        else:
+            summarize(&self.statistics.pairs[pair].history, &self.calendar, summary)
+            summary.in_flight = self.statistics.pairs[pair].in_flight
+
+    cdef inline int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
+        cdef Pair* entry = self.statistics.pairs + pair
+        cdef TaskType task_type = self.statistics.type_of(pair)
+        if sums.day >= self.calendar.horizon:
+            add_sums(sums_on(&entry.history, sums.day, &self.calendar), sums)
+            add_sums(sums_on(&task_type.history, sums.day, &self.calendar), sums)
+            entry.last_updated = max(entry.last_updated, last_updated)
+            if variant:
+                self.add_to_variant(variant, sums)
+        return self.touch(task_type, pair)
+
+    cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
+        cdef Totals totals = <Totals>self.statistics.variants[variant]
+        if sums.day >= self.calendar.horizon:
+            add_sums(sums_on(&totals.history, sums.day, &self.calendar), sums)
+        return 0
+
+    cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome) except -1:
+        cdef Day sums
+        start_day(&sums, day_of(outcome.time))
+        add_outcome(&sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+        return self.add(pair, variant, &sums, outcome.time)
+
+    # Picks
+
+    cdef Writer writer(self, uint64_t id):
+        found = self.writers.get(id)
+        return <Writer>(self.writers.setdefault(id, Writer(id)) if found is None else found)
+
+    cdef inline int open_pick(self, Writer writer, OpenPick pick) except -1:
+        """An UNANSWERED pick comes from a snapshot, whose sums count it already."""
+        writer.last_serial = pick.serial
+        writer.last_active = max(writer.last_active, pick.time)
+        if writer.settled_early and pick.serial in writer.settled_early:
+            writer.settled_early.discard(pick.serial)
+            return 0
+        writer.append(pick)
+        self.open_count += 1
+        if pick.state == IN_FLIGHT:
+            self.due = min(self.due, pick.time + self.pick_timeout)
+            self.count_in_flight(pick.pair, 1)
+        return 0
+
+    cdef inline int count_in_flight(self, int32_t pair, int32_t change) except -1:
+        cdef Pair* entry = self.statistics.pairs + pair
+        cdef Agent* agent = self.pool.agents + entry.agent
+        cdef TaskType task_type = self.statistics.type_of(pair)
+        cdef bint was_full = agent.in_flight >= agent.capacity
+        entry.in_flight += change
+        task_type.in_flight += change
+        agent.in_flight += change
+        if was_full != (agent.in_flight >= agent.capacity):
+            self.touch_agent(entry.agent)
+        return self.touch(task_type, pair)
+
+    cdef int count_unanswered(self, const OpenPick* pick, int32_t change) except -1:
+        cdef Day sums
+        start_day(&sums, day_of(pick.time))
+        sums.unanswered = change
+        return self.add(pick.pair, pick.variant, &sums, -INFINITY)
+
+    cdef inline int settle(self, Writer writer, OpenPick* pick, const Outcome* outcome) except -1:
+        if outcome.result != CANCELLED:
+            self.add_outcome(pick.pair, pick.variant, outcome)
+        if pick.state == IN_FLIGHT:
+            self.count_in_flight(pick.pair, -1)
+        else:
+            self.count_unanswered(pick, -1)
+        writer.remove(pick)
+        self.open_count -= 1
+        return 0
+
+    cdef bint settle_serial(
+        self, Writer writer, uint64_t serial, str agent, str task_type, str variant, const Outcome* outcome
+    ) except -1:
+        """False if the pick was settled before. The names serve a pick that has not arrived yet."""
+        cdef OpenPick* pick = writer.find(serial)
+        if pick != NULL:
+            self.settle(writer, pick, outcome)
+            return True
+        if writer.has_settled(serial):
+            return False
+        writer.settled_early.add(serial)
+        writer.last_active = max(writer.last_active, outcome.time)
+        if outcome.result != CANCELLED:
+            self.add_outcome(self.pair_named(agent, task_type), self.statistics.variant(variant), outcome)
+        return True
+
+    # The pool
+
+    cdef int set_membership(self, str name, uint32_t membership) except -1:
+        cdef int32_t agent = self.pool.find(name), pair
+        if agent == NOBODY:
+            agent = self.pool.append(name)
+        elif membership and not self.pool.agents[agent].flags & PRESENT:
+            agent = self.pool.move_to_end(agent)
+            pair = self.pool.agents[agent].first_pair
+            while pair != NOBODY:
+                self.statistics.pairs[pair].agent = agent
+                self.statistics.enter(pair)
+                pair = self.statistics.pairs[pair].sibling
+        self.pool.set_membership(agent, membership)
+        return self.touch_agent(agent)
+
+    cdef int pause(self, str name, double stamp, double until) except -1:
+        """The latest stamp wins, so every process ends up with the same pause."""
+        pause, end = (stamp, until), (until, name)
+        cdef int32_t agent = self.pool.index_of(name)
+        if pause < self.pool.pauses.get(name, pause):
+            return 0
+        self.pool.pauses[name] = pause
+        if self.now < until < INFINITY:
+            heappush(self.pool.pause_ends, end)
+            self.due = min(self.due, until)
+        self.pool.update_pause(agent, self.now)
+        return self.touch_agent(agent)
+
+    cdef dict edit_notes(self, str topic):
+        self.note_versions[topic] = self.note_versions.get(topic, 0) + 1
+        return self.notes.setdefault(topic, {})
+
+    # Time
+
+    cdef int advance(self, double now) except -1:
+        """Ends pauses, times picks out and turns the day. Scores catch up when they are next read."""
+        cdef int32_t agent
+        cdef bint is_new_day = day_of(now) > self.calendar.today
+        cdef list ends = self.pool.pause_ends
+        self.now = now
+        self.calendar.today = day_of(now)
+        self.calendar.horizon = self.calendar.today - self.retention_days
+        self.due = (self.calendar.today + 1) * 86400.0
+        while ends and ends[0][0] <= now:
+            agent = self.pool.find(heappop(ends)[1])
+            self.pool.update_pause(agent, now)
+            self.touch_agent(agent)
+        if ends:
+            self.due = min(self.due, <double>ends[0][0])
+        self.time_out(now)
+        if is_new_day:
+            # A day's grace, for an outcome that was in time but is still on its way here.
+            self.forget_picks(now - SETTLE_SECONDS - 86400.0)
+        return 0
+
+    cdef int time_out(self, double now) except -1:
+        cdef Writer writer
+        cdef OpenPick* pick
+        for writer in self.writers.values():
+            while writer.overdue < writer.count:
+                pick = writer.picks + writer.overdue
+                if pick.state == IN_FLIGHT:
+                    if now <= pick.time + self.pick_timeout:
+                        self.due = min(self.due, pick.time + self.pick_timeout)
+                        break
+                    self.count_unanswered(pick, 1)
+                    self.count_in_flight(pick.pair, -1)
+                    pick.state = UNANSWERED
+                writer.overdue += 1
+        return 0
+
+    cdef int forget_picks(self, double oldest) except -1:
+        """Picks before `oldest`, which must have timed out, stay unanswered for good."""
+        cdef Writer writer
+        for writer in list(self.writers.values()):
+            self.open_count -= writer.close_up(oldest)
+            if writer.last_active < oldest:
+                self.writers.pop(writer.id, None)
+        return 0

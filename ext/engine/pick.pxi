@@ -1,0 +1,151 @@
+# The decision that `select` returns.
+
+@cython.no_gc
+@cython.freelist(64)
+cdef class Pick:
+    """Which agent got a task, and why. Hand it, or its `id`, to `record` or `cancel`."""
+
+    cdef readonly str agent
+    cdef readonly str task_type
+    cdef readonly str description
+    cdef readonly str strategy
+    cdef readonly str variant
+    cdef readonly tuple ranking
+    cdef readonly double exploitation
+    cdef readonly double exploration
+    cdef readonly double timestamp
+    cdef str given_reason   # a plugin's; ours is put into words only when someone asks
+    cdef int64_t tries
+    cdef bint fell_back
+    cdef uint64_t store_id
+    cdef uint64_t writer_id
+    cdef uint64_t serial    # 0 for a preview
+
+    def __init__(self):
+        raise TypeError("a Pick comes from Selector.select")
+
+    @property
+    def score(self):
+        return self.exploitation + self.exploration
+
+    @property
+    def forced(self):
+        """Whether the agent was picked because it has had fewer than `minimum_attempts` tries."""
+        return self.exploration == INFINITY and self.strategy not in reasons.UNSCORED
+
+    @property
+    def reason(self):
+        return self.given_reason or reasons.for_pick(
+            self.strategy, self.task_type, self.exploitation, self.exploration, self.tries, self.fell_back
+        )
+
+    @property
+    def id(self):
+        """All that another process on the same store needs to settle this pick."""
+        cdef Output out = Output()
+        if self.agent is None:
+            raise TypeError("a Pick comes from Selector.select")
+        out.put(self.serial)
+        out.put_raw(&self.writer_id, sizeof(uint64_t))
+        out.put_raw(&self.store_id, sizeof(uint64_t))
+        out.put_double(self.timestamp)
+        out.put_bytes(self.agent.encode())
+        out.put_bytes(self.task_type.encode())
+        out.put_bytes(b"" if self.variant is None else self.variant.encode())
+        cdef uint32_t checksum = crc32(out.written())
+        out.put_raw(&checksum, sizeof(uint32_t))
+        # The letter keeps a command line from taking the id for an option.
+        return "p" + b2a_base64(out.written(), newline=False).translate(TO_URL_SAFE, b"=").decode()
+
+    def to_dict(self):
+        """The schema's `selection_result`, ready for JSON."""
+        return reasons.selection_result(self)
+
+    def __repr__(self):
+        return f"Pick(agent={self.agent!r}, task_type={self.task_type!r}, score={self.score:.5g})"
+
+    def __eq__(self, other):
+        if not isinstance(other, Pick):
+            return NotImplemented
+        return self.id == other.id
+
+    def __hash__(self):
+        return hash((self.writer_id, self.serial))
+
+    def _copy_from(self, Pick other not None):
+        self.agent, self.task_type, self.variant = other.agent, other.task_type, other.variant
+        self.description, self.strategy, self.ranking = other.description, other.strategy, other.ranking
+        self.exploitation, self.exploration = other.exploitation, other.exploration
+        self.given_reason, self.tries, self.fell_back = other.given_reason, other.tries, other.fell_back
+        self.store_id, self.writer_id = other.store_id, other.writer_id
+        self.serial, self.timestamp = other.serial, other.timestamp
+
+    def __reduce__(self):
+        return __newobj__, (Pick,), self.__getstate__()
+
+    def __getstate__(self):
+        return (
+            self.id, self.description, self.strategy, self.ranking, self.exploitation, self.exploration,
+            self.given_reason, self.tries, self.fell_back,
+        )
+
+    def __setstate__(self, state):
+        (
+            id, self.description, self.strategy, self.ranking, self.exploitation, self.exploration,
+            self.given_reason, self.tries, self.fell_back,
+        ) = state
+        read_id(id, self)
+
+
+cdef bytes TO_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+cdef bytes FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+cdef Py_ssize_t LONGEST_ID = 20 * limits.MAX_NAME_LENGTH
+
+
+cdef inline Pick as_pick(pick_or_id):
+    if isinstance(pick_or_id, Pick):
+        return <Pick>pick_or_id
+    if not isinstance(pick_or_id, str):
+        raise InvalidPick(f"expected a Pick or its id, not {checks.shown(pick_or_id)}")
+    cdef Pick pick = unscored_pick()
+    read_id(str.strip(pick_or_id), pick)
+    return pick
+
+
+cdef int read_id(str id, Pick pick) except -1:
+    cdef Input source
+    cdef uint32_t checksum
+    try:
+        if len(id) > LONGEST_ID or not id.startswith("p"):
+            raise ValueError
+        source = Input(a2b_base64(id[1:].encode().translate(FROM_URL_SAFE) + b"=="))
+        pick.serial = source.get()
+        memcpy(&pick.writer_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
+        memcpy(&pick.store_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
+        pick.timestamp = source.get_time()
+        pick.agent = checks.name(source.get_text(), "agent")
+        pick.task_type = checks.name(source.get_text(), "task type")
+        pick.variant = source.get_text() or None
+        memcpy(&checksum, source.take(sizeof(uint32_t)), sizeof(uint32_t))
+        if checksum != crc32(source.source[:len(source.source) - sizeof(uint32_t)]):
+            raise ValueError
+    except (ValueError, StoreError):
+        raise InvalidPick(f"{checks.shown(id)} is not a pick's id; was it cut short or mistyped?") from None
+    return 0
+
+
+cdef Pick unscored_pick():
+    """Only the selector that made a pick knew its score."""
+    cdef Pick pick = Pick.__new__(Pick)
+    pick.exploitation = pick.exploration = NAN
+    return pick
+
+
+cdef Pick pick_from(Ledger ledger, Writer writer, const OpenPick* open_pick):
+    cdef Pick pick = unscored_pick()
+    pick.agent = ledger.pool.names[ledger.statistics.pairs[open_pick.pair].agent]
+    pick.task_type = ledger.statistics.type_of(open_pick.pair).name
+    if open_pick.variant:
+        pick.variant = (<Totals>ledger.statistics.variants[open_pick.variant]).name
+    pick.timestamp, pick.writer_id, pick.serial = open_pick.time, writer.id, open_pick.serial
+    return pick

@@ -1,0 +1,155 @@
+# The calls that take outcomes.
+
+cdef class Recorder(Core):
+    @cython.critical_section
+    def record(self, pick_or_id, success, *, duration=None, quality=None, cost=None):
+        """Settles a pick with its outcome.
+
+        Returns True the first time, and False, with nothing changed, on a repeat or after a cancel.
+        `duration` is in seconds, and `quality` runs from 0 to 1.
+        """
+        cdef Outcome outcome
+        check_outcome(&outcome, success, duration, quality, cost)
+        return self.settle(as_pick(pick_or_id), &outcome)
+
+    @cython.critical_section
+    def cancel(self, pick_or_id):
+        """Withdraws a pick with no effect on the statistics. Returns False if it was settled before."""
+        cdef Outcome outcome = Outcome(CANCELLED, 0, NAN, NAN, NAN)
+        return self.settle(as_pick(pick_or_id), &outcome)
+
+    cdef inline bint settle(self, Pick pick, Outcome* outcome) except -1:
+        cdef State state = self.begin_change()
+        self.check_pick(pick)
+        outcome.time = self.now
+        if self.writes_through():
+            return self.settle_through_store([pick], outcome)[0]
+        return self.settle_here(state, pick, outcome)
+
+    cdef inline int check_pick(self, Pick pick) except -1:
+        if pick.store_id != self._store_id:
+            raise reasons.foreign_pick()
+        if pick.serial == 0:
+            raise reasons.preview_pick()
+        if self.now - pick.timestamp > SETTLE_SECONDS:
+            raise reasons.stale_pick(self.now - pick.timestamp)
+        return 0
+
+    cdef inline bint settle_here(self, State state, Pick pick, const Outcome* outcome) except -1:
+        cdef Writer writer = state.writer
+        if pick.writer_id != writer.id:
+            writer = state.ledger.writer(pick.writer_id)
+        if not state.ledger.settle_serial(writer, pick.serial, pick.agent, pick.task_type, pick.variant, outcome):
+            return False
+        if self.journal is not None:
+            self.journal.settle(pick, outcome)
+        if self._trail is not None:
+            self.leave_trail(pick, outcome)
+        return True
+
+    cdef list settle_through_store(self, list picks, const Outcome* outcomes):
+        cdef Events events = Events()
+        cdef list sent = [], firsts = [False] * len(picks)
+        cdef Pick pick
+        cdef Py_ssize_t i
+        for i, pick in enumerate(picks):
+            if not self.state.ledger.writer(pick.writer_id).has_settled(pick.serial):
+                events.settle(pick, outcomes + i)
+                sent.append(i)
+        if sent:
+            for i, is_first in zip(sent, self.commit(events)):
+                firsts[i] = is_first
+                if is_first and self._trail is not None:
+                    self.leave_trail(picks[i], outcomes + i)
+        return firsts
+
+    cdef int leave_trail(self, Pick pick, const Outcome* outcome) except -1:
+        success = None if outcome.result == CANCELLED else outcome.result == SUCCESS
+        self._trail.append(
+            (pick, success, outcome.time, known(outcome.duration), known(outcome.quality), known(outcome.cost))
+        )
+        return 0
+
+    @cython.critical_section
+    def record_many(self, picks, outcomes):
+        """Records each pick with its outcome, or none if any is wrong. Returns what `record` would.
+
+        `outcomes` is a list or array of booleans, a list of dicts with `record`'s keywords, or a table
+        with those columns.
+        """
+        cdef list checked = checks.listed(picks, "picks")
+        cdef list rows = checks.outcome_rows(outcomes, len(checked))
+        cdef Py_ssize_t i
+        cdef bytearray room = PyByteArray_FromStringAndSize(NULL, (len(rows) + 1) * sizeof(Outcome))
+        cdef Outcome* parsed = <Outcome*>PyByteArray_AS_STRING(room)
+        for i in range(len(rows)):
+            row = rows[i]
+            if row is True or row is False:
+                parsed[i] = Outcome(row is True, 0, NAN, NAN, NAN)
+            else:
+                success, duration, quality, cost = checks.outcome_row(row, i)
+                check_outcome(parsed + i, success, duration, quality, cost)
+            if type(checked[i]) is not Pick:
+                checked[i] = as_pick(checked[i])
+        cdef State state = self.begin_change()
+        for i in range(len(rows)):
+            self.check_pick(<Pick>checked[i])
+            parsed[i].time = self.now
+        if self.writes_through():
+            return self.settle_through_store(checked, parsed)
+        for i in range(len(rows)):
+            rows[i] = self.settle_here(state, <Pick>checked[i], parsed + i)
+        return rows
+
+    @cython.critical_section
+    def observe(self, agent, task_type, success, *, duration=None, quality=None, cost=None, at=None):
+        """Records an outcome that had no pick. `at` is epoch seconds or a datetime."""
+        cdef Outcome outcome
+        cdef Events events
+        check_outcome(&outcome, success, duration, quality, cost)
+        self.begin_change()
+        cdef str type_name = self.checked_task_type(task_type)
+        cdef str name = agent if type(agent) is str else checks.name(agent, "agent")
+        outcome.time = self.now if at is None else checks.past_time(at, self.now)
+        if self.state.ledger.pool.present.count == 0:
+            self._start_pool([name])
+        cdef Ledger ledger = self.state.ledger
+        cdef int32_t index = known_agent(ledger.pool, name)
+        if day_of(outcome.time) < ledger.calendar.horizon:
+            reasons.warn_of_expired(1, ledger.retention_days)
+        elif self.writes_through():
+            events = Events()
+            events.observe(name, type_name, &outcome)
+            self.commit(events)
+        else:
+            ledger.add_outcome(ledger.pair_of(index, ledger.statistics.task_type(type_name)), 0, &outcome)
+            if self.journal is not None:
+                self.journal.observe(name, type_name, &outcome)
+
+    cdef inline str checked_task_type(self, task_type):
+        cdef dict known_types = self.state.ledger.statistics.task_types_by_name
+        if type(task_type) is str and task_type in known_types:
+            return <str>task_type
+        name = checks.name(task_type, "task type")
+        checks.room_for(len(known_types) + (name not in known_types), limits.MAX_TASK_TYPES, "task types")
+        return name
+
+
+cdef inline int check_outcome(Outcome* outcome, success, duration, quality, cost) except -1:
+    outcome.result = success is True if success is True or success is False else <bint>checks.success(success)
+    outcome.duration = measure(duration, "duration", MAX_MEASURE)
+    outcome.quality = measure(quality, "quality", 1)
+    outcome.cost = measure(cost, "cost", MAX_MEASURE)
+    return 0
+
+
+cdef inline double measure(value, str name, double most) except -1:
+    if value is None:
+        return NAN
+    if PyFloat_CheckExact(value) and 0 <= PyFloat_AS_DOUBLE(value) <= most:
+        return PyFloat_AS_DOUBLE(value)
+    return checks.measure(value, name, most)
+
+
+cdef inline object known(double measure):
+    return None if isnan(measure) else measure

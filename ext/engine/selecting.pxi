@@ -1,0 +1,254 @@
+# The calls that make picks.
+
+cdef enum:
+    EXPLAINED_AGENTS = 50
+
+
+cdef class Picker(Recorder):
+    """Selector supplies `classify` and `_start_pool`."""
+
+    cdef Dice dice
+    cdef public object _router  # decides in our place, for a plugin or an experiment
+
+    def __init__(self, config, str strategy not None, clock, uint64_t seed):
+        Core.__init__(self, config, strategy, clock)
+        self.dice = Dice()
+        self.dice.state = seed
+
+    @cython.critical_section
+    def select(self, description=None, *, task_type=None, agents=None, exclude=None, explain=False, key=None):
+        """Picks an agent for a task, and counts the pick as in flight until it is settled.
+
+        The task's type is `task_type`, or else is read from `description`. `agents` replaces the
+        candidates for this call, and `exclude` takes some out. `explain` keeps the ranking on the
+        pick. In an experiment, tasks with the same `key` get the same variant.
+        """
+        if description is not None:
+            description = checked_description(description)
+        cdef str type_name = self.type_name_of(description, task_type)
+        if agents is not None or exclude is not None:
+            agents, exclude = checked_names(agents), checked_names(exclude)
+        if self._router is not None:
+            return self._router.select(description, type_name, agents, exclude, bool(explain), key)
+        return self.pick(None, None, <str>description, type_name, <list>agents, <list>exclude, explain)
+
+    @cython.critical_section
+    def select_many(self, task_types):
+        """Picks an agent for each task type in turn, as `select` would, or for none if one fails."""
+        cdef list picks = checks.listed(task_types, "task_types")
+        cdef Py_ssize_t made = 0, i
+        for i in range(len(picks)):
+            if i == 0 or picks[i] is not picks[i - 1]:
+                picks[i] = self.checked_task_type(picks[i])
+        if picks:
+            self.ready(None)
+        try:
+            for i in range(len(picks)):
+                if self._router is not None:
+                    picks[i] = self._router.select(None, picks[i], None, None, False, None)
+                else:
+                    picks[i] = self.pick_now(self.state, self.state.strategy, <str>picks[i], None, None)
+                made += 1
+                if made % 4096 == 0:
+                    PyErr_CheckSignals()
+        except BaseException:
+            self._withdraw(picks[:made])
+            raise
+        return picks
+
+    @cython.critical_section
+    def _withdraw(self, list picks not None):
+        """Cancels picks that the caller never saw. Unlike `cancel`, it can't fail on the store."""
+        cdef Outcome outcome = Outcome(CANCELLED, self.now, NAN, NAN, NAN)
+        cdef Pick pick
+        for pick in reversed(picks):
+            self.settle_here(self.state, pick, &outcome)
+
+    cdef inline str type_name_of(self, description, task_type):
+        if self.state is None:
+            self.tick()
+        return self.checked_task_type(self.classify(description or "") if task_type is None else task_type)
+
+    cdef inline State ready(self, list agents):
+        self.begin_change()
+        if self.state.ledger.pool.present.count == 0:
+            self._start_pool(agents or ())
+        return self.state
+
+    cdef inline Pick pick(
+        self, str strategy, str variant, str description, str type_name, list agents, list exclude, bint explain
+    ):
+        cdef State state = self.ready(agents)
+        if explain:
+            return self.explained(state, strategy, variant, description, type_name, agents, exclude, True)
+        return self.pick_now(state, state.strategy_named(strategy), type_name, agents, exclude, description, variant)
+
+    cdef inline Pick pick_now(
+        self, State state, Strategy strategy, str type_name, list agents, list exclude,
+        str description=None, str variant=None,
+    ):
+        cdef Candidates candidates = state.candidates
+        cdef Choice choice
+        candidates.aim(state.ledger.statistics.task_type(type_name), agents, exclude)
+        strategy.choose(candidates, self.dice, &choice)
+        cdef Pick pick = self.pick_of(candidates, strategy.name, &choice, description, variant)
+        self.open_pick(state, candidates.task_type, pick, &choice, type(strategy) is RoundRobin)
+        if self._trail is not None:
+            self._trail.append(pick)
+        return pick
+
+    cdef Pick explained(
+        self, State state, str strategy_name, str variant, str description, str type_name, list agents,
+        list exclude, bint is_real,
+    ):
+        cdef Strategy strategy = state.strategy_named(strategy_name)
+        cdef Candidates candidates = state.candidates
+        cdef uint64_t dice_before = self.dice.state
+        cdef Choice choice
+        candidates.aim(state.ledger.statistics.task_type(type_name), agents, exclude)
+        cdef Ranking ranking = Ranking(strategy.scoring, candidates, EXPLAINED_AGENTS)
+        if ranking.count and not isinstance(strategy, Unscored):
+            choice = ranking.entries[0].choice
+        else:
+            strategy.choose(candidates, self.dice, &choice)
+        cdef Pick pick = self.pick_of(candidates, strategy.name, &choice, description, variant)
+        if is_real:
+            self.open_pick(state, candidates.task_type, pick, &choice, type(strategy) is RoundRobin)
+        else:
+            self.dice.state = dice_before
+        pick.ranking = tuple(ranking.rows(strategy.name))
+        if is_real and self._trail is not None:
+            self._trail.append(pick)
+        return pick
+
+    cdef inline Pick pick_of(
+        self, Candidates candidates, str strategy, const Choice* choice, str description, str variant
+    ):
+        if choice.agent == NOBODY:
+            candidates.refuse(self.now)
+        cdef Pick pick = Pick.__new__(Pick)
+        pick.agent, pick.task_type = <str>candidates.pool.names[choice.agent], candidates.task_type.name
+        pick.description, pick.strategy, pick.variant = description, strategy, variant
+        pick.exploitation, pick.exploration = choice.exploitation, choice.exploration
+        pick.tries = choice.tie >> TRIES_SHIFT
+        pick.fell_back = candidates.task_type.fell_back and not candidates.are_given
+        pick.store_id, pick.writer_id, pick.timestamp = self._store_id, self.writer_id, self.now
+        return pick
+
+    cdef inline int open_pick(
+        self, State state, TaskType task_type, Pick pick, const Choice* choice, bint is_turn
+    ) except -1:
+        cdef Ledger ledger = state.ledger
+        cdef OpenPick entry = OpenPick(self.last_serial + 1, self.now, choice.pair, 0, IN_FLIGHT)
+        if ledger.open_count >= MAX_OPEN_PICKS:
+            checks.room_for(ledger.open_count + 1, MAX_OPEN_PICKS, "open picks")
+        if pick.variant is not None:
+            entry.variant = ledger.statistics.variant(pick.variant)
+        if entry.pair == NOBODY:
+            entry.pair = ledger.pair_of(choice.agent, task_type)
+        ledger.open_pick(state.writer, entry)
+        pick.serial = self.last_serial = entry.serial
+        if is_turn:
+            take_turn(task_type, choice.agent, self.now)
+        if self.journal is not None:
+            self.journal.pick(self.writer_id, &entry, pick.agent, pick.task_type, pick.variant)
+            if is_turn:
+                self.journal.turn(pick.agent, pick.task_type, self.now)
+        return 0
+
+    # For Selector and for routers. The arguments are those that `_request` returns.
+
+    @cython.critical_section
+    def _request(self, description, task_type, agents=None, exclude=None):
+        """(description, task type, agents, exclude), checked and classified."""
+        if description is not None:
+            description = checked_description(description)
+        return description, self.type_name_of(description, task_type), checked_names(agents), checked_names(exclude)
+
+    @cython.critical_section
+    def _select_by(
+        self, str strategy, str variant, str description, str task_type not None, list agents, list exclude,
+        bint explain,
+    ):
+        """`select` under a native strategy; None is the selector's own."""
+        return self.pick(strategy, variant, description, task_type, agents, exclude, explain)
+
+    @cython.critical_section
+    def _preview_by(
+        self, str strategy, str variant, str description, str task_type not None, list agents, list exclude
+    ):
+        return self.explained(self.tick(), strategy, variant, description, task_type, agents, exclude, False)
+
+    @cython.critical_section
+    def _rank_by(self, str strategy, str task_type not None, limit):
+        cdef size_t most = SIZE_MAX if limit is None else min(limit, UINT32_MAX)
+        cdef State state = self.tick()
+        cdef Strategy chosen = state.strategy_named(strategy)
+        state.candidates.aim(state.ledger.statistics.task_type(task_type), None, None)
+        return Ranking(chosen.scoring, state.candidates, most).rows(chosen.name)
+
+    @cython.critical_section
+    def _available(self, str task_type not None, list agents=None, list exclude=None):
+        """The names of those who could take the task now, in pool order; or NoAgentAvailable."""
+        cdef list names = []
+        cdef State state = self.tick()
+        cdef size_t i
+        state.candidates.aim(state.ledger.statistics.task_type(task_type), agents, exclude)
+        cdef Indices available = state.candidates.available()
+        if available.count == 0:
+            state.candidates.refuse(self.now)
+        for i in range(available.count):
+            names.append(state.ledger.pool.names[available.items[i]])
+        return names
+
+    @cython.critical_section
+    def _assign(
+        self, str agent not None, str task_type not None, *, str strategy not None, double score,
+        str reason not None, str description=None, str variant=None, tuple ranking=None, bint preview=False,
+    ):
+        """A pick for an agent that the caller chose; NoAgentAvailable if it is paused or full by now."""
+        cdef list only = [agent]
+        cdef State state = self.tick() if preview else self.begin_change()
+        cdef Candidates candidates = state.candidates
+        candidates.aim(state.ledger.statistics.task_type(task_type), only, None)
+        cdef Choice choice = Choice(first_after(candidates, NOBODY), NOBODY, score, 0, 0)
+        cdef Pick pick = self.pick_of(candidates, strategy, &choice, description, variant)
+        pick.given_reason, pick.ranking = reason, ranking
+        if not preview:
+            self.open_pick(state, candidates.task_type, pick, &choice, False)
+            if self._trail is not None:
+                self._trail.append(pick)
+        return pick
+
+    @cython.critical_section
+    def _draw(self):
+        """64 random bits that follow the seed."""
+        return self.dice.roll()
+
+    @cython.critical_section
+    def _seed(self):
+        """The seed that gives the same random choices from here on."""
+        return self.dice.state
+
+    @cython.critical_section
+    def _reseed(self, uint64_t seed):
+        self.dice.state = seed
+
+
+cdef inline str checked_description(description):
+    if type(description) is str and len(<str>description) <= MAX_TEXT_LENGTH:
+        return <str>description
+    return checks.description(description)
+
+
+cdef inline list checked_names(names):
+    if names is None:
+        return None
+    cdef list copy = list(names) if type(names) in (list, tuple, set) else None
+    if copy is not None:
+        for name in copy:
+            if type(name) is not str:
+                break
+        else:
+            return copy
+    return checks.agent_names(names)

@@ -1,0 +1,202 @@
+"""Checks on the arguments of a selector's calls. The native selector and the reference share them."""
+
+import math
+import operator
+import os
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, SupportsFloat, SupportsIndex
+
+from draftpick import limits
+from draftpick.config import Config
+from draftpick.errors import InvalidValue, did_you_mean
+
+_MEASURES = {"duration": limits.MAX_MEASURE, "quality": 1.0, "cost": limits.MAX_MEASURE}
+
+
+def shown(value: object) -> str:
+    """A repr that is short enough for a message."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge integer"
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 80
+    return shortener.repr(value)
+
+
+def config(value: object) -> Config:
+    if value is None:
+        return Config()
+    if not isinstance(value, Config):
+        raise InvalidValue(f"config must be a Config, not {shown(value)}; see Config.load and from_dict")
+    return value
+
+
+def clock(value: Callable[[], float] | None) -> Callable[[], float] | None:
+    if value is not None and not callable(value):
+        raise InvalidValue(f"clock must be a callable that gives epoch seconds, not {shown(value)}")
+    return value
+
+
+def seed(value: object) -> int:
+    """64 bits, which are random for None."""
+    return int.from_bytes(os.urandom(8)) if value is None else whole_number(value, "seed") % 2**64
+
+
+def name(value: object, what: str) -> str:
+    """The name of an agent or a task type, as an exact `str`."""
+    if not isinstance(value, str):
+        raise InvalidValue(f"the {what}'s name must be text, not {shown(value)}")
+    if not value or value.isspace():
+        raise InvalidValue(f"the {what}'s name is empty")
+    if len(value) > limits.MAX_NAME_LENGTH:
+        raise InvalidValue(
+            f"the {what}'s name has {len(value):,} characters; the limit is {limits.MAX_NAME_LENGTH}"
+        )
+    if not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
+        raise InvalidValue(f"the {what}'s name {shown(value)} is not valid Unicode")
+    return value if type(value) is str else str.__str__(value)
+
+
+def agent_name(agent: object) -> str:
+    """From a name, or from a profile."""
+    return name(agent if isinstance(agent, str) else getattr(agent, "name", agent), "agent")
+
+
+def agent_list(agents: object) -> list[Any]:
+    """One name is a list of one, never a list of its letters."""
+    return [agents] if isinstance(agents, str) else listed(agents, "agents")
+
+
+def agent_names(agents: object) -> list[str]:
+    return [agent_name(agent) for agent in agent_list(agents)]
+
+
+def description(value: object) -> str:
+    """A task's description, as an exact `str`."""
+    if not isinstance(value, str):
+        raise InvalidValue(f"a task's description must be text, not {type(value).__name__}")
+    if len(value) > limits.MAX_TEXT_LENGTH:
+        raise InvalidValue(
+            f"the description has {len(value):,} characters; the limit is {limits.MAX_TEXT_LENGTH:,}"
+        )
+    return value if type(value) is str else str.__str__(value)
+
+
+def success(value: object) -> bool:
+    """True, False, 1 or 0. Truthiness would take the string "false" for a success."""
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        value = value.item()  # a NumPy scalar
+    if isinstance(value, int) and value in (0, 1):
+        return bool(value)
+    raise InvalidValue(f"success must be True or False, not {shown(value)}")
+
+
+def number(value: object, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, SupportsFloat) or isinstance(value, str | bytes):
+        raise InvalidValue(f"{what} must be a number, not {shown(value)}")
+    try:
+        return float(value)
+    except (OverflowError, TypeError, ValueError):
+        raise InvalidValue(f"{what} must be a finite number, not {shown(value)}") from None
+
+
+def measure(value: object, what: str, most: float) -> float:
+    checked = number(value, what)
+    if not 0 <= checked <= most:
+        raise InvalidValue(f"{what} must be a number from 0 to {most:g}, not {checked}")
+    return checked
+
+
+def measures(
+    duration: object, quality: object, cost: object
+) -> tuple[float | None, float | None, float | None]:
+    def checked(value: object, what: str) -> float | None:
+        return None if value is None else measure(value, what, _MEASURES[what])
+
+    return checked(duration, "duration"), checked(quality, "quality"), checked(cost, "cost")
+
+
+def pause_length(seconds: object) -> float:
+    return math.inf if seconds is None else measure(seconds, "seconds", math.inf)
+
+
+def whole_number(value: object, what: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, SupportsIndex):
+        raise InvalidValue(f"{what} must be a whole number, not {shown(value)}")
+    return operator.index(value)
+
+
+def limit(value: object) -> int | None:
+    checked = None if value is None else whole_number(value, "limit")
+    if checked is not None and checked < 0:
+        raise InvalidValue(f"limit must be at least 0, not {shown(checked)}")
+    return checked
+
+
+def epoch_seconds(value: object, what: str) -> float:
+    """A datetime with no zone is UTC, as it is in a table."""
+    if isinstance(value, datetime):
+        value = (value if value.utcoffset() is not None else value.replace(tzinfo=UTC)).timestamp()
+    seconds = number(value, what)
+    if not limits.EARLIEST_TIME <= seconds <= limits.LATEST_TIME:
+        raise InvalidValue(f"{what} must be epoch seconds within the years 1970 to 9999, not {seconds}")
+    return seconds
+
+
+def past_time(value: object, now: float) -> float:
+    seconds = epoch_seconds(value, "at")
+    if seconds > now + limits.MAX_CLOCK_SKEW:
+        raise InvalidValue(
+            f"at is {seconds - now:,.0f} seconds in the future; the limit is {limits.MAX_CLOCK_SKEW:g}"
+        )
+    return seconds
+
+
+def room_for(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise InvalidValue(f"that would make {count:,} {what}; the limit is {most:,}")
+
+
+def listed(values: object, what: str) -> list[Any]:
+    """A new list, from any iterable, array or Arrow column."""
+    if type(values) is list:
+        return values.copy()
+    if hasattr(values, "to_pylist"):
+        return list(values.to_pylist())
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InvalidValue(f"{what} must be a list, not {shown(values)}")
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
+def outcome_rows(outcomes: object, pick_count: int) -> list[Any]:
+    """The rows that `record_many` was given, each still to be checked by `outcome_row`."""
+    if type(outcomes) is not list and (isinstance(outcomes, dict) or hasattr(outcomes, "__arrow_c_stream__")):
+        import pyarrow as pa
+
+        try:
+            table = pa.table(outcomes) if isinstance(outcomes, dict) else pa.chunked_array(outcomes)
+        except (pa.ArrowException, TypeError, ValueError) as error:
+            raise InvalidValue(f"outcomes can't be read as a table: {error}") from None
+        rows = [_known_columns(row) if isinstance(row, dict) else row for row in table.to_pylist()]
+    else:
+        rows = listed(outcomes, "outcomes")
+    if len(rows) != pick_count:
+        raise InvalidValue(f"there are {pick_count:,} picks but {len(rows):,} outcomes")
+    return rows
+
+
+def outcome_row(row: object, index: int) -> tuple[Any, ...]:
+    """(success, duration, quality, cost)."""
+    try:
+        if not isinstance(row, Mapping):
+            return success(row), None, None, None
+        for key in row.keys() - {"success", *_MEASURES}:
+            raise InvalidValue(f"unknown key {shown(key)}{did_you_mean(str(key), ['success', *_MEASURES])}")
+        return success(row.get("success")), *measures(*map(row.get, _MEASURES))
+    except InvalidValue as error:
+        raise InvalidValue(f"outcome {index}: {error}") from None
+
+
+def _known_columns(row: dict[str, Any]) -> dict[str, Any]:
+    return {column: row.get(column) for column in ("success", *_MEASURES)}

@@ -1,0 +1,136 @@
+"""Decisions and refusals in words. The native selector and the reference share them."""
+
+import math
+import sys
+import warnings
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from draftpick.errors import InvalidPick, NoAgentAvailable, UnknownAgent, did_you_mean
+from draftpick.limits import SETTLE_DAYS
+
+UNSCORED = {
+    "round-robin": "next in turn",
+    "fixed": "the first choice for this task type",
+    "random": "drawn at random",
+}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Ranked(NamedTuple):
+    """One line of a ranking. The score is the sum of the two terms after it."""
+
+    agent: str
+    score: float
+    exploitation: float
+    exploration: float
+    attempts: int
+    in_flight: int
+    reason: str
+
+
+def ranked(
+    strategy: str,
+    agent: str,
+    exploitation: float,
+    exploration: float,
+    attempts: int,
+    in_flight: int,
+    tries: int,
+) -> Ranked:
+    reason = _for_score(strategy, exploitation, exploration, tries)
+    return Ranked(agent, exploitation + exploration, exploitation, exploration, attempts, in_flight, reason)
+
+
+def for_pick(
+    strategy: str | None, task_type: str, exploitation: float, exploration: float, tries: int, fell_back: bool
+) -> str:
+    if strategy is None:
+        return "known only from its id"
+    if strategy in UNSCORED:
+        reason = f"{strategy}: {UNSCORED[strategy]}"
+    else:
+        lead = "" if exploration == math.inf else f"highest {strategy} score: "
+        reason = lead + _for_score(strategy, exploitation, exploration, tries)
+    if fell_back:
+        reason += f"; no agent listed for {task_type!r} is in the pool, so those for 'general' serve"
+    return reason
+
+
+def _for_score(strategy: str, exploitation: float, exploration: float, tries: int) -> str:
+    after = "1 try" if tries == 1 else f"{tries:,} tries"
+    if exploration == math.inf:
+        return f"forced exploration: {after} so far, under minimum_attempts"
+    value = "expected" if strategy == "adaptive" else "earned"
+    return f"{exploitation:.3f} {value} + {exploration:.3f} exploration bonus, after {after}"
+
+
+def selection_result(pick: Any) -> dict[str, Any]:
+    """A pick as the schema's `selection_result`."""
+    result = {
+        "id": pick.id,
+        "task": {"description": pick.description or "", "classified_type": pick.task_type},
+        "selected_agent": pick.agent,
+        "uct_score": _finite(pick.score),
+        "exploitation_term": _finite(pick.exploitation),
+        "exploration_term": _finite(pick.exploration),
+        "forced": pick.forced,
+        "strategy": pick.strategy,
+        "selection_reason": pick.reason,
+        "timestamp": iso_time(pick.timestamp),
+    }
+    if pick.variant is not None:
+        result["variant"] = pick.variant
+    if pick.ranking is not None:
+        result["available_agents"] = [row.agent for row in pick.ranking]
+        result["all_scores"] = [
+            {"agent": row.agent, "score": _finite(row.score), "reason": row.reason} for row in pick.ranking
+        ]
+    return result
+
+
+def iso_time(epoch_seconds: float) -> str:
+    return (_EPOCH + timedelta(seconds=epoch_seconds)).isoformat()
+
+
+def _finite(score: float) -> float:
+    """JSON has no infinity, and no NaN for the score of a pick known only from its id."""
+    if math.isfinite(score):
+        return score
+    return 0.0 if math.isnan(score) else math.copysign(sys.float_info.max, score)
+
+
+def nobody_available(
+    task_type: str, pool_size: int, excluded: int, paused: int, full: int, wait: float
+) -> NoAgentAvailable:
+    """The counts are of candidates. `wait` is the time until the first of their pauses ends."""
+    counts = {"excluded": excluded, "paused": paused, "full (max_in_flight)": full}
+    if any(counts.values()):
+        cause = "of its candidates, " + ", ".join(f"{n:,} {state}" for state, n in counts.items() if n)
+    else:
+        cause = "none of its candidates is in the pool" if pool_size else "the pool is empty"
+    if wait == math.inf:
+        return NoAgentAvailable(f"no agent can take a {task_type!r} task: {cause}")
+    return NoAgentAvailable(f"no agent can take a {task_type!r} task: {cause}; retry in {wait:.6g} s", wait)
+
+
+def unknown_agent(name: str, known: Iterable[str]) -> UnknownAgent:
+    return UnknownAgent(f"there is no agent {name[:100]!r}{did_you_mean(name, known)}")
+
+
+def foreign_pick() -> InvalidPick:
+    return InvalidPick("this pick comes from another selector or store")
+
+
+def preview_pick() -> InvalidPick:
+    return InvalidPick("this pick is only a preview, so there is nothing to settle")
+
+
+def stale_pick(age: float) -> InvalidPick:
+    return InvalidPick(f"this pick is too old to settle: {age / 86400:.1f} days; the limit is {SETTLE_DAYS}")
+
+
+def warn_of_expired(count: int, retention_days: int, stacklevel: int = 2) -> None:
+    subject = "1 outcome was" if count == 1 else f"{count:,} outcomes were"
+    warnings.warn(f"{subject} left out, being past retention ({retention_days} days)", stacklevel=stacklevel)

@@ -1,0 +1,305 @@
+"""The in-memory calls of `draftpick.Selector`, with a scan where that has a tournament."""
+
+import math
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+
+from draftpick import checks, limits, reasons
+from draftpick.classify import classifier_for
+from draftpick.config import Config
+from draftpick.errors import InvalidValue, NoAgentAvailable
+from draftpick.reference import uct
+from draftpick.reference.dice import Dice
+from draftpick.reference.history import History, Pick
+from draftpick.reference.pool import Candidates, Pool
+from draftpick.reference.scores import Scores
+from draftpick.reference.tables import Outcome, day_of, read_outcomes, statistics_table
+from draftpick.results import Ingested, ranking_table
+from draftpick.tables import TableLike
+
+STRATEGIES = ("uct", "round-robin", "fixed", "random")
+EXPLAINED_AGENTS = 50
+BLIND_DRAWS = 8
+
+
+class Selector:
+    """Unlike the native selector, it is for one thread, and it remembers every pick and outcome."""
+
+    def __init__(
+        self,
+        agents: Iterable[Any] | None = None,
+        *,
+        strategy: str = "uct",
+        config: Config | None = None,
+        seed: int | None = None,
+        clock: Callable[[], float] | None = None,
+    ) -> None:
+        if strategy not in STRATEGIES:
+            raise InvalidValue(
+                f"there is no strategy {strategy!r}; the reference has {', '.join(STRATEGIES)}"
+            )
+        self.config = checks.config(config)
+        self.strategy = strategy if self.config.enabled else "fixed"
+        self._clock = checks.clock(clock) or time.time
+        self._now = limits.EARLIEST_TIME
+        self._dice = Dice(checks.seed(seed))
+        self._pool = Pool(self.config)
+        self._histories: dict[str, dict[str, History]] = defaultdict(dict)  # by task type, then agent
+        self._picks: dict[str, Pick] = {}
+        self._last_turn: dict[str, int] = {}  # for each task type, a place in the pool
+        if agents is not None:
+            self.add_agents(agents)
+
+    # Deciding
+
+    def select(
+        self,
+        description: str | None = None,
+        *,
+        task_type: str | None = None,
+        agents: Iterable[str] | None = None,
+        exclude: Iterable[str] | None = None,
+        explain: bool = False,
+    ) -> Pick:
+        task_type = self._task_type(description, task_type)
+        given = None if agents is None else checks.agent_names(agents)
+        excluded = set() if exclude is None else set(checks.agent_names(exclude))
+        self._tick()
+        self._pool.require(given or ())
+
+        candidates = self._pool.candidates(task_type, given)
+        available = self._available(candidates.agents, excluded)
+        if not available:
+            raise self._nobody_available(task_type, candidates.agents, excluded)
+
+        scores = Scores(
+            self._evidence(task_type, available), candidates.preferred, self.config, self.strategy
+        )
+        agent = self._choose(task_type, candidates, available, scores)
+        exploitation, exploration = scores.standings[agent]
+        tries = scores.evidence[agent].tries
+        pick = Pick(
+            id=uuid.uuid4().hex,
+            agent=agent,
+            task_type=task_type,
+            description=description,
+            strategy=self.strategy,
+            exploitation=exploitation,
+            exploration=exploration,
+            reason=reasons.for_pick(
+                self.strategy, task_type, exploitation, exploration, tries, candidates.fell_back
+            ),
+            timestamp=self._now,
+            ranking=scores.ranking(available, EXPLAINED_AGENTS) if explain else None,
+        )
+        self._picks[pick.id] = self._history(agent, task_type).open_picks[pick.id] = pick
+        return pick
+
+    def _choose(self, task_type: str, candidates: Candidates, available: list[str], scores: Scores) -> str:
+        if self.strategy == "round-robin":
+            places, last = self._pool.places, self._last_turn.get(task_type, -1)
+            agent = next((agent for agent in available if places[agent] > last), available[0])
+            self._last_turn[task_type] = places[agent]
+            return agent
+        if self.strategy == "fixed":
+            return next((agent for agent in candidates.preferred if agent in available), available[0])
+        if self.strategy == "random":
+            # Any available agent is as likely as another. The blind draws spare the native core a scan.
+            pool = list(self._pool.places)
+            draws = (self._dice.one_of(pool) for _ in range(BLIND_DRAWS))
+            return next((agent for agent in draws if agent in available), None) or self._dice.one_of(
+                available
+            )
+        return min(available, key=scores.order)
+
+    def select_many(self, task_types: Iterable[str]) -> list[Pick]:
+        names = [checks.name(task_type, "task type") for task_type in checks.listed(task_types, "task_types")]
+        picks = []
+        try:
+            for task_type in names:
+                picks.append(self.select(task_type=task_type))
+        except NoAgentAvailable:
+            for pick in picks:
+                self.cancel(pick)
+            raise
+        return picks
+
+    def rank(
+        self, description: str | None = None, *, task_type: str | None = None, limit: int | None = None
+    ) -> pa.Table:
+        task_type, limit = self._task_type(description, task_type), checks.limit(limit)
+        self._tick()
+        pool = self._pool if self._pool.has_started else Pool(self.config)
+        pool.require()
+        candidates = pool.candidates(task_type)
+        available = self._available(candidates.agents, set())
+        scores = Scores(
+            self._evidence(task_type, available), candidates.preferred, self.config, self.strategy
+        )
+        return ranking_table(scores.ranking(available, len(available) if limit is None else limit))
+
+    def classify(self, description: str) -> str:
+        return classifier_for(self.config).classify(description)
+
+    def _task_type(self, description: str | None, task_type: str | None) -> str:
+        text = "" if description is None else checks.description(description)
+        return self.classify(text) if task_type is None else checks.name(task_type, "task type")
+
+    def _evidence(self, task_type: str, agents: list[str]) -> dict[str, uct.Evidence]:
+        """Of these agents, and of every other with history in the task type."""
+        evidence = {
+            agent: history.evidence(self._now) for agent, history in self._histories[task_type].items()
+        }
+        return evidence | {agent: uct.Evidence() for agent in agents if agent not in evidence}
+
+    def _available(self, agents: list[str], excluded: set[str]) -> list[str]:
+        out = excluded | self.paused.keys()
+        return [agent for agent in agents if agent not in out and not self._is_full(agent)]
+
+    def _is_full(self, agent: str) -> bool:
+        capacity = self._pool.capacity(agent)
+        if capacity is None:
+            return False
+        histories = [by_agent[agent] for by_agent in self._histories.values() if agent in by_agent]
+        return sum(history.evidence(self._now).in_flight for history in histories) >= capacity
+
+    def _nobody_available(
+        self, task_type: str, candidates: list[str], excluded: set[str]
+    ) -> NoAgentAvailable:
+        wanted = set(candidates) - excluded
+        ends = [until for agent, until in self.paused.items() if agent in wanted]
+        return reasons.nobody_available(
+            task_type,
+            pool_size=len(self.agents),
+            excluded=len(candidates) - len(wanted),
+            paused=len(ends),
+            full=len(wanted) - len(ends),
+            wait=min(ends, default=math.inf) - self._now,
+        )
+
+    # Learning
+
+    def record(
+        self,
+        pick_or_id: Pick | str,
+        success: bool,
+        *,
+        duration: float | None = None,
+        quality: float | None = None,
+        cost: float | None = None,
+    ) -> bool:
+        success, measures = checks.success(success), checks.measures(duration, quality, cost)
+        pick = self._own_pick(pick_or_id)
+        if not self.cancel(pick):
+            return False
+        self._add(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
+        return True
+
+    def cancel(self, pick_or_id: Pick | str) -> bool:
+        pick = self._own_pick(pick_or_id)
+        return self._history(pick.agent, pick.task_type).open_picks.pop(pick.id, None) is not None
+
+    def record_many(self, picks: Iterable[Pick | str], outcomes: Any) -> list[bool]:
+        picks = checks.listed(picks, "picks")
+        rows = [checks.outcome_row(row, i) for i, row in enumerate(checks.outcome_rows(outcomes, len(picks)))]
+        own = [self._own_pick(pick) for pick in picks]
+        return [
+            self.record(pick, success, duration=duration, quality=quality, cost=cost)
+            for pick, (success, duration, quality, cost) in zip(own, rows, strict=True)
+        ]
+
+    def observe(
+        self,
+        agent: str,
+        task_type: str,
+        success: bool,
+        *,
+        duration: float | None = None,
+        quality: float | None = None,
+        cost: float | None = None,
+        at: float | datetime | None = None,
+    ) -> None:
+        success, measures = checks.success(success), checks.measures(duration, quality, cost)
+        task_type, agent = checks.name(task_type, "task type"), checks.name(agent, "agent")
+        timestamp = self._tick() if at is None else checks.past_time(at, self._tick())
+        self._pool.require([agent])
+        if not self._add(Outcome(agent, task_type, success, *measures, timestamp)):
+            reasons.warn_of_expired(1, self.config.retention_days)
+
+    def ingest(self, outcomes: TableLike) -> Ingested:
+        rows = read_outcomes(outcomes, self._tick())
+        if rows:
+            # An agent that was removed stays out: its history is no reason to pick it again.
+            removed = self._pool.known - self._pool.places.keys()
+            self._pool.add(outcome.agent for outcome in rows if outcome.agent not in removed)
+        taken = sum(self._add(outcome) for outcome in rows)
+        if taken < len(rows):
+            reasons.warn_of_expired(len(rows) - taken, self.config.retention_days)
+        return Ingested(taken, len(rows) - taken)
+
+    def stats(self) -> pa.Table:
+        now = self._tick()
+        return statistics_table(
+            history.statistics(agent, task_type, now)
+            for task_type, by_agent in self._histories.items()
+            for agent, history in by_agent.items()
+            if history.evidence(now).tries
+        )
+
+    def _add(self, outcome: Outcome) -> bool:
+        is_kept = day_of(self._now) - day_of(outcome.timestamp) <= self.config.retention_days
+        if is_kept:
+            self._history(outcome.agent, outcome.task_type).add(outcome)
+        return is_kept
+
+    def _history(self, agent: str, task_type: str) -> History:
+        return self._histories[task_type].setdefault(agent, History(self.config))
+
+    def _own_pick(self, pick_or_id: Pick | str) -> Pick:
+        pick = self._picks.get(str(getattr(pick_or_id, "id", pick_or_id)))
+        if pick is None:
+            raise reasons.foreign_pick()
+        if self._tick() - pick.timestamp > limits.SETTLE_DAYS * 86_400:
+            raise reasons.stale_pick(self._now - pick.timestamp)
+        return pick
+
+    def _tick(self) -> float:
+        """Time never runs backward."""
+        self._now = max(self._now, checks.epoch_seconds(self._clock(), "the clock's time"))
+        return self._now
+
+    # The pool
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        return tuple(self._pool.places)
+
+    @property
+    def paused(self) -> dict[str, float]:
+        now, ends = self._tick(), self._pool.paused_until
+        return {agent: until for agent, until in ends.items() if until > now and agent in self._pool.places}
+
+    def add_agent(self, agent: Any) -> None:
+        self.add_agents([agent])
+
+    def add_agents(self, agents: Iterable[Any]) -> None:
+        self._pool.add(checks.agent_names(agents))
+
+    def remove_agent(self, agent: str) -> None:
+        name = checks.agent_name(agent)
+        self._pool.require([name])
+        self._pool.remove(name)
+
+    def pause(self, agent: str, seconds: float | None = None) -> None:
+        length, name = checks.pause_length(seconds), checks.agent_name(agent)
+        self._pool.require([name])
+        self._pool.paused_until[name] = self._tick() + length
+
+    def resume(self, agent: str) -> None:
+        self.pause(agent, 0)

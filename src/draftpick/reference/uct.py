@@ -1,0 +1,81 @@
+"""How an agent is scored for a task type: UCT (Kocsis and Szepesvári, 2006).
+
+    score = Q + c * sqrt(ln(N_total) / N_agent)
+
+`Q` is the agent's success rate, so good agents get more work. The square root is large for an agent
+that has had little of the work, so that none is written off on a few bad results.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from draftpick.config import Config
+
+
+@dataclass(slots=True)
+class Evidence:
+    """What is known of one agent in one task type.
+
+    An outcome from `k` days ago weighs `decay_factor ** k`, so that old results fade.
+    """
+
+    attempts: int = 0
+    unanswered: int = 0  # picks that have been open for over `pick_timeout`
+    in_flight: int = 0  # the other open picks
+    decayed_attempts: float = 0.0
+    decayed_successes: float = 0.0
+    decayed_unanswered: float = 0.0
+    decayed_shortfall: float = 0.0  # how far the successes fell short of full quality
+    duration: float = 0.0
+    duration_count: int = 0
+    cost: float = 0.0
+    cost_count: int = 0
+
+    @property
+    def tries(self) -> int:
+        return self.attempts + self.unanswered + self.in_flight
+
+    @property
+    def judged(self) -> float:
+        """An unanswered pick counts here, or an agent that never answers would be fed for ever."""
+        return self.decayed_attempts + self.decayed_unanswered
+
+    @property
+    def visits(self) -> float:
+        """N_agent. Picks in flight count, or a burst would all go to one agent (Liu et al., 2020)."""
+        return self.judged + self.in_flight
+
+
+class Standing(NamedTuple):
+    """The score is the sum of the two terms."""
+
+    exploitation: float
+    exploration: float
+
+
+def standings(evidence: Mapping[str, Evidence], config: Config) -> dict[str, Standing]:
+    """Scores the agents of one task type. `evidence` has every agent with history in it."""
+    everyone = evidence.values()
+    total_visits = math.fsum(own.visits for own in everyone)
+    boost = config.exploration_constant * math.sqrt(math.log(max(total_visits, 1)))
+
+    # An agent whose time or cost is unknown is taken to be ordinary, not to be free.
+    usual_duration = _mean(sum(own.duration for own in everyone), sum(own.duration_count for own in everyone))
+    usual_cost = _mean(sum(own.cost for own in everyone), sum(own.cost_count for own in everyone))
+
+    def standing(own: Evidence) -> Standing:
+        worth = own.decayed_successes - config.quality_weight * own.decayed_shortfall
+        exploitation = _mean(worth, own.judged, otherwise=config.neutral_prior)
+        exploitation -= config.time_weight * _mean(own.duration, own.duration_count, usual_duration)
+        exploitation -= config.cost_weight * _mean(own.cost, own.cost_count, usual_cost)
+        if own.tries < config.minimum_attempts:
+            return Standing(exploitation, math.inf)
+        return Standing(exploitation, boost * (1 / math.sqrt(max(own.visits, 1))))
+
+    return {agent: standing(own) for agent, own in evidence.items()}
+
+
+def _mean(total: float, count: float, otherwise: float = 0.0) -> float:
+    return total / count if count else otherwise

@@ -1,0 +1,254 @@
+"""The front door. `select` and `record` come straight from the native engine; this adds the rest."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from draftpick import checks, limits, reasons
+from draftpick._core.engine import STRATEGIES, Engine, Events, Pick
+from draftpick.classify import Classifier, classifier_for
+from draftpick.config import Config
+from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.results import Ingested, IngestedBefore, ranking_table
+from draftpick.task import Task
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from draftpick.tables import TableLike
+
+# Notes in the ledger, as (topic, key) or topic.
+_POOL_STARTED = ("pool", "started")
+_IMPORTS = "import"
+
+
+class Named(Protocol):
+    """An agent's profile."""
+
+    @property
+    def name(self) -> str: ...
+
+
+Agents = str | Iterable[str | Named]
+
+
+class Router(Protocol):
+    """Decides in place of a native strategy. Its arguments have been checked and classified."""
+
+    def select(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None,
+        exclude: list[str] | None,
+        explain: bool,
+        key: object,
+    ) -> Pick: ...
+
+    def preview(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None,
+        exclude: list[str] | None,
+        key: object,
+    ) -> Pick: ...
+
+    def rank(
+        self, description: str | None, task_type: str, limit: int | None
+    ) -> Sequence[reasons.Ranked]: ...
+
+
+class Selector(Engine):
+    """Picks an agent for each task, and learns from the outcomes. Safe to share between threads.
+
+    `agents` are names or profiles; with None, the pool is the agents that the task types name.
+    `seed` makes random choices repeatable, and `clock` gives the time in epoch seconds.
+    """
+
+    def __init__(
+        self,
+        agents: Agents | None = None,
+        *,
+        strategy: str = "uct",
+        config: Config | None = None,
+        seed: int | None = None,
+        clock: Callable[[], float] | None = None,
+        classifier: Classifier | None = None,
+    ) -> None:
+        self._config = config = checks.config(config)
+        self._strategy = strategy if config.enabled else "fixed"
+        self._classifier = classifier
+        if not isinstance(strategy, str) or strategy not in STRATEGIES:
+            raise InvalidValue(f"there is no strategy {strategy!r}{did_you_mean(str(strategy), STRATEGIES)}")
+        super().__init__(config, self._strategy, checks.clock(clock), checks.seed(seed))
+        if agents is not None:
+            self.add_agents(agents)
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def strategy(self) -> str:
+        return self._strategy
+
+    @property
+    def classifier(self) -> Classifier:
+        if self._classifier is None:
+            self._classifier = classifier_for(self._config)
+        return self._classifier
+
+    def __repr__(self) -> str:
+        return f"<Selector: {self._pool_size:,} agents, {self._strategy}>"
+
+    # Deciding
+
+    def classify(self, description: str) -> str:
+        """The task type of a description."""
+        return self.classifier.classify(checks.description(description))
+
+    def task(self, description: str | None = None, **options: Any) -> Task:
+        """A `with` or `async with` block that selects, times the work and records how it ended.
+
+        The options are those of `select`.
+        """
+        return Task(self, description, options)
+
+    def preview(
+        self,
+        description: str | None = None,
+        *,
+        task_type: str | None = None,
+        agents: Agents | None = None,
+        exclude: Agents | None = None,
+        key: object = None,
+    ) -> Pick:
+        """The pick that `select(explain=True)` would make now, with no side effects."""
+        request = self._request(description, task_type, agents, exclude)
+        selector = self._with_pool()
+        if selector._router is not None:
+            return selector._router.preview(*request, key)
+        return selector._preview_by(None, None, *request)
+
+    def rank(
+        self, description: str | None = None, *, task_type: str | None = None, limit: int | None = None
+    ) -> "pa.Table":
+        """The candidates that could take a task now, best first, with no side effects."""
+        description, task_type, _, _ = self._request(description, task_type)
+        limit, selector = checks.limit(limit), self._with_pool()
+        if selector._router is not None:
+            return ranking_table(selector._router.rank(description, task_type, limit))
+        return ranking_table(selector._rank_by(None, task_type, limit))
+
+    # Statistics
+
+    def stats(self) -> "pa.Table":
+        """A row for each agent and task type with any activity."""
+        from draftpick.tables import statistics_table
+
+        return statistics_table(*self._summaries())
+
+    def ingest(self, outcomes: "TableLike", *, key: str | None = None) -> Ingested:
+        """Takes a table of outcomes, all or nothing. Agents that it names join the pool.
+
+        A `key` names the import: if the same key was given before, nothing is taken.
+        """
+        from draftpick.tables import group_by_day
+
+        retention_days = self._config.retention_days
+        daily = group_by_day(outcomes, now=self._now(), retention_days=retention_days)
+        checks.room_for(len({*self._task_types, *daily.task_types}), limits.MAX_TASK_TYPES, "task types")
+        events = Events()
+        if key is not None:
+            events.once(_IMPORTS, checks.name(key, "import"))
+        if daily.agents:
+            # An agent that was removed stays out: its history is no reason to pick it again.
+            self._join(events, [name for name in daily.agents if not self._was_removed(name)])
+            events.sums(daily.agents, daily.task_types, bytes(daily.rows))
+        if events and not all(self._write(events)):
+            return IngestedBefore(0, 0)
+        if daily.expired:
+            reasons.warn_of_expired(daily.expired, retention_days, stacklevel=3)
+        return Ingested(daily.taken, daily.expired)
+
+    @property
+    def imports(self) -> frozenset[str]:
+        """The keys that `ingest` has been given."""
+        return frozenset(self._notes(_IMPORTS))
+
+    # The pool
+
+    def add_agent(self, agent: str | Named) -> None:
+        """Adds an agent at the end of the pool. One that is there already keeps its place."""
+        self.add_agents([agent])
+
+    def add_agents(self, agents: Agents) -> None:
+        """Adds several agents at once, or none if one is wrong."""
+        events = Events()
+        self._join(events, checks.agent_names(agents))
+        if events:
+            self._write(events)
+
+    def remove_agent(self, agent: str | Named) -> None:
+        """Takes an agent out of the pool. Its history stays, and a late outcome still counts."""
+        name = checks.agent_name(agent)
+        events = self._pause_event(name, 0.0)
+        events.leave(name)
+        self._write(events)
+
+    def pause(self, agent: str | Named, seconds: float | None = None) -> None:
+        """Passes an agent over, for so many seconds or until `resume`. Its statistics don't suffer."""
+        length = checks.pause_length(seconds)
+        self._write(self._pause_event(checks.agent_name(agent), length), may_defer=True)
+
+    def resume(self, agent: str | Named) -> None:
+        """Ends an agent's pause."""
+        self.pause(agent, 0)
+
+    def _join(self, events: Events, names: list[str]) -> None:
+        newcomers = self._not_supplied(names)
+        checks.room_for(self._pool_size + len(newcomers), limits.MAX_AGENTS, "agents")
+        if not self._has_started:
+            events.note(*_POOL_STARTED, b"")
+        events.join(newcomers)
+
+    def _was_removed(self, name: str) -> bool:
+        membership = self._membership(name)
+        return membership is not None and not membership[0]
+
+    def _pause_event(self, name: str, seconds: float) -> Events:
+        self._start_pool([name])
+        membership = self._membership(name)
+        if membership is None:
+            raise reasons.unknown_agent(name, self.agents)
+        now, events = self._now(), Events()
+        # Later than the pause that it replaces, even if that came from a faster clock.
+        stamp = max(now, math.nextafter(membership[2], math.inf))
+        events.pause(name, stamp, now + seconds if seconds else -math.inf)
+        return events
+
+    @property
+    def _has_started(self) -> bool:
+        return self._note(*_POOL_STARTED) is not None
+
+    def _start_pool(self, needed: Iterable[str] = ()) -> None:
+        """Gives a selector that was never given an agent those that the task types name."""
+        listed = () if self._has_started else self._config.listed_agents
+        if not listed:
+            return
+        for name in needed:
+            if name not in listed:
+                raise reasons.unknown_agent(name, listed)
+        events = Events()
+        events.once(*_POOL_STARTED)
+        events.join(listed, supplied=False)
+        self._write(events, must_defer=True)
+
+    def _with_pool(self) -> "Selector":
+        """A selector to look at: this one, or a stand-in with the pool that it would start with."""
+        if self._has_started:
+            return self
+        stand_in = Selector(strategy=self._strategy, config=self._config, clock=self._now, seed=self._seed())
+        stand_in._start_pool()
+        return stand_in
