@@ -199,6 +199,7 @@ def test_a_bad_value_is_named_with_its_line(name, cells, options, cause):
         (json.dumps([ROWS[0] | {"agent": ["a"]}]), "json", "agent must be a single value"),
         (json.dumps([ROWS[0] | {"agent": "\ud800"}]), "json", "agent is not Unicode"),
         (json.dumps([ROWS[0] | {"Agent": "b"}]), "json", "agent is given twice"),
+        (json.dumps([ROWS[0] | {"agent": " "}]), "json", "agent ' ' is missing"),
         ("[\n{", "json", "line 2: not valid JSON"),
         ("[" * 100_000, "json", "not valid JSON"),
         (f"{json.dumps(ROWS[0])}\n\n3", "jsonl", "line 3: expected an object"),

@@ -13,6 +13,7 @@ from draftpick.errors import did_you_mean
 
 # Each command is the `command` of a module in this package, imported only when it is wanted.
 COMMANDS = {
+    "replay": "replay",
     "classify": "classify",
     "completion": "completion",
 }

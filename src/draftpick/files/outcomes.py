@@ -94,7 +94,7 @@ def _outcomes(cells: Cells, decimal: str | None, day_first: bool | None, timezon
 def _names(cells: Cells, name: str) -> pa.Array:
     names = cells.columns[name].cast(pa.string())
     lengths = pc.utf8_length(names).fill_null(0)
-    cells.forbid(name, pc.equal(lengths, 0), "is missing")
+    cells.forbid(name, pc.or_kleene(pc.equal(lengths, 0), pc.utf8_is_space(names)), "is missing")
     cells.forbid(name, pc.greater(lengths, MAX_NAME_LENGTH), f"is over {MAX_NAME_LENGTH} characters long")
     return names
 

@@ -1,0 +1,125 @@
+"""`draftpick replay`: compare strategies on recorded outcomes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from draftpick.cli.options import State, comma_separated, scoring_options, with_state
+from draftpick.cli.output import counted, figure, note, print_json, print_table, say
+from draftpick.cli.reading import FILE, read_file, reading_options
+
+if TYPE_CHECKING:
+    from draftpick.replay import Baseline, Replay
+
+
+@click.command("replay")
+@click.argument("table", type=FILE, required=False)
+@click.option("--tasks", default=5_000, show_default=True, help="Tasks in each run.")
+@click.option("--runs", default=20, show_default=True, help="Runs of each strategy, each from no history.")
+@click.option(
+    "--strategies", type=comma_separated, metavar="A,B", help="What to compare.  [default: the built-in ones]"
+)
+@click.option("--in-flight", default=1, show_default=True, help="Picks that are open at a time.")
+@click.option("--unanswered", default=0.0, metavar="SHARE", help="Results that are never reported, 0 to 1.")
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same result.")
+@scoring_options
+@reading_options
+@with_state
+def command(
+    state: State,
+    table: str | None,
+    tasks: int,
+    runs: int,
+    strategies: list[str] | None,
+    in_flight: int,
+    unanswered: float,
+    seed: int,
+    **reading: Any,
+) -> None:
+    """Compare strategies on recorded outcomes.
+
+    Draws tasks from TABLE, a file like those that `import` takes, and shows each strategy only the results
+    of the agents that it picks. With no TABLE, it runs a simulated scenario. The store is not changed.
+    """
+    from draftpick.replay import DEFAULT_STRATEGIES, replay
+
+    outcomes = None if table is None else read_file(table, **reading)
+    with _progress() as progress:
+        result = replay(
+            outcomes,
+            strategies=strategies or DEFAULT_STRATEGIES,
+            tasks=tasks,
+            runs=runs,
+            in_flight=in_flight,
+            unanswered=unanswered,
+            seed=seed,
+            config=state.config(),
+            progress=progress,
+        )
+    if state.as_json:
+        print_json(result.to_dict())
+    else:
+        _print_result(result)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; elsewhere, a line for each quarter of the work."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if console.is_terminal:
+        with Progress(console=console, transient=True) as bar:
+            task = bar.add_task("Replaying", total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        return
+    quarters = 0
+
+    def report(done: int, total: int) -> None:
+        nonlocal quarters
+        if 4 * done // total > quarters:
+            quarters = 4 * done // total
+            note(f"Replayed {done:,} of {total:,} picks")
+
+    yield report
+
+
+def _print_result(result: "Replay") -> None:
+    if result.simulated:
+        say("These outcomes are simulated. Give a table of your own to learn about your agents.")
+    say(
+        f"{counted(result.agents, 'agent')}, {counted(result.task_types, 'task type')}; "
+        f"{counted(result.runs, 'run')} of {counted(result.tasks, 'task')}"
+    )
+    say()
+    rows = [
+        _row(each.name, each, "{:+z.1f} to {:+z.1f}".format(*each.gain_interval))
+        for each in result.strategies
+    ]
+    rows.append(_row("a random agent, exactly", result.random_agent))
+    rows.append(_row("best agent in hindsight", result.best_agent))
+    headers = ["strategy", "success", "gain", "95% interval", "rework", "duration (s)", "quality", "cost"]
+    print_table(headers, rows, align="<>>>>>>>")
+    say()
+    say(f"Gain is points of success over a random agent. The best single agent is {result.best_agent.name}.")
+    if result.best_agent_task_types < result.task_types:
+        known = counted(result.best_agent_task_types, "task type")
+        say(f"It has outcomes for only {known}; in its row, a random agent takes the others.")
+    if result.runs == 1:
+        say("One run can't show how much a strategy's luck varies; more runs give a surer interval.")
+
+
+def _row(label: str, figures: "Baseline", interval: str = "") -> list[str]:
+    return [
+        label,
+        f"{figures.success_rate:.1%}",
+        f"{figures.gain:+z.1f}",
+        interval,
+        f"{figures.rework_rate:.1%}",
+        figure(figures.mean_duration, ",.2f"),
+        figure(figures.mean_quality, ".2f"),
+        figure(figures.mean_cost, ".4g"),
+    ]

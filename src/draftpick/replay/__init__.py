@@ -1,0 +1,7 @@
+"""Compares strategies on recorded outcomes."""
+
+from draftpick.replay.compare import DEFAULT_STRATEGIES, replay
+from draftpick.replay.play import Player, PlayerFactory
+from draftpick.replay.results import Baseline, Replay, StrategyResult
+
+__all__ = ["DEFAULT_STRATEGIES", "Baseline", "Player", "PlayerFactory", "Replay", "StrategyResult", "replay"]

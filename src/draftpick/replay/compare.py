@@ -1,0 +1,130 @@
+"""`replay`: every strategy on the same tasks, run after run."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from numbers import Integral, Real
+
+import pyarrow as pa
+
+from draftpick.config import Config
+from draftpick.errors import InvalidValue
+from draftpick.files.outcomes import checked_outcomes, read_outcomes
+from draftpick.limits import MAX_OPEN_PICKS, MAX_REPLAY_RUNS, MAX_REPLAY_TASKS
+from draftpick.replay.play import Draws, Game, PlayerFactory
+from draftpick.replay.results import Replay
+from draftpick.replay.scenario import simulated_outcomes
+from draftpick.replay.tally import Tally, baselines, checkpoints
+from draftpick.replay.world import World
+from draftpick.selector import Selector
+
+DEFAULT_STRATEGIES = ("uct", "round-robin", "fixed", "random")
+
+
+def replay(
+    outcomes: object = None,
+    *,
+    strategies: Iterable[str] | Mapping[str, str | PlayerFactory] = DEFAULT_STRATEGIES,
+    tasks: int = 5_000,
+    runs: int = 20,
+    in_flight: int = 1,
+    unanswered: float = 0.0,
+    seed: int = 0,
+    config: Config | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Replay:
+    """Compares strategies on `outcomes`: a table, a file's path, or None for a simulated scenario.
+
+    Each run draws `tasks` tasks with replacement, a second apart, and a fresh selector sees only the results
+    of the agents that it picks. Up to `in_flight` picks are open at a time, and the share `unanswered` of
+    the results is never reported to it. `strategies` are names, or a mapping from a label to a name or to a
+    `PlayerFactory`. `progress` is called with the picks made so far, and their total.
+    """
+    _check_count("tasks", tasks, 1, MAX_REPLAY_TASKS)
+    _check_count("runs", runs, 1, MAX_REPLAY_RUNS)
+    _check_count("in_flight", in_flight, 1, MAX_OPEN_PICKS)
+    _check_count("seed", seed, 0, 2**64 - 1)
+    if not (isinstance(unanswered, Real) and 0 <= float(unanswered) <= 1):
+        raise InvalidValue(f"unanswered must be a share from 0 to 1, not {unanswered!r}")
+    players = _players(strategies, config)
+    world = World(_usable_rows(_load(outcomes), config))
+    done = 0
+
+    def advance(picks: int) -> None:
+        nonlocal done
+        done += picks
+        if progress:
+            progress(done, runs * tasks * len(players))
+
+    game = Game(world, in_flight, advance)
+    tallies = {label: Tally(world, tasks) for label in players}
+    for run in range(runs):
+        draws = Draws.make(world, tasks, unanswered, seed, run)
+        for label, make_player in players.items():
+            tallies[label].add(draws.tasks, game.play(make_player, draws))
+
+    random_agent, best_agent = baselines(world)
+    return Replay(
+        simulated=outcomes is None,
+        agents=len(world.agents),
+        task_types=len(world.task_types),
+        tasks=tasks,
+        runs=runs,
+        in_flight=in_flight,
+        unanswered=unanswered,
+        seed=seed,
+        strategies=tuple(tally.result(label) for label, tally in tallies.items()),
+        random_agent=random_agent,
+        best_agent=best_agent,
+        best_agent_task_types=sum(best_agent.name in agents for agents in world.candidates()),
+        checkpoints=tuple(checkpoints(tasks).tolist()),
+    )
+
+
+def _check_count(name: str, value: object, least: int, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InvalidValue(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+
+
+def _players(
+    strategies: Iterable[str] | Mapping[str, str | PlayerFactory], config: Config | None
+) -> dict[str, PlayerFactory]:
+    if not isinstance(strategies, Mapping):
+        strategies = {name: name for name in ([strategies] if isinstance(strategies, str) else strategies)}
+    if not strategies:
+        raise InvalidValue("give at least one strategy")
+    players: dict[str, PlayerFactory] = {}
+    for label, strategy in strategies.items():
+        if not isinstance(label, str):
+            raise InvalidValue(f"{label!r} is no strategy's name; give your own as {{label: factory}}")
+        if isinstance(strategy, str):
+            Selector(strategy=strategy, config=config)  # refuses an unknown name before any work is done
+            players[label] = partial(Selector, strategy=strategy, config=config)
+        else:
+            players[label] = strategy
+    return players
+
+
+def _load(outcomes: object) -> pa.Table:
+    if isinstance(outcomes, str | os.PathLike):
+        return read_outcomes(outcomes)
+    return checked_outcomes(simulated_outcomes() if outcomes is None else outcomes)
+
+
+def _usable_rows(outcomes: pa.Table, config: Config | None) -> pa.Table:
+    """The rows whose agent the configuration lets take their task type."""
+    if not outcomes.num_rows:
+        raise InvalidValue("there are no outcomes to replay")
+    if config is None or config.has_built_in_types:
+        return outcomes
+    selector = Selector(outcomes["agent"].unique().to_pylist(), config=config)
+    task_types = outcomes["task_type"].unique().to_pylist()
+    allowed = {kind: set(selector.rank(task_type=kind)["agent"].to_pylist()) for kind in task_types}
+    pairs = zip(outcomes["agent"].to_pylist(), outcomes["task_type"].to_pylist(), strict=True)
+    usable = outcomes.filter([agent in allowed[kind] for agent, kind in pairs])
+    if not usable.num_rows:
+        raise InvalidValue("the configuration lets no agent take a task type that it has outcomes for")
+    if left_out := sorted(set(task_types) - set(usable["task_type"].unique().to_pylist())):
+        warnings.warn(f"no candidate has outcomes for {', '.join(left_out)}: left out", stacklevel=3)
+    return usable

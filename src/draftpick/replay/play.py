@@ -1,0 +1,124 @@
+"""One run: a strategy meets a sequence of tasks, and learns only how its own picks ended."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import isnan
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from draftpick.errors import NoAgentAvailable, PluginError
+from draftpick.replay.world import Floats, Ints, World
+
+_START = 1_767_225_600.0  # a UTC midnight, so that the days, and with them decay, fall the same way each time
+_PROGRESS_STEP = 1_000
+
+
+class Player(Protocol):
+    """What a replay needs of a strategy. A `Selector` is one."""
+
+    def select(self, *, task_type: str, agents: Sequence[str] | None) -> Any:
+        """Anything whose `agent` is one of `agents`, or of the whole pool when that is None."""
+
+    def record(
+        self,
+        pick: Any,
+        success: bool,
+        /,
+        *,
+        duration: float | None,
+        quality: float | None,
+        cost: float | None,
+    ) -> object:
+        """Learns how a pick ended."""
+
+
+class PlayerFactory(Protocol):
+    """Makes a fresh player for each run."""
+
+    def __call__(self, agents: list[str], /, *, seed: int, clock: Callable[[], float]) -> Player: ...
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Everything left to chance in one run. Each strategy gets the same."""
+
+    tasks: Ints
+    luck: Floats  # chooses among an agent's rows
+    answered: Sequence[bool]
+    seed: int
+
+    @classmethod
+    def make(cls, world: World, tasks: int, unanswered: float, seed: int, run: int) -> Self:
+        # A stream for each, so that a longer run begins as a shorter one does.
+        for_tasks, for_luck, for_answers, for_player = np.random.default_rng([seed, run]).spawn(4)
+        return cls(
+            for_tasks.integers(len(world.type_of_task), size=tasks),
+            for_luck.random(tasks),
+            (for_answers.random(tasks) >= unanswered).tolist(),
+            int(for_player.integers(2**31)),
+        )
+
+
+class Game:
+    """Plays runs in one world, with up to `in_flight` picks open at a time."""
+
+    def __init__(self, world: World, in_flight: int, advance: Callable[[int], None]) -> None:
+        self._world, self._in_flight, self._advance = world, in_flight, advance
+        self._index_of = {agent: index for index, agent in enumerate(world.agents)}
+        self._candidates = [some if len(some) < len(world.agents) else None for some in world.candidates()]
+        self._columns: list[Any] = [column.data for column in (world.success, *world.measures.values())]
+
+    def play(self, make_player: PlayerFactory, draws: Draws) -> Ints:
+        """The row of the table that each task ended with."""
+        world, now = self._world, _START
+        player = make_player(list(world.agents), seed=draws.seed, clock=lambda: now)
+        waiting: deque[tuple[Any, int | None]] = deque()
+        rows = []
+        kinds = world.type_of_task[draws.tasks].tolist()
+        for task, kind, luck, answered in zip(
+            draws.tasks.tolist(), kinds, draws.luck.tolist(), draws.answered, strict=True
+        ):
+            now += 1.0
+            pick = self._select(player, kind, waiting)
+            row = self._row(pick.agent, task, kind, luck)
+            rows.append(row)
+            waiting.append((pick, row if answered else None))
+            if len(waiting) >= self._in_flight:
+                self._answer(player, *waiting.popleft())
+            if len(rows) % _PROGRESS_STEP == 0:
+                self._advance(_PROGRESS_STEP)
+        self._advance(len(rows) % _PROGRESS_STEP)
+        return np.array(rows)
+
+    def _select(self, player: Player, kind: int, waiting: deque[tuple[Any, int | None]]) -> Any:
+        """When every agent is full, the task waits for the oldest picks to end."""
+        while True:
+            try:
+                return player.select(task_type=self._world.task_types[kind], agents=self._candidates[kind])
+            except NoAgentAvailable:
+                if not waiting:
+                    raise
+                self._answer(player, *waiting.popleft())
+
+    def _row(self, name: str, task: int, kind: int, luck: float) -> int:
+        agent = self._index_of.get(name)
+        if agent is not None:
+            row = self._world.by_task.draw(task, agent, luck)
+            if row is None:
+                row = self._world.by_type.draw(kind, agent, luck)
+            if row is not None:
+                return row
+        raise PluginError(f"a strategy picked {name!r}, no candidate for {self._world.task_types[kind]!r}")
+
+    def _answer(self, player: Player, pick: Any, row: int | None) -> None:
+        if row is not None:
+            success, duration, quality, cost = [column[row] for column in self._columns]
+            player.record(
+                pick,
+                success == 1.0,
+                duration=None if isnan(duration) else duration,
+                quality=None if isnan(quality) else quality,
+                cost=None if isnan(cost) else cost,
+            )

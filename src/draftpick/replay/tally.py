@@ -1,0 +1,109 @@
+"""From the rows that runs ended with to a strategy's figures, and the baselines that they are set against."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from draftpick.replay.results import Baseline, StrategyResult
+from draftpick.replay.world import Floats, Ints, World
+
+_MOST_CHECKPOINTS = 100
+_STRETCHES_OF_A_LONE_RUN = 5
+_Z = NormalDist().inv_cdf(0.975)
+_SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
+
+
+def checkpoints(tasks: int) -> Ints:
+    """Evenly spaced counts of tasks done, up to all of them."""
+    count = min(tasks, _MOST_CHECKPOINTS)
+    return np.arange(1, count + 1, dtype=np.int64) * tasks // count
+
+
+class Tally:
+    """Sums over one strategy's runs. A task's edge is its success less a random agent's chance on it."""
+
+    def __init__(self, world: World, tasks: int) -> None:
+        self._world = world
+        self._ends = checkpoints(tasks)
+        self._lengths = np.diff(self._ends, prepend=0)
+        self._successes = np.zeros(len(self._ends))
+        self._edges: list[Floats] = []  # for each run, summed between checkpoints
+        self._squared_edges = 0.0
+        self._totals = dict.fromkeys(world.measures, 0.0)
+        self._known = dict.fromkeys(world.measures, 0)
+
+    def add(self, tasks: Ints, rows: Ints) -> None:
+        success = self._world.success[rows]
+        edges = success - self._world.chance[tasks]
+        starts = self._ends - self._lengths
+        self._successes += np.add.reduceat(success, starts)
+        self._edges.append(np.add.reduceat(edges, starts))
+        self._squared_edges += float(np.square(edges).sum())
+        for name, column in self._world.measures.items():
+            self._totals[name] += float(np.nansum(column[rows]))
+            self._known[name] += int(np.count_nonzero(~np.isnan(column[rows])))
+
+    def result(self, name: str) -> StrategyResult:
+        edges, runs, tasks = np.array(self._edges), len(self._edges), int(self._ends[-1])
+        success_rate = float(self._successes.sum()) / (runs * tasks)
+        gain = float(edges.sum()) / (runs * tasks)
+        margin = max(self._margin_between_tasks(gain, runs * tasks), self._margin_between_runs(edges))
+        return StrategyResult(
+            name=name,
+            success_rate=success_rate,
+            rework_rate=1 - success_rate,
+            gain=100 * gain,
+            gain_interval=(100 * max(gain - margin, -1.0), 100 * min(gain + margin, 1.0)),
+            run_gains=tuple((100 * edges.sum(axis=1) / tasks).tolist()),
+            success_curve=tuple((self._successes / (runs * self._lengths)).tolist()),
+            gain_curve=tuple((100 * edges.mean(axis=0).cumsum() / self._ends).tolist()),
+            **{f"mean_{kind}": _mean(total, self._known[kind]) for kind, total in self._totals.items()},
+        )
+
+    def _margin_between_tasks(self, gain: float, count: int) -> float:
+        """The luck of the draws alone. One full-sized edge is added, so a few tasks can't look sure."""
+        variance = (self._squared_edges - count * gain**2 + 1) / count
+        return _Z * float(np.sqrt(variance / count))
+
+    def _margin_between_runs(self, edges: Floats) -> float:
+        """Takes in the luck of learning too. A lone run has only its own stretches to compare."""
+        if len(edges) > 1:
+            return _student_margin(edges.sum(axis=1) / self._ends[-1])
+        parts = np.array_split(np.arange(len(self._ends)), min(_STRETCHES_OF_A_LONE_RUN, len(self._ends)))
+        return _student_margin(np.array([edges[0, part].sum() / self._lengths[part].sum() for part in parts]))
+
+
+def baselines(world: World) -> tuple[Baseline, Baseline]:
+    """A random agent, and the best single agent in hindsight."""
+    by_chance, by_agent = world.expected(world.success)
+    best = int(by_agent.argmax())
+    random_means, best_means = {}, {}
+    for name, column in world.measures.items():
+        random_total, totals = world.expected(np.nan_to_num(column))
+        random_known, known = world.expected(1.0 - np.isnan(column))
+        random_means[f"mean_{name}"] = _mean(random_total, random_known)
+        best_means[f"mean_{name}"] = _mean(float(totals[best]), float(known[best]))
+
+    def baseline(name: str, rate: float, means: dict[str, float | None]) -> Baseline:
+        return Baseline(
+            name=name, success_rate=rate, rework_rate=1 - rate, gain=100 * (rate - by_chance), **means
+        )
+
+    return (
+        baseline("a random agent", by_chance, random_means),
+        baseline(world.agents[best], float(by_agent[best]), best_means),
+    )
+
+
+def _mean(total: float, known: float) -> float | None:
+    return total / known if known > 1e-12 else None  # shares that should cancel leave rounding behind
+
+
+def _student_margin(samples: Floats) -> float:
+    """Half of the 95% interval for the samples' mean."""
+    freedom = len(samples) - 1
+    if not freedom:
+        return np.inf
+    # Fisher's expansion of Student's quantile, within 0.6% from five degrees of freedom on.
+    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+    return _SMALL_T.get(freedom, t) * float(samples.std(ddof=1) / np.sqrt(len(samples)))

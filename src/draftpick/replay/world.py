@@ -1,0 +1,112 @@
+"""A table of outcomes as a world: it has tasks, and says what an agent would have done with one."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from draftpick.files.cells import MEASURES
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+class Groups:
+    """The rows of a table, grouped by agent within something else: a task, or a task type."""
+
+    def __init__(self, owner: Ints, agent: Ints, agents: int) -> None:
+        distinct, self.first_row, self.of_row, self.sizes = np.unique(
+            owner * agents + agent, return_index=True, return_inverse=True, return_counts=True
+        )
+        self.owner, self.agent = np.divmod(distinct, agents)
+        self._first_group = _fast(np.append(0, np.bincount(self.owner).cumsum()))  # of each owner
+        self._start = _fast(np.append(0, self.sizes.cumsum()))  # of each group, in _rows
+        self._rows = _fast(np.argsort(self.of_row, kind="stable"))
+        self._agents = _fast(self.agent)
+
+    def means(self, values: Floats) -> Floats:
+        return np.bincount(self.of_row, values) / self.sizes
+
+    def draw(self, owner: int, agent: int, luck: float) -> int | None:
+        """The group's row that `luck`, from 0 to 1, falls on. None if the group has no rows."""
+        end = self._first_group[owner + 1]
+        group = bisect_left(self._agents, agent, self._first_group[owner], end)
+        if group == end or self._agents[group] != agent:
+            return None
+        start = self._start[group]
+        return self._rows[start + int(luck * (self._start[group + 1] - start))]
+
+
+class World:
+    """Tasks are the distinct `task_id`s of each task type. A row with no id is a task of its own."""
+
+    def __init__(self, outcomes: pa.Table) -> None:
+        self.agents, agent = _encode(outcomes["agent"])
+        self.task_types, task_type = _encode(outcomes["task_type"])
+        _, first_row, task = np.unique(
+            _task_ids(outcomes) * len(self.task_types) + task_type, return_index=True, return_inverse=True
+        )
+        self.type_of_task: Ints = task_type[first_row]
+        self.by_task = Groups(task, agent, len(self.agents))
+        self.by_type = Groups(task_type, agent, len(self.agents))
+        self.success: Floats = outcomes["success"].to_numpy().astype(np.float64)
+        # NaN is unknown.
+        self.measures: dict[str, Floats] = {
+            name: outcomes[name].to_numpy() if name in outcomes.column_names else np.full(len(agent), np.nan)
+            for name in MEASURES
+        }
+        self._candidate_counts = np.bincount(self.by_type.owner)
+        self._pair_of_cell = self.by_type.of_row[self.by_task.first_row]
+        self.chance = self._chance()
+
+    def candidates(self) -> list[list[str]]:
+        """For each task type, the agents that have a row of it."""
+        groups = np.split(self.by_type.agent, np.cumsum(self._candidate_counts)[:-1])
+        return [[self.agents[agent] for agent in group] for group in groups]
+
+    def expected(self, values: Floats) -> tuple[float, Floats]:
+        """The mean that a column would have with a random candidate, and with each agent alone.
+
+        A task of a type that the agent has no row of goes to a random candidate.
+        """
+        type_of_pair, tasks = self.by_type.owner, len(self.type_of_task)
+        usual, differences = self._usual_and_differences(values)
+        totals = usual * np.bincount(self.type_of_task)[type_of_pair]
+        totals += np.bincount(self._pair_of_cell, differences)
+        at_random = np.bincount(type_of_pair, totals) / self._candidate_counts
+        edges = np.bincount(self.by_type.agent, totals - at_random[type_of_pair])
+        return float(at_random.sum() / tasks), (at_random.sum() + edges) / tasks
+
+    def _chance(self) -> Floats:
+        """For each task, the probability that a random candidate succeeds."""
+        usual, differences = self._usual_and_differences(self.success)
+        total = np.bincount(self.by_type.owner, usual)[self.type_of_task]
+        total += np.bincount(self.by_task.owner, differences)
+        chance: Floats = total / self._candidate_counts[self.type_of_task]
+        return chance
+
+    def _usual_and_differences(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each agent's mean in each task type, and how far from that it lies on each task that it did."""
+        usual = self.by_type.means(values)
+        return usual, self.by_task.means(values) - usual[self._pair_of_cell]
+
+
+def _fast(array: Ints) -> Sequence[int]:
+    """Indexing a memoryview gives a Python number, several times faster than indexing an array."""
+    return cast(Sequence[int], array.data)
+
+
+def _encode(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
+    encoded = column.combine_chunks().dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
+
+
+def _task_ids(outcomes: pa.Table) -> Ints:
+    own = np.arange(outcomes.num_rows, dtype=np.int64)
+    if "task_id" not in outcomes.column_names:
+        return own
+    ids = outcomes["task_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+    return np.where(ids < 0, own + len(own), ids)

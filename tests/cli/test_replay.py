@@ -1,0 +1,36 @@
+import inspect
+import json
+from pathlib import Path
+
+from draftpick.cli.replay import command
+from draftpick.replay import replay
+
+
+def test_with_no_table_it_says_that_it_simulates(run):
+    result = run("replay --tasks 100 --runs 2")
+    assert "simulated" in result.stdout.splitlines()[0]
+    for row in ("uct", "round-robin", "fixed", "random", "best agent in hindsight"):
+        assert f"\n{row} " in result.stdout
+    assert "Replayed" in result.stderr
+    assert not list(Path().iterdir())
+
+
+def test_a_table_with_an_objective_as_json(run):
+    Path("o.csv").write_text("agent;task_type;success;cost\ndear;t;1;1,5\ncheap;t;1;0")
+    result = json.loads(
+        run("replay o.csv --strategies uct --tasks 300 --runs 1 --cost-weight 1 --json").stdout
+    )
+    assert (result["simulated"], result["agents"], result["random_agent"]["mean_cost"]) == (False, 2, 0.75)
+    assert result["strategies"][0]["mean_cost"] < 0.1
+
+
+def test_the_defaults_are_the_functions():
+    defaults = {option.name: option.default for option in command.params}
+    for name in ("tasks", "runs", "in_flight", "unanswered", "seed"):
+        assert defaults[name] == inspect.signature(replay).parameters[name].default
+
+
+def test_mistakes(mistake):
+    assert mistake("replay gone.csv").startswith("error: gone.csv: ")
+    assert "tasks must be" in mistake("replay --tasks 0")
+    assert "utc" in mistake("replay --strategies utc")

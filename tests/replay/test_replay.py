@@ -1,0 +1,173 @@
+import random
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from draftpick import Config, InvalidValue, PluginError, Selector, TaskType
+from draftpick.files import write_table
+from draftpick.replay import DEFAULT_STRATEGIES, replay
+
+
+def table(*rows, columns=("agent", "task_type", "success", "task_id", "duration", "cost")):
+    return pa.Table.from_pylist([dict(zip(columns, row, strict=False)) for row in rows])
+
+
+def with_rates(**rates):
+    """Ten rows for each agent, with no task ids."""
+    return table(*((agent, "t", n < 10 * rate) for agent, rate in rates.items() for n in range(10)))
+
+
+class Spy:
+    """A strategy that picks as told, and keeps what it is shown."""
+
+    def __init__(self, choose=lambda candidates: candidates[0]):
+        self.choose, self.asked, self.told, self.open = choose, [], [], []
+
+    def start(self, agents, *, seed, clock):
+        self.agents, self.clock = agents, clock
+        return self
+
+    def select(self, *, task_type, agents):
+        self.asked.append((task_type, agents, self.clock()))
+        self.open.append(len(self.asked) - len(self.told))
+        return SimpleNamespace(agent=self.choose(agents or self.agents), task_type=task_type)
+
+    def record(self, pick, success, **measures):
+        self.told.append((pick.task_type, success, measures))
+
+
+def test_uct_learns_and_the_others_do_not():
+    result = replay(with_rates(poor=0.2, good=0.9, fair=0.4), tasks=1_500, runs=4)
+    assert [strategy.name for strategy in result.strategies] == list(DEFAULT_STRATEGIES)
+    assert result.random_agent.success_rate == pytest.approx(0.5)
+    assert (result.best_agent.name, result.best_agent.gain) == ("good", pytest.approx(40))
+    assert 34 < result["uct"].gain < 41
+    assert result["uct"].rework_rate == pytest.approx(1 - result["uct"].success_rate)
+    assert np.mean(result["uct"].success_curve[:3]) < np.mean(result["uct"].success_curve[-20:])
+    assert result["uct"].gain_curve[-1] == pytest.approx(np.mean(result["uct"].run_gains))
+    for name, gain in {"round-robin": 0, "random": 0, "fixed": -30}.items():
+        assert result[name].gain == pytest.approx(gain, abs=2.5)
+
+
+def test_a_seed_fixes_the_result_whatever_else_is_compared():
+    run = partial(replay, with_rates(a=0.3, b=0.6), tasks=200, runs=2)
+    assert run(strategies=["random"])["random"] == run(strategies=["uct", "random"])["random"]
+    assert run(strategies="random", seed=1)["random"] != run(strategies="random")["random"]
+
+
+def test_strategies_meet_the_same_tasks_a_second_apart():
+    first, last = Spy(), Spy(lambda candidates: candidates[-1])
+    replay(strategies={"first": first.start, "last": last.start}, tasks=50, runs=1)
+    assert first.asked == last.asked
+    assert len({task_type for task_type, _, _ in first.asked}) > 1
+    assert set(np.diff([now for _, _, now in first.asked])) == {1}
+
+
+def test_only_the_chosen_agents_row_for_the_task_is_shown():
+    outcomes = table(
+        *((agent, "t", n == 0, n, 10.0 * n + k) for k, agent in enumerate("ab") for n in range(3))
+    )
+    a, b = Spy(), Spy(lambda candidates: "b")
+    replay(outcomes, strategies={"a": a.start, "b": b.start}, tasks=60, runs=1)
+    assert [told[2]["duration"] + 1 for told in a.told] == [told[2]["duration"] for told in b.told]
+    assert {(success, *measures.values()) for _, success, measures in a.told} == {
+        (True, 0, None, None),
+        (False, 10, None, None),
+        (False, 20, None, None),
+    }
+
+
+def test_a_sparse_table_has_the_figures_worked_out_by_hand():
+    outcomes = table(
+        ("a", "t", True, 1, 2.0),
+        ("a", "t", True, 2, 4.0),
+        ("a", "t", False, 2, None),
+        ("b", "t", False, 3, 8.0),
+        ("b", "u", True, 1, 1.0),
+    )
+    spy = Spy()
+    result = replay(outcomes, strategies={"spy": spy.start}, tasks=8_000, runs=1)
+    # On the three tasks of t, a scores 1, 1/2 and its usual 2/3, and b scores 0. Only b can take u's one.
+    alone = (1 + 1 / 2 + 2 / 3 + 1) / 4
+    assert (result.best_agent.name, result.best_agent.success_rate) == ("a", pytest.approx(alone))
+    assert result.random_agent.success_rate == pytest.approx(((1 + 1 / 2 + 2 / 3) / 2 + 1) / 4)
+    assert result.best_agent.mean_duration == pytest.approx((2 + 4 / 2 + 6 / 3 + 1) / (1 + 1 / 2 + 2 / 3 + 1))
+    assert result.best_agent_task_types == 1
+    assert result["spy"].success_rate == pytest.approx(alone, abs=0.015)
+    assert result["spy"].mean_duration == pytest.approx(result.best_agent.mean_duration, abs=0.05)
+    assert result["spy"].mean_cost is result.random_agent.mean_cost is None
+    assert {(task_type, str(agents)) for task_type, agents, _ in spy.asked} == {("t", "None"), ("u", "['b']")}
+
+
+def test_picks_in_flight_and_unanswered():
+    late, lossy = Spy(), Spy()
+    replay(with_rates(a=1), strategies={"late": late.start}, tasks=20, runs=1, in_flight=4)
+    assert late.open == [1, 2, 3] + [4] * 17
+    result = replay(with_rates(a=1), strategies={"lossy": lossy.start}, tasks=2_000, runs=1, unanswered=0.25)
+    assert len(lossy.told) == pytest.approx(1_500, abs=60)
+    assert result["lossy"].success_rate == 1
+
+
+def test_the_configuration_sets_objectives_and_candidates():
+    outcomes = table(("dear", "t", True, 1, 1.0, 1.0), ("cheap", "t", True, 1, 1.0, 0.0))
+    run = partial(replay, outcomes, strategies="uct", tasks=400, runs=1)
+    assert run()["uct"].mean_cost == pytest.approx(0.5, abs=0.01)
+    assert run(config=Config(cost_weight=1))["uct"].mean_cost < 0.1
+    only_dear = run(config=Config(task_types=[TaskType("t", capable_agents=["dear"])]))
+    assert only_dear["uct"].mean_cost == only_dear.random_agent.mean_cost == 1
+
+
+@pytest.mark.parametrize(("runs", "tasks"), [(1, 3), (1, 100), (3, 40), (8, 15)])
+def test_the_interval_covers_the_true_gain(runs, tasks):
+    def coin(agents, *, seed, clock):
+        return Spy(random.Random(seed).choice).start(agents, seed=seed, clock=clock)
+
+    outcomes = with_rates(a=0.2, b=0.9)
+    results = (
+        replay(outcomes, strategies={"coin": coin}, tasks=tasks, runs=runs, seed=n) for n in range(100)
+    )
+    intervals = np.array([result["coin"].gain_interval for result in results])
+    assert np.mean((intervals[:, 0] <= 0) & (intervals[:, 1] >= 0)) >= 0.93
+    assert np.median(np.diff(intervals)) < 2.5 * 2 * 196 * 0.5 / np.sqrt(runs * tasks)
+
+
+def test_a_path_a_factory_and_progress(tmp_path):
+    write_table(with_rates(a=0.3, b=0.6), tmp_path / "o.csv")
+    steps = []
+    strategies = {"named": "uct", "made": partial(Selector, strategy="uct")}
+    result = replay(
+        tmp_path / "o.csv", strategies=strategies, tasks=1_200, runs=1, progress=lambda *s: steps.append(s)
+    )
+    assert not result.simulated
+    assert result["named"].gain_curve == result["made"].gain_curve
+    assert result.checkpoints == tuple(range(12, 1_201, 12))
+    assert steps == [(done, 2_400) for done in (1_000, 1_200, 2_200, 2_400)]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"tasks": 0}, "tasks must be"),
+        ({"tasks": 10**12}, "tasks must be"),
+        ({"runs": 1.5}, "runs must be"),
+        ({"in_flight": 0}, "in_flight must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"unanswered": float("nan")}, "unanswered must be"),
+        ({"strategies": []}, "at least one"),
+        ({"strategies": ["utc"]}, "utc"),
+        ({"strategies": [Spy]}, "label"),
+        ({"outcomes": [1]}, "expected a table"),
+        ({"outcomes": with_rates(a=1)[:0]}, "no outcomes"),
+    ],
+)
+def test_bad_input(options, cause):
+    with pytest.raises(InvalidValue, match=cause):
+        replay(**options)
+
+
+def test_a_strategy_that_picks_a_stranger_is_refused():
+    with pytest.raises(PluginError, match="'stranger'"):
+        replay(strategies={"spy": Spy(lambda candidates: "stranger").start})
