@@ -12,6 +12,7 @@ MAX_MEASURE: Final = 1e15  # a duration or a cost; sums of these can't overflow
 MAX_CLOCK_SKEW: Final = 300.0  # seconds that a timestamp may lie ahead
 MAX_RETENTION_DAYS: Final = 36_500
 SETTLE_DAYS: Final = 14  # how long a pick can still be recorded or cancelled
+MAX_UNSENT_BYTES: Final = 256 << 20  # changes that wait in memory for a store that is failing
 MAX_WEIGHT: Final = 1e12  # the exploration constant or an objective's weight; scores stay finite
 MAX_KEYWORD_LENGTH: Final = 100  # characters in a keyword or a phrase
 MAX_PATTERN_LENGTH: Final = 1_000  # characters in a rule's regular expression or glob

@@ -1,8 +1,9 @@
 """The front door. `select` and `record` come straight from the native engine; this adds the rest."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from draftpick import checks, limits, reasons
 from draftpick._core.engine import STRATEGIES, Engine, Events, Pick
@@ -15,6 +16,7 @@ from draftpick.task import Task
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from draftpick.store.keeper import Keeper
     from draftpick.tables import TableLike
 
 # Notes in the ledger, as (topic, key) or topic.
@@ -66,6 +68,8 @@ class Selector(Engine):
     `seed` makes random choices repeatable, and `clock` gives the time in epoch seconds.
     """
 
+    _keeper: "Keeper | None" = None  # set while there is a store to write to
+
     def __init__(
         self,
         agents: Agents | None = None,
@@ -101,6 +105,61 @@ class Selector(Engine):
 
     def __repr__(self) -> str:
         return f"<Selector: {self._pool_size:,} agents, {self._strategy}>"
+
+    # On a store
+
+    @classmethod
+    def open(
+        cls,
+        location: str | os.PathLike[str] = ".aiwg/agent-selection",
+        agents: Agents | None = None,
+        *,
+        config: Config | None = None,
+        flush_interval: float | None = None,
+        selection_log: bool | None = None,
+        read_only: bool = False,
+        accept_data_loss: bool = False,
+        **options: Any,
+    ) -> Self:
+        """A selector that keeps what it learns in a folder or at a redis:// URL, and shares it.
+
+        `agents` join the pool if they are not in it. With no `config`, the folder's config.yaml is
+        read. `record` waits for the store, unless `flush_interval` groups the commits of so many
+        seconds. With `read_only`, nothing is created or written. The options are the constructor's.
+        """
+        from draftpick.shared import open_selector
+
+        return open_selector(
+            lambda config: cls(config=config, **options),
+            location,
+            agents,
+            config=config,
+            flush_interval=flush_interval,
+            selection_log=selection_log,
+            read_only=read_only,
+            accept_data_loss=accept_data_loss,
+            is_seeded=options.get("seed") is not None,
+        )
+
+    def sync(self) -> None:
+        """Writes our changes to the store, if there is one, and reads the others'."""
+        if self._keeper is not None:
+            self._keeper.sync()
+
+    def close(self) -> None:
+        """Saves everything and lets go of the store, if there is one. Reading goes on working."""
+        if self._keeper is not None:
+            self._keeper.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if self._keeper is not None:
+            self._keeper.close_dropped(self)
 
     # Deciding
 
@@ -244,6 +303,8 @@ class Selector(Engine):
         events.once(*_POOL_STARTED)
         events.join(listed, supplied=False)
         self._write(events, must_defer=True)
+        if self._keeper is not None:  # Another process may have started the pool first.
+            self._keeper.replica.reload_once_sent()
 
     def _with_pool(self) -> "Selector":
         """A selector to look at: this one, or a stand-in with the pool that it would start with."""

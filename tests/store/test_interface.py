@@ -100,7 +100,7 @@ def test_the_log_goes_on_after_all_of_it_was_trimmed(connect):
 def test_a_late_compaction_changes_nothing(connect):
     quick, slow = connect(), connect()
     a, b, _ = fill(quick, b"a", b"b", b"c")
-    quick.compact(b"ab", covers=b, trim=None)
+    quick.compact(b"ab", covers=b, trim=a)
     slow.compact(b"old", covers=a, trim=a)
     slow.compact(b"same", covers=b, trim=b)
     assert content(quick.read(None)) == (b"ab", [b"c"])

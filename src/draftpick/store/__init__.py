@@ -2,11 +2,13 @@
 
 from draftpick.store.locations import DEFAULT_LOCATION, config_path, load_config, local_folder, reports_folder
 from draftpick.store.opening import exists, set_retention
+from draftpick.store.trail import find_pick
 
 __all__ = [
     "DEFAULT_LOCATION",
     "config_path",
     "exists",
+    "find_pick",
     "load_config",
     "local_folder",
     "reports_folder",

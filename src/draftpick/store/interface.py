@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from draftpick.errors import StoreError
+from draftpick.limits import MAX_RETENTION_DAYS
 
 FORMAT = 1
 
@@ -46,7 +47,7 @@ class Store(Protocol):
         """Commits a blob, and gives what `read` would, with this blob last. A retry may add it twice."""
 
     def compact(self, snapshot: bytes, covers: Position, trim: Position) -> None:
-        """Keeps a snapshot of the log through `covers`, and drops the blobs through `trim`, if any.
+        """Keeps a snapshot of the log through `covers`, and drops the blobs through `trim`.
 
         Does nothing if the store has a snapshot that is as new.
         """
@@ -62,6 +63,18 @@ def new_store_id() -> int:
 def check_format(name: str, found: int) -> None:
     if found > FORMAT:
         raise StoreError(f"{name} has format {found}, and this draftpick reads {FORMAT}; upgrade draftpick")
+
+
+def checked_header(name: str, store_id: str, retention_days: int) -> Header:
+    if store_id.isdecimal() and len(store_id) <= 20:
+        header = Header(int(store_id), retention_days)
+        if header.store_id < 2**64 and 0 <= retention_days <= MAX_RETENTION_DAYS:
+            return header
+    raise damaged(name, "its header can't be read")
+
+
+def damaged(name: str, cause: str) -> StoreError:
+    return StoreError(f"{name} is damaged or is not a draftpick store ({cause}); restore it, or move it away")
 
 
 def gone(name: str) -> StoreError:

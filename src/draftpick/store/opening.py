@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from draftpick.config import Config
 from draftpick.errors import StoreError
 from draftpick.store.interface import Store
+from draftpick.store.lifetime import no_forking
 from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
 
 
@@ -37,7 +38,8 @@ def set_retention(location: Location, days: int) -> None:
 
 @contextmanager
 def _visiting(store: Store) -> Iterator[Store]:
-    try:
-        yield store
-    finally:
-        store.disconnect()
+    with no_forking:
+        try:
+            yield store
+        finally:
+            store.disconnect()

@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 LOCK_TIMEOUT = 30.0  # seconds
@@ -34,6 +36,27 @@ def owner_only(path: str | os.PathLike[str], flags: int) -> int:
 def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """The caller holds a lock, so one name serves for the draft and crashes leave no heap of them."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with open(draft, "wb", opener=owner_only) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def local_files_lock(folder: Path) -> Iterator[None]:
+    """Held while a log or the statistics file is written."""
+    make_folder(folder)
+    with closing(FileLock(folder / "files.lock")) as lock, lock:
+        yield
 
 
 class FileLock:

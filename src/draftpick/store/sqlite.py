@@ -3,12 +3,22 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from draftpick.errors import StoreError
-from draftpick.store.interface import FORMAT, Header, Position, Tail, check_format, gone, new_store_id
+from draftpick.store.interface import (
+    FORMAT,
+    Header,
+    Position,
+    Tail,
+    check_format,
+    checked_header,
+    damaged,
+    gone,
+    new_store_id,
+)
 from draftpick.store.private import LOCK_TIMEOUT, FileLock, make_folder, owner_only
 
 APPLICATION_ID = int.from_bytes(b"dpck")
@@ -56,6 +66,10 @@ class SQLiteStore:
                     self._path.lstat()
                 except FileNotFoundError:
                     return None
+                except NotADirectoryError:
+                    raise StoreError(
+                        f"a store's location must be a folder, but {self._path.parent} is a file"
+                    ) from None
             return self._header_of(self._connected())
 
     def create(self, retention_days: int) -> Header:
@@ -81,8 +95,8 @@ class SQLiteStore:
 
     def append(self, blob: bytes, after: Position) -> Tail:
         try:
+            connection = self._connection or self._connected()
             with self._lock:
-                connection = self._connection or self._connected()
                 position = connection.execute("INSERT INTO log (blob) VALUES (?)", (blob,)).lastrowid
                 if position is not None and position - 1 == after:
                     return Tail(None, (position,), (blob,), position)
@@ -114,7 +128,7 @@ class SQLiteStore:
             return Tail(snapshot, (), (), after)
         positions, blobs = zip(*rows, strict=True)
         if positions[-1] - len(rows) != after or set(map(type, blobs)) != {bytes}:
-            raise self._damaged("a part of its log is missing")
+            raise damaged(self.name, "a part of its log is missing")
         return Tail(snapshot, positions, blobs, positions[-1])
 
     def _build(self, retention_days: int) -> None:
@@ -128,9 +142,7 @@ class SQLiteStore:
         try:
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
                 connection.executescript(SCHEMA)
-                connection.execute(
-                    "INSERT INTO header VALUES (?, ?)", (f"{new_store_id():x}", retention_days)
-                )
+                connection.execute("INSERT INTO header VALUES (?, ?)", (str(new_store_id()), retention_days))
                 connection.execute("COMMIT")
                 connection.execute("PRAGMA journal_mode = WAL")
             draft.replace(self._path)
@@ -167,13 +179,13 @@ class SQLiteStore:
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise self._damaged("it is empty, or another program's database")
+            raise damaged(self.name, "it is empty, or another program's database")
         check_format(self.name, connection.execute("PRAGMA user_version").fetchone()[0])
         status = self._path.stat()
         # SQLite misses a cut within the last page. With a WAL, a checkpoint may be writing that page now.
         wal = Path(f"{self._path}-wal")
         if status.st_size % PAGE_SIZE and not (wal.exists() and wal.stat().st_size):
-            raise self._damaged("it was cut short")
+            raise damaged(self.name, "it was cut short")
         store_id = self._header_of(connection).store_id
         if self._store_id not in (None, store_id):
             raise gone(self.name)
@@ -185,14 +197,12 @@ class SQLiteStore:
 
     def _header_of(self, connection: sqlite3.Connection) -> Header:
         store_id, days = self._only_row(connection, "SELECT store_id, retention_days FROM header", str, int)
-        with suppress(ValueError):
-            return Header(int(store_id, 16), days)
-        raise self._damaged("its header can't be read")
+        return checked_header(self.name, store_id, days)
 
     def _only_row(self, connection: sqlite3.Connection, query: str, *types: type) -> tuple[Any, ...]:
         rows = connection.execute(query).fetchall()
         if len(rows) != 1 or tuple(map(type, rows[0])) != types:
-            raise self._damaged("its header or snapshot is missing")
+            raise damaged(self.name, "its header or snapshot is missing")
         return tuple(rows[0])
 
     @contextmanager
@@ -212,11 +222,6 @@ class SQLiteStore:
     def _failure(self, action: str, error: Exception) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return self._damaged(str(error))
+            return damaged(self.name, str(error))
         hint = "; is the disk full?" if code == sqlite3.SQLITE_IOERR else ""
         return StoreError(f"can't {action} {self.name}: {getattr(error, 'strerror', None) or error}{hint}")
-
-    def _damaged(self, cause: str) -> StoreError:
-        return StoreError(
-            f"{self.name} is damaged or is not a draftpick store ({cause}); restore it, or move it away"
-        )

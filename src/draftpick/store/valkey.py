@@ -6,7 +6,17 @@ from typing import Any
 
 from draftpick.errors import StoreError
 from draftpick.store import valkey_scripts as scripts
-from draftpick.store.interface import FORMAT, Header, Position, Tail, check_format, gone, new_store_id
+from draftpick.store.interface import (
+    FORMAT,
+    Header,
+    Position,
+    Tail,
+    check_format,
+    checked_header,
+    damaged,
+    gone,
+    new_store_id,
+)
 from draftpick.store.urls import parse_url
 
 try:
@@ -43,6 +53,8 @@ class ValkeyStore:
 
     def header(self) -> Header | None:
         reply = self._run("open", scripts.HEADER)
+        if reply is None and self._store_id:
+            raise gone(self.name)
         return None if reply is None else self._header_from(reply)
 
     def create(self, retention_days: int) -> Header:
@@ -63,18 +75,19 @@ class ValkeyStore:
         return Tail(snapshot, [*positions, end], [*blobs, blob], end)
 
     def compact(self, snapshot: bytes, covers: Position, trim: Position) -> None:
-        self._run("compact", scripts.COMPACT, snapshot, covers, trim or b"")
+        self._run("compact", scripts.COMPACT, snapshot, covers, trim)
 
     def disconnect(self) -> None:
         self._client.connection_pool.disconnect()
 
     def _header_from(self, reply: list[bytes | None]) -> Header:
-        numbers = [int(field) if field and field.isdigit() else -1 for field in reply]
-        check_format(self.name, numbers[0])
-        if min(numbers) < 0:
-            raise self._damaged()
-        self._store_id = b"%d" % numbers[1]
-        return Header(*numbers[1:])
+        version, store_id, days = (int(field) if field and field.isdigit() else -1 for field in reply)
+        check_format(self.name, version)
+        header = checked_header(self.name, str(store_id), days)
+        if self._store_id not in (b"", reply[1]):
+            raise gone(self.name)
+        self._store_id = b"%d" % store_id
+        return header
 
     def _refuse_lossy_server(self) -> None:
         def setting(name: str) -> str:
@@ -120,11 +133,7 @@ class ValkeyStore:
         if cause.startswith(scripts.GONE):
             return gone(self.name)
         if cause.startswith((scripts.DAMAGED, "WRONGTYPE")):
-            return self._damaged()
+            return damaged(self.name, f"see the keys {' and '.join(self._keys)}")
         for password in self._address.passwords:
             cause = cause.replace(password, "***")
         return StoreError(f"can't {action} {self.name}: {cause}")
-
-    def _damaged(self) -> StoreError:
-        keys = " and ".join(self._keys)
-        return StoreError(f"{self.name} is damaged or is not a draftpick store; look at the keys {keys}")

@@ -33,7 +33,10 @@ local function tail_after(position, snapshot)
   return position == last and {{snapshot, last, positions, blobs}}
 end
 local tail = ARGV[2] ~= '' and tail_after(ARGV[2], false)
-  or tail_after(covers, redis.call('HGET', KEYS[1], 'snapshot'))
+if not tail then
+  local snapshot = redis.call('HGET', KEYS[1], 'snapshot')
+  tail = snapshot and covers and last and tail_after(covers, snapshot)
+end
 if not tail then return redis.error_reply('{DAMAGED} log') end
 """
 
@@ -67,10 +70,8 @@ local old_time, old_sequence = parts(covers)
 local time, sequence = parts(ARGV[3])
 if time < old_time or (time == old_time and sequence <= old_sequence) then return end
 if #redis.call('XRANGE', KEYS[2], ARGV[3], ARGV[3]) == 0 then return end
-if ARGV[4] ~= '' then
-  time, sequence = parts(ARGV[4])
-  redis.call('XTRIM', KEYS[2], 'MINID', string.format('%.0f-%.0f', time, sequence + 1))
-end
+time, sequence = parts(ARGV[4])
+redis.call('XTRIM', KEYS[2], 'MINID', string.format('%.0f-%.0f', time, sequence + 1))
 redis.call('HSET', KEYS[1], 'snapshot', ARGV[2], 'covers', ARGV[3])
 """
 

@@ -1,0 +1,180 @@
+"""Looks after an open selector: its background thread, its local files, and its end."""
+
+import logging
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from functools import partial
+
+from draftpick import checks, limits
+from draftpick._core.engine import Engine
+from draftpick.config import Config
+from draftpick.errors import StoreError
+from draftpick.store import lifetime
+from draftpick.store.interface import Store
+from draftpick.store.replica import LARGEST_SEND, Replica
+from draftpick.store.statistics_file import StatisticsFile
+from draftpick.store.trail import Trail
+
+TICK = 0.1  # seconds between two looks at the store
+PATIENCE_WHEN_DROPPED = 2.0  # seconds
+
+logger = logging.getLogger("draftpick.store")
+
+
+class Keeper:
+    """Holds its selector weakly, so that one which is dropped can be noticed, saved and freed."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        config: Config,
+        store: Store,
+        statistics_file: StatisticsFile,
+        trail: Trail,
+        *,
+        flush_interval: float | None,
+        is_seeded: bool,
+    ) -> None:
+        self._reference: Callable[[], Engine | None] = weakref.ref(engine)
+        self.replica = Replica(store, config, self._engine)
+        self._statistics_file, self._trail = statistics_file, trail
+        self._flush_interval, self._is_seeded = flush_interval or 0.0, is_seeded
+        self._is_closed = self._is_dropped = self._is_failing = False
+        self._stop = threading.Event()
+
+    def start(self) -> None:
+        self._thread = threading.Thread(target=self._run, name="draftpick", daemon=True)
+        self._thread.start()
+        lifetime.register(self)
+
+    def sync(self) -> None:
+        with self.replica.lock:
+            if self._is_closed:
+                self._refuse_as_closed()
+            self._exchange(flush=True)
+        self._trail.write_all()
+
+    def close(self) -> None:
+        try:
+            with self.replica.lock:
+                if not self._is_closed:
+                    self._is_closed = True
+                    self._engine()._guard = self._refuse_as_closed
+                    self._save_and_stop()
+        finally:
+            lifetime.unregister(self)
+
+    def close_dropped(self, engine: Engine) -> None:
+        """A finaliser may run in a thread that holds any lock, so our own thread does the closing."""
+        if self._stop.is_set():
+            return
+        self._reference, self._is_dropped = (lambda: engine), True
+        self._stop.set()
+        if threading.current_thread() is not self._thread:
+            self._thread.join(PATIENCE_WHEN_DROPPED)
+
+    def at_exit(self) -> None:
+        """Saves without closing, as another exit handler may still record."""
+        try:
+            with self.replica.lock:
+                if not self._is_closed and self._reference() is not None:
+                    self._save_and_stop()
+        except StoreError as error:
+            logger.error("%s", error)
+
+    def before_fork(self) -> None:
+        """A SQLite connection that crosses a fork loses commits, even if the child never uses it."""
+        self.replica.lock.acquire()
+        self._trail.lock.acquire()
+        self._across_fork = self._reference()
+        if self._across_fork is not None:
+            self.replica.seal()
+        self.replica.store.disconnect()
+
+    def after_fork(self, *, in_child: bool) -> None:
+        engine, self._across_fork = self._across_fork, None
+        self._trail.lock.release()
+        self.replica.lock.release()
+        if not in_child:
+            return
+        if engine is None or self._stop.is_set():
+            lifetime.unregister(self)
+            return
+        if engine._seal_journal():  # Another thread's latest changes, which the parent will send.
+            engine._out_of_order = True
+        engine._become_new_writer()
+        if not self._is_seeded:
+            engine._reseed(checks.seed(None))
+        self._trail.entries.clear()
+        self._stop = threading.Event()
+        self.start()
+
+    def _engine(self) -> Engine:
+        engine = self._reference()
+        if engine is None:
+            raise StoreError("the selector is gone")
+        return engine
+
+    def _run(self) -> None:
+        pause = tick = min(TICK, max(self._flush_interval or TICK, 0.001))
+        flush_at = time.monotonic() + self._flush_interval
+        while not self._stop.wait(pause):
+            if is_due := time.monotonic() + tick / 2 >= flush_at:
+                flush_at = time.monotonic() + self._flush_interval
+            self._look_at_store(flush=is_due)
+            self._trail.write_some()
+            pause = 0 if self._trail.is_behind else TICK if self._is_failing else tick
+        if self._is_dropped:
+            try:
+                self.close()
+            except StoreError as error:
+                logger.error("%s", error)
+            self._reference = lambda: None
+
+    def _look_at_store(self, *, flush: bool) -> None:
+        engine = self._reference()  # Keeps it alive until the lock is free again.
+        with self.replica.lock:
+            if engine is None or self._stop.is_set():
+                return
+            try:
+                self._exchange(flush=flush or self.replica.unsent_size > LARGEST_SEND)
+            except Exception as error:
+                if not self._is_failing:
+                    logger.warning("%s; trying on", error, exc_info=not isinstance(error, StoreError))
+                self._is_failing = True
+                if self.replica.unsent_size > limits.MAX_UNSENT_BYTES:
+                    engine._guard = partial(_refuse_as_full, str(error))
+
+    def _exchange(self, *, flush: bool) -> None:
+        if flush or self._is_failing:
+            self.replica.flush()
+        self.replica.follow()
+        if self._is_failing:
+            logger.info("%s works again", self.replica.store.name)
+            self._is_failing, self._engine()._guard = False, None
+
+    def _save_and_stop(self) -> None:
+        self._stop.set()
+        try:
+            try:
+                self.replica.flush()
+            except StoreError as error:
+                raise StoreError(f"{error}; the selector's latest changes were not saved") from error
+            self._statistics_file.replace(self._latest_engine)
+            self.replica.tidy()
+        finally:
+            self.replica.store.disconnect()
+            self._trail.write_all()
+
+    def _latest_engine(self) -> Engine:
+        self.replica.follow()
+        return self._engine()
+
+    def _refuse_as_closed(self) -> None:
+        raise StoreError(f"this selector on {self.replica.store.name} is closed")
+
+
+def _refuse_as_full(cause: str) -> None:
+    raise StoreError(f"over {limits.MAX_UNSENT_BYTES:,} bytes of changes are waiting for the store: {cause}")

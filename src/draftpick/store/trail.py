@@ -1,0 +1,112 @@
+"""Writes a selector's picks and outcomes to the two local logs, and finds them there again."""
+
+import logging
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
+
+from draftpick._core.engine import Pick
+from draftpick.reasons import iso_time
+from draftpick.store.locations import Location, local_folder
+from draftpick.store.logs import Log
+from draftpick.store.private import local_files_lock
+
+SELECTIONS, OUTCOMES = "selection-log", "outcome-log"
+EXCERPT_LENGTH = 200  # characters of a task's description
+ENTRIES_AT_ONCE = 2_000
+MOST_ENTRIES_WAITING = 1_000_000  # more than the logs have room for
+
+# The pick, its success (None for a cancel), the time, the duration, the quality and the cost.
+Settlement: TypeAlias = tuple[Pick, bool | None, float, float | None, float | None, float | None]
+
+logger = logging.getLogger("draftpick.store")
+_encode = msgspec.json.Encoder().encode
+
+
+class Logged(NamedTuple):
+    selection: dict[str, Any] | None
+    outcome: dict[str, Any] | None
+
+
+def find_pick(location: Location, pick_id: str) -> Logged:
+    """A pick's lines in this machine's logs. Either is None if it was never written here, or has expired."""
+    logs = (Log(local_folder(location), name) for name in (SELECTIONS, OUTCOMES))
+    return Logged(*(next(log.find(pick_id.strip()), None) for log in logs))
+
+
+class Trail:
+    """The engine appends to `entries`. The logs are no part of the store: a failure is only a warning."""
+
+    def __init__(self, folder: Path, retention_days: int) -> None:
+        self.entries: list[Pick | Settlement] = []
+        self.lock = threading.RLock()
+        self._folder, self._retention_days = folder, retention_days
+        self._selections, self._outcomes = Log(folder, SELECTIONS), Log(folder, OUTCOMES)
+        self._has_expired = self._is_failing = False
+
+    @property
+    def is_behind(self) -> bool:
+        return len(self.entries) > ENTRIES_AT_ONCE
+
+    def write_all(self) -> None:
+        """All that is there now; other threads may go on adding."""
+        for _ in range(len(self.entries) // ENTRIES_AT_ONCE + 1):
+            self.write_some()
+
+    def write_some(self) -> None:
+        with self.lock:
+            del self.entries[:-MOST_ENTRIES_WAITING]
+            taken = self.entries[:ENTRIES_AT_ONCE]
+            del self.entries[: len(taken)]
+            if not taken:
+                return
+            try:
+                self._write(taken)
+                self._is_failing = False
+            except OSError as error:
+                if not self._is_failing:
+                    logger.warning("can't write the logs in %s: %s", self._folder, error.strerror or error)
+                self._is_failing = True
+
+    def _write(self, entries: list[Pick | Settlement]) -> None:
+        picks = [entry for entry in entries if isinstance(entry, Pick)]
+        settlements = [entry for entry in entries if isinstance(entry, tuple)]
+        pick_times, settle_times = [pick.timestamp for pick in picks], [entry[2] for entry in settlements]
+        selection_lines, outcome_lines = (
+            list(map(_selection_line, picks)),
+            list(map(_outcome_line, settlements)),
+        )
+        with local_files_lock(self._folder):
+            if not self._has_expired:
+                for log in (self._selections, self._outcomes):
+                    log.expire((pick_times or settle_times)[0], self._retention_days)
+                self._has_expired = True
+            self._selections.append(selection_lines, pick_times, self._retention_days)
+            self._outcomes.append(outcome_lines, settle_times, self._retention_days)
+
+
+def _selection_line(pick: Pick) -> bytes:
+    result = pick.to_dict()
+    if description := pick.description:
+        if len(description) > EXCERPT_LENGTH:
+            description = description[: EXCERPT_LENGTH - 1] + "…"
+        result["task"]["description"] = description.encode(errors="replace").decode()  # lone surrogates
+    return _encode(result) + b"\n"
+
+
+def _outcome_line(settlement: Settlement) -> bytes:
+    pick, success, time, duration, quality, cost = settlement
+    outcome = {
+        "id": pick.id,
+        "agent": pick.agent,
+        "task_type": pick.task_type,
+        "success": success,
+        "cancelled": success is None,
+        "duration": duration,
+        "quality": quality,
+        "cost": cost,
+        "timestamp": iso_time(time),
+    }
+    return _encode(outcome) + b"\n"
