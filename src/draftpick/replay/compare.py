@@ -8,6 +8,7 @@ from numbers import Integral, Real
 
 import pyarrow as pa
 
+from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
@@ -19,7 +20,7 @@ from draftpick.replay.tally import Tally, baselines, checkpoints
 from draftpick.replay.world import World
 from draftpick.selector import Selector
 
-DEFAULT_STRATEGIES = ("uct", "round-robin", "fixed", "random")
+DEFAULT_STRATEGIES: tuple[str, ...] = STRATEGIES
 
 
 def replay(
