@@ -13,7 +13,15 @@ from draftpick.errors import did_you_mean
 
 # Each command is the `command` of a module in this package, imported only when it is wanted.
 COMMANDS = {
+    "select": "select",
+    "record": "record",
+    "cancel": "cancel",
+    "stats": "stats",
+    "agents": "agents",
+    "import": "import_",
+    "export": "export",
     "replay": "replay",
+    "init": "init",
     "classify": "classify",
     "completion": "completion",
 }

@@ -1,0 +1,136 @@
+"""`draftpick agents`: see and change the pool."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from draftpick.cli.options import State, complete_agent, with_state
+from draftpick.cli.output import counted, note, print_json, print_table, say
+from draftpick.errors import UnknownAgent, did_you_mean
+
+if TYPE_CHECKING:
+    from draftpick import Selector
+
+_known_names = click.argument("names", nargs=-1, required=True, shell_complete=complete_agent)
+
+
+@click.group("agents", invoke_without_command=True)
+@with_state
+def command(state: State) -> None:
+    """See and change the pool of agents."""
+    if click.get_current_context().invoked_subcommand is None:
+        _print_pool(state)
+
+
+@command.command("list")
+@with_state
+def list_(state: State) -> None:
+    """Show the pool. This is the default."""
+    _print_pool(state)
+
+
+@command.command()
+@click.argument("names", nargs=-1, required=True)
+@with_state
+def add(state: State, names: Sequence[str]) -> None:
+    """Add agents to the pool."""
+    _add(state, names)
+
+
+@command.command()
+@click.argument("folder", type=click.Path())
+@click.option("--encoding", default="utf-8", show_default=True, help="The files' text encoding.")
+@with_state
+def load(state: State, folder: str, encoding: str) -> None:
+    """Add the agents defined in a folder.
+
+    Each is a Markdown file, in FOLDER or under it, with a `name` in its front matter.
+    """
+    from draftpick.files import read_agent_names
+
+    _add(state, read_agent_names(folder, encoding=encoding))
+
+
+@command.command()
+@_known_names
+@with_state
+def remove(state: State, names: Sequence[str]) -> None:
+    """Take agents out of the pool. Their history stays."""
+    with state.open() as selector:
+        names = _in_pool(selector, names)
+        for name in names:
+            selector.remove_agent(name)
+    _report(state, "removed", names)
+
+
+@command.command()
+@_known_names
+@click.option("--seconds", type=float, help="How long for.  [default: until resumed]")
+@with_state
+def pause(state: State, names: Sequence[str], seconds: float | None) -> None:
+    """Give agents no tasks for a while."""
+    with state.open() as selector:
+        names = _in_pool(selector, names)
+        for name in names:
+            selector.pause(name, seconds)
+    _report(state, "paused", names)
+
+
+@command.command()
+@_known_names
+@with_state
+def resume(state: State, names: Sequence[str]) -> None:
+    """End agents' pauses."""
+    with state.open() as selector:
+        names = _in_pool(selector, names)
+        for name in names:
+            selector.resume(name)
+    _report(state, "resumed", names)
+
+
+def _add(state: State, names: Sequence[str]) -> None:
+    with state.open() as selector:
+        before = set(selector.agents)
+        selector.add_agents(list(dict.fromkeys(names)))
+    _report(state, "added", [name for name in dict.fromkeys(names) if name not in before])
+
+
+def _in_pool(selector: "Selector", names: Sequence[str]) -> list[str]:
+    """Checks every name first, so that a mistake in one changes nothing."""
+    pool = set(selector.agents)
+    for name in names:
+        if name not in pool:
+            raise UnknownAgent(f"there is no agent {name!r} in the pool{did_you_mean(name, pool)}")
+    return list(dict.fromkeys(names))
+
+
+def _report(state: State, verb: str, names: Sequence[str]) -> None:
+    if state.as_json:
+        print_json({verb: names})
+    else:
+        say(f"{verb.capitalize()} {counted(len(names), 'agent')}{': ' if names else '.'}{', '.join(names)}")
+
+
+def _print_pool(state: State) -> None:
+    with state.read() as selector:
+        agents, paused = selector.agents, selector.paused
+    left = {name: ends - time.time() for name, ends in paused.items()}
+    if state.as_json:
+        seconds = {name: seconds for name, seconds in left.items() if seconds < math.inf}
+        print_json(
+            [{"name": name, "paused": name in left, "resumes_in": seconds.get(name)} for name in agents]
+        )
+    elif agents:
+        print_table(["agent", "status"], ([name, _status(left.get(name))] for name in agents), align="<<")
+    else:
+        note("The pool is empty. Add agents with `draftpick agents add NAME`.")
+        note("A pool that has never had an agent starts with those that the task types name.")
+
+
+def _status(seconds_left: float | None) -> str:
+    if seconds_left is None:
+        return "available"
+    return "paused" if seconds_left == math.inf else f"paused for {max(math.ceil(seconds_left), 0):,} s more"

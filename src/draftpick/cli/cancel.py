@@ -1,0 +1,22 @@
+"""`draftpick cancel`: withdraw a pick."""
+
+import click
+
+from draftpick.cli.options import State, with_state
+from draftpick.cli.output import print_json, say
+
+
+@click.command("cancel")
+@click.argument("pick_id")
+@with_state
+def command(state: State, pick_id: str) -> None:
+    """Withdraw a pick whose task was never run.
+
+    The statistics stay as they were. A pick that is left open counts against its agent after a while.
+    """
+    with state.open() as selector:
+        cancelled = selector.cancel(pick_id)
+    if state.as_json:
+        print_json({"id": pick_id, "cancelled": cancelled})
+    else:
+        say(f"Cancelled pick {pick_id}." if cancelled else f"Pick {pick_id} was already settled.")

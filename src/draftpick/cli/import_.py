@@ -1,0 +1,34 @@
+"""`draftpick import`: learn from a file of outcomes."""
+
+from typing import Any
+
+import click
+
+from draftpick.cli.options import State, with_state
+from draftpick.cli.output import counted, print_json, say
+from draftpick.cli.reading import FILE, read_file, reading_options
+
+
+@click.command("import")
+@click.argument("file", type=FILE)
+@reading_options
+@click.option("--again", is_flag=True, help="Count rows as new even if the same ones were imported before.")
+@with_state
+def command(state: State, file: str, again: bool, **reading: Any) -> None:
+    """Learn from a file of outcomes.
+
+    FILE is CSV, JSON, JSON Lines, Parquet or Arrow IPC; - is standard input. It needs the columns agent,
+    task_type and success, and may have duration, quality, cost, timestamp and task_id. If a row is bad,
+    nothing is imported. Of a file that was imported before and has grown, only the new rows are taken.
+    """
+    from draftpick.files import import_outcomes
+
+    outcomes = read_file(file, **reading)
+    with state.open() as selector:
+        imported = import_outcomes(selector, outcomes, again=again)
+    if state.as_json:
+        print_json(imported._asdict())
+        return
+    say(f"Imported {counted(imported.taken, 'outcome')}.")
+    if imported.repeated:
+        say(f"Skipped {imported.repeated:,} that had been imported before. If they are new, give --again.")

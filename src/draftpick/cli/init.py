@@ -1,0 +1,44 @@
+"""`draftpick init`: write a configuration to edit."""
+
+import os
+
+import click
+
+from draftpick.cli.options import State, with_state
+from draftpick.cli.output import print_json, say
+from draftpick.config import TEMPLATE
+from draftpick.files.atomic import replacing
+from draftpick.store import config_path, set_retention
+
+
+@click.command("init")
+@click.option("--force", is_flag=True, help="Replace the configuration that is there.")
+@click.option(
+    "--retention-days",
+    type=int,
+    help="Set how long the store keeps outcomes. Older ones are dropped for good.",
+)
+@with_state
+def command(state: State, force: bool, retention_days: int | None) -> None:
+    """Write a commented configuration to edit.
+
+    It goes in the store's folder, and holds the defaults. The other commands work without it.
+    """
+    if retention_days is not None:
+        state.settings["retention_days"] = retention_days
+        state.open().close()
+        set_retention(state.store, retention_days)
+
+    path = config_path(state.store)
+    written = force or not os.path.lexists(path)
+    if written:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(TEMPLATE, encoding="utf-8")
+
+    if state.as_json:
+        print_json({"config": str(path), "written": written})
+        return
+    say(f"Wrote {path}." if written else f"Kept {path}, which was there; --force replaces it.")
+    if retention_days is not None:
+        say(f"The store keeps outcomes for {retention_days:,} days.")

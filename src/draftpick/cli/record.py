@@ -1,0 +1,81 @@
+"""`draftpick record`: report how a task ended."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
+from draftpick.cli.output import print_json, say
+
+if TYPE_CHECKING:
+    from draftpick import Pick, Selector
+
+
+@click.command("record")
+@click.argument("pick_id", required=False)
+@click.option("--agent", shell_complete=complete_agent, help="Settle this agent's oldest open pick.")
+@click.option("--task-type", shell_complete=complete_task_type, help="With --agent: the task's type.")
+@click.option("--success", is_flag=True, help="The agent did the task.")
+@click.option("--failure", is_flag=True, help="It did not.")
+@click.option("--duration", type=float, metavar="SECONDS", help="How long it took.")
+@click.option("--quality", type=float, help="How good the work was, 0 to 1.")
+@click.option("--cost", type=float, help="What it cost, in any one unit.")
+@with_state
+def command(
+    state: State,
+    pick_id: str | None,
+    agent: str | None,
+    task_type: str | None,
+    success: bool,
+    failure: bool,
+    **measures: float | None,
+) -> None:
+    """Report how a task ended.
+
+    Give the PICK_ID that `select` printed, or --agent. An agent with open picks of several types needs
+    --task-type. So does one with none, whose outcome is then recorded with no pick.
+    """
+    if success == failure:
+        raise click.UsageError("give either --success or --failure")
+    if (pick_id is None) == (agent is None):
+        raise click.UsageError("give either a pick's id or --agent")
+    if agent is None and task_type is not None:
+        raise click.UsageError("--task-type goes with --agent; a pick's id already tells its type")
+
+    with state.open() as selector:
+        if agent is None:
+            recorded = selector.record(str(pick_id), success, **measures)
+        else:
+            pick_id, task_type = _record_by_agent(selector, agent, task_type, success, measures)
+            recorded = True
+
+    if state.as_json:
+        print_json({"id": pick_id, "recorded": recorded})
+    elif recorded:
+        subject = f"pick {pick_id}" if agent is None else f"{agent} on {task_type}"
+        say(f"Recorded a {'success' if success else 'failure'} for {subject}.")
+    else:
+        say(f"Pick {pick_id} was already settled; nothing was changed.")
+
+
+def _record_by_agent(
+    selector: "Selector", agent: str, task_type: str | None, success: bool, measures: dict[str, float | None]
+) -> tuple[str | None, str]:
+    """The id of the pick that was settled, or None, and the task type."""
+    picks = selector.open_picks(agent)
+    if task_type is None:
+        task_type = _only_type(agent, picks)
+    # Another process may settle a pick first, and then this outcome belongs to the next.
+    for pick in picks:
+        if pick.task_type == task_type and selector.record(pick, success, **measures):
+            return pick.id, task_type
+    selector.observe(agent, task_type, success, **measures)
+    return None, task_type
+
+
+def _only_type(agent: str, picks: "list[Pick]") -> str:
+    task_types = list(dict.fromkeys(pick.task_type for pick in picks))
+    if len(task_types) == 1:
+        return task_types[0]
+    problem = f"open picks of several types ({', '.join(task_types)})" if picks else "no open pick"
+    raise click.UsageError(f"{agent!r} has {problem}; give --task-type")

@@ -1,0 +1,99 @@
+"""`draftpick select`: pick the agent for a task."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from draftpick.cli.options import State, comma_separated, complete_task_type, scoring_options, with_state
+from draftpick.cli.output import note, print_json, print_table, say
+from draftpick.limits import MAX_TEXT_LENGTH
+
+if TYPE_CHECKING:
+    from draftpick import Pick, Selector
+
+
+@click.command("select")
+@click.argument("text", required=False)
+@click.option("--task-type", shell_complete=complete_task_type, help="Use this type; don't classify TEXT.")
+@click.option(
+    "--agents", type=comma_separated, metavar="A,B", help="Choose among these. New names join the pool."
+)
+@click.option("--exclude", type=comma_separated, metavar="A,B", help="Pass over these agents.")
+@click.option(
+    "--agent-selection",
+    "strategy",
+    default="uct",
+    show_default=True,
+    metavar="STRATEGY",
+    help="uct, adaptive, round-robin, fixed, random, or a registered scorer.",
+)
+@scoring_options
+@click.option("--show-selection", is_flag=True, help="Show the reasoning and the ranking, on standard error.")
+@click.option("--dry-run", is_flag=True, help="Show the pick, and change nothing.")
+@with_state
+def command(
+    state: State,
+    text: str | None,
+    task_type: str | None,
+    agents: list[str] | None,
+    exclude: list[str] | None,
+    strategy: str,
+    show_selection: bool,
+    dry_run: bool,
+) -> None:
+    """Pick the agent for a task.
+
+    TEXT describes the task; - reads it from standard input. The agent's name alone goes to standard output.
+    The pick's id, which `record` takes, goes to standard error.
+    """
+    if text is None and task_type is None:
+        raise click.UsageError("give the task's text, or --task-type")
+    if text == "-":
+        text = click.open_file("-", encoding="utf-8", errors="replace").read(MAX_TEXT_LENGTH + 1)
+
+    def pick_from(selector: "Selector") -> "Pick":
+        if new := _strangers(selector, agents):
+            selector.add_agents(new)
+        return selector.select(text, task_type=task_type, agents=agents, exclude=exclude, explain=True)
+
+    with state.open(strategy=strategy, read_only=dry_run) as selector:
+        if _strangers(selector, agents) and not dry_run:
+            # A rehearsal, so that a pick that is refused leaves the pool as it was.
+            with state.read(strategy=strategy) as copy:
+                pick_from(copy)
+        pick = pick_from(selector)
+
+    if show_selection:
+        _explain(pick)
+    if state.as_json:
+        print_json(pick.to_dict() | ({"id": None} if dry_run else {}))
+    else:
+        note("Dry run: nothing was changed." if dry_run else f"Pick {pick.id}")
+        say(pick.agent)
+
+
+def _strangers(selector: "Selector", names: list[str] | None) -> list[str]:
+    if not names:
+        return []
+    pool = set(selector.agents)
+    return [name for name in names if name not in pool]
+
+
+def _explain(pick: "Pick") -> None:
+    note(f"Task type: {pick.task_type}")
+    note(f"Selected:  {pick.agent}")
+    note(f"Reason:    {pick.reason}")
+    note()
+    rows = (
+        [
+            entry.agent,
+            *(f"{part:z.3f}" for part in (entry.score, entry.exploitation, entry.exploration)),
+            f"{entry.attempts:,}",
+            f"{entry.in_flight:,}",
+            entry.reason,
+        ]
+        for entry in pick.ranking or ()
+    )
+    headers = ["agent", "score", "exploitation", "exploration", "attempts", "in flight", "reason"]
+    print_table(headers, rows, align="<>>>>><", err=True)
+    note()

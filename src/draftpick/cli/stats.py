@@ -1,0 +1,51 @@
+"""`draftpick stats`: what has been learned."""
+
+from typing import Any
+
+import click
+
+from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
+from draftpick.cli.output import figure, note, print_json, print_table
+
+# A column's heading, its name in the statistics table, and its format.
+_FIGURES = (
+    ("attempts", "attempts", ","),
+    ("successes", "successes", ","),
+    ("rate", "success_rate", ".1%"),
+    ("duration (s)", "average_completion_time", ",.1f"),
+    ("quality", "average_quality_score", ".2f"),
+    ("cost", "average_cost", ".4g"),
+    ("in flight", "in_flight", ","),
+    ("unanswered", "unanswered", ",.0f"),
+)
+
+
+@click.command("stats")
+@click.option("--agent", shell_complete=complete_agent, help="Only this agent.")
+@click.option("--task-type", shell_complete=complete_task_type, help="Only this task type.")
+@with_state
+def command(state: State, agent: str | None, task_type: str | None) -> None:
+    """Show each agent's record in each task type."""
+    with state.read() as selector:
+        everything = selector.stats().to_pylist()
+    rows = [
+        row
+        for row in everything
+        if agent in (None, row["agent_name"]) and task_type in (None, row["task_type"])
+    ]
+    rows.sort(key=lambda row: (row["task_type"], -(row["success_rate"] or 0), row["agent_name"]))
+    if state.as_json:
+        print_json(rows)
+    elif rows:
+        headers = ["task type", "agent", *(heading for heading, _, _ in _FIGURES)]
+        print_table(headers, map(_cells, rows), align="<<" + ">" * len(_FIGURES))
+    elif everything:
+        note("Nothing matches.")
+    else:
+        note("Nothing yet. Start with `draftpick select TEXT`, or `draftpick import FILE`.")
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    if not row["attempts"]:
+        row = row | {"success_rate": None}
+    return [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in _FIGURES)]
