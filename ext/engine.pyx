@@ -4,6 +4,7 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
 from cpython.time cimport time as system_time
 from libc.float cimport DBL_MAX
@@ -58,4 +59,5 @@ include "engine/strategies.pxi"
 include "engine/core.pxi"
 include "engine/recording.pxi"
 include "engine/selecting.pxi"
+include "engine/teams.pxi"
 include "engine/reading.pxi"

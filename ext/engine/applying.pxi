@@ -68,6 +68,10 @@ cdef class Applier:
                 self.names.append(self.source.get_text())
             elif kind == WRITER:
                 self.read_writer()
+            elif kind == IF_FIRST:
+                if True not in self.verdicts:
+                    break
+                self.names = [None]  # The rest was written apart, and numbers its own.
             else:
                 first = self.read_name()
                 second = self.read_name()

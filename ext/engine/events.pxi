@@ -14,6 +14,7 @@ cdef enum:  # These numbers are stored: add to them, and never reuse one.
     TALLY = 11
     ONCE = 12
     WRITER = 13
+    IF_FIRST = 14
 
 
 @cython.final
@@ -40,7 +41,7 @@ cdef class Events(Output):
         return number
 
     cdef inline int start(self, int kind, str first, str second=None, str third=None) except -1:
-        """Every event but NAME and WRITER begins with three names, of which any may be None."""
+        """Every event but NAME, WRITER and IF_FIRST begins with three names, of which any may be None."""
         cdef uint64_t a = self.number_of(first)
         cdef uint64_t b = 0 if second is None else self.number_of(second)
         cdef uint64_t c = 0 if third is None else self.number_of(third)
@@ -161,3 +162,8 @@ cdef class Events(Output):
     def once(self, str topic not None, str key not None):
         """Sets an empty note. If it was set already, the events after this one are skipped."""
         self.start(ONCE, topic, key)
+
+    cdef int if_any_was_first(self, Events rest) except -1:
+        """Ends with `rest`, which is skipped if every settlement so far was a repeat."""
+        self.put(IF_FIRST)
+        return self.put_raw(rest.data, rest.size) if rest.size else 0

@@ -6,6 +6,9 @@ cdef enum:
     CANCELLED
 
 
+cdef str AGENT_TOPIC = "@"  # with an agent's name after it, the topic of the notes on that agent
+
+
 cdef struct Outcome:
     int result
     double time
@@ -29,6 +32,8 @@ cdef class Ledger:
     cdef size_t open_count
     cdef dict notes            # topic -> key -> bytes or float, for the layers above
     cdef dict note_versions    # topic -> how often it has changed
+    cdef dict last_changes     # agent -> change_count at its last outcome or note, in order; None if unread
+    cdef uint64_t change_count
     cdef list watchers
     cdef Calendar calendar
     cdef int32_t retention_days
@@ -97,6 +102,8 @@ cdef class Ledger:
             entry.last_updated = max(entry.last_updated, last_updated)
             if variant:
                 self.add_to_variant(variant, sums)
+            if self.last_changes is not None:
+                self.mark_changed(self.pool.names[entry.agent])
         return self.touch(task_type, pair)
 
     cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
@@ -207,7 +214,23 @@ cdef class Ledger:
 
     cdef dict edit_notes(self, str topic):
         self.note_versions[topic] = self.note_versions.get(topic, 0) + 1
+        if self.last_changes is not None and topic.startswith(AGENT_TOPIC):
+            self.mark_changed(topic[len(AGENT_TOPIC):])
         return self.notes.setdefault(topic, {})
+
+    cdef int mark_changed(self, str agent) except -1:
+        self.change_count += 1
+        self.last_changes.pop(agent, None)
+        self.last_changes[agent] = self.change_count
+        return 0
+
+    cdef list changed_since(self, uint64_t change_count):
+        cdef list agents = []
+        for agent in reversed(self.last_changes):
+            if <uint64_t>self.last_changes[agent] <= change_count:
+                break
+            agents.append(agent)
+        return agents
 
     # Time
 

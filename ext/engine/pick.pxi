@@ -45,17 +45,8 @@ cdef class Pick:
         cdef Output out = Output()
         if self.agent is None:
             raise TypeError("a Pick comes from Selector.select")
-        out.put(self.serial)
-        out.put_raw(&self.writer_id, sizeof(uint64_t))
-        out.put_raw(&self.store_id, sizeof(uint64_t))
-        out.put_double(self.timestamp)
-        out.put_bytes(self.agent.encode())
-        out.put_bytes(self.task_type.encode())
-        out.put_bytes(b"" if self.variant is None else self.variant.encode())
-        cdef uint32_t checksum = crc32(out.written())
-        out.put_raw(&checksum, sizeof(uint32_t))
-        # The letter keeps a command line from taking the id for an option.
-        return "p" + b2a_base64(out.written(), newline=False).translate(TO_URL_SAFE, b"=").decode()
+        put_identity(out, self)
+        return id_from("p", out)
 
     def to_dict(self):
         """The schema's `selection_result`, ready for JSON."""
@@ -113,25 +104,51 @@ cdef inline Pick as_pick(pick_or_id):
 
 
 cdef int read_id(str id, Pick pick) except -1:
-    cdef Input source
-    cdef uint32_t checksum
     try:
-        if len(id) > LONGEST_ID or not id.startswith("p"):
+        if len(id) > LONGEST_ID:
             raise ValueError
-        source = Input(a2b_base64(id[1:].encode().translate(FROM_URL_SAFE) + b"=="))
-        pick.serial = source.get()
-        memcpy(&pick.writer_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
-        memcpy(&pick.store_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
-        pick.timestamp = source.get_time()
-        pick.agent = checks.name(source.get_text(), "agent")
-        pick.task_type = checks.name(source.get_text(), "task type")
-        pick.variant = source.get_text() or None
-        memcpy(&checksum, source.take(sizeof(uint32_t)), sizeof(uint32_t))
-        if checksum != crc32(source.source[:len(source.source) - sizeof(uint32_t)]):
-            raise ValueError
+        get_identity(content_of("p", id), pick)
     except (ValueError, StoreError):
         raise InvalidPick(f"{checks.shown(id)} is not a pick's id; was it cut short or mistyped?") from None
     return 0
+
+
+cdef int put_identity(Output out, Pick pick) except -1:
+    out.put(pick.serial)
+    out.put_raw(&pick.writer_id, sizeof(uint64_t))
+    out.put_raw(&pick.store_id, sizeof(uint64_t))
+    out.put_double(pick.timestamp)
+    out.put_bytes(pick.agent.encode())
+    out.put_bytes(pick.task_type.encode())
+    return out.put_bytes(b"" if pick.variant is None else pick.variant.encode())
+
+
+cdef int get_identity(Input source, Pick pick) except -1:
+    pick.serial = source.get()
+    memcpy(&pick.writer_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
+    memcpy(&pick.store_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
+    pick.timestamp = source.get_time()
+    pick.agent = checks.name(source.get_text(), "agent")
+    pick.task_type = checks.name(source.get_text(), "task type")
+    pick.variant = source.get_text() or None
+    return 0
+
+
+cdef str id_from(str letter, Output content):
+    """The letter tells the kind of id, and keeps a command line from taking it for an option."""
+    cdef uint32_t checksum = crc32(content.written())
+    content.put_raw(&checksum, sizeof(uint32_t))
+    return letter + b2a_base64(content.written(), newline=False).translate(TO_URL_SAFE, b"=").decode()
+
+
+cdef Input content_of(str letter, str id):
+    """A ValueError unless `id_from` made the id."""
+    cdef bytes raw = a2b_base64(id[1:].encode().translate(FROM_URL_SAFE) + b"==")
+    cdef bytes content = raw[:max(len(raw) - <Py_ssize_t>sizeof(uint32_t), 0)]
+    cdef uint32_t checksum = crc32(content)
+    if not id.startswith(letter) or raw != content + (<char*>&checksum)[:sizeof(uint32_t)]:
+        raise ValueError
+    return Input(content)
 
 
 cdef Pick unscored_pick():

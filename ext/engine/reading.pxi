@@ -1,19 +1,13 @@
 # The calls that change nothing.
 
-cdef class Engine(Picker):
+cdef class Engine(Teams):
     """The native base of Selector."""
 
     @property
     def agents(self):
         """The names in the pool, in order."""
-        cdef list names = []
-        cdef Pool pool
-        cdef size_t i
         with cython.critical_section(self):
-            pool = self.tick().ledger.pool
-            for i in range(pool.present.count):
-                names.append(pool.names[pool.present.items[i]])
-        return tuple(names)
+            return tuple(present_names(self.tick().ledger.pool))
 
     @property
     def paused(self):
