@@ -12,12 +12,14 @@ from draftpick.errors import (
     StoreError,
     UnknownAgent,
 )
+from draftpick.profiles import AgentProfile
 from draftpick.selector import Selector
 from draftpick.tables import aggregate, score, top_k
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AgentProfile",
     "Config",
     "ConfigError",
     "DraftpickError",

@@ -43,6 +43,12 @@ class PluginError(DraftpickError):
     """A plugin is malformed, raised, or gave an answer that can't be used."""
 
 
+class UnknownPlugin(InvalidValue, KeyError):
+    """No plugin has this name."""
+
+    __str__ = Exception.__str__  # A KeyError would put its message in quotes.
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """The end of a message that names the nearest known name, or "" when none is near."""
     from difflib import get_close_matches

@@ -25,3 +25,4 @@ MAX_REPLAY_TASKS: Final = 10_000_000  # in one run
 MAX_REPLAY_RUNS: Final = 10_000
 EARLIEST_TIME: Final = 0.0  # epoch seconds: the years 1970 to 9999
 LATEST_TIME: Final = 253_402_214_400.0
+MAX_SELECTION_HISTORY: Final = 1_000  # teams that a pipeline's context remembers

@@ -1,5 +1,6 @@
 """`AgentProfile`: what is known of an agent besides its outcomes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, SupportsFloat
 
@@ -13,6 +14,12 @@ Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=MAX_MEASURE)]
 Number = Annotated[float, Meta(ge=-MAX_MEASURE, le=MAX_MEASURE)]
+
+# Each agent has a topic of notes in the ledger. These keys hold its profile, and how far results have
+# moved its ratings; a domain's name follows DOMAIN_ELO.
+PROFILE = "profile"
+ELO = "elo"
+DOMAIN_ELO = "elo:"
 
 
 @dataclass
@@ -67,6 +74,17 @@ def encode_profile(profile: AgentProfile) -> bytes:
 
 def decode_profile(encoded: bytes) -> AgentProfile:
     return _DECODER.decode(encoded)
+
+
+def restated_ratings(before: bytes | None, after: bytes) -> Iterator[str]:
+    """The keys of the ratings that a new profile sets anew, so that results move them from there."""
+    new = decode_profile(after)
+    old = AgentProfile(new.name, "") if before is None else decode_profile(before)
+    if new.elo_rating != old.elo_rating:
+        yield ELO
+    for domain, rating in new.domain_ratings.items():
+        if rating != old.domain_ratings.get(domain):
+            yield DOMAIN_ELO + domain
 
 
 def _plain(value: Any) -> object:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from draftpick import checks, limits, reasons
-from draftpick._core.engine import STRATEGIES, Engine, Events, Pick
+from draftpick._core.engine import STRATEGIES, Engine, Events, Pick, topic_of
 from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.profiles import PROFILE, AgentProfile, encode_profile, restated_ratings
 from draftpick.results import Ingested, IngestedBefore, ranking_table
 from draftpick.task import Task
 
@@ -60,6 +61,9 @@ class Router(Protocol):
         self, description: str | None, task_type: str, limit: int | None
     ) -> Sequence[reasons.Ranked]: ...
 
+    def for_stand_in(self, selector: "Selector") -> "Router":
+        """The same for another selector, with no plugin built again."""
+
 
 class Selector(Engine):
     """Picks an agent for each task, and learns from the outcomes. Safe to share between threads.
@@ -83,9 +87,13 @@ class Selector(Engine):
         self._config = config = checks.config(config)
         self._strategy = strategy if config.enabled else "fixed"
         self._classifier = classifier
-        if not isinstance(strategy, str) or strategy not in STRATEGIES:
-            raise InvalidValue(f"there is no strategy {strategy!r}{did_you_mean(str(strategy), STRATEGIES)}")
-        super().__init__(config, self._strategy, checks.clock(clock), checks.seed(seed))
+        _check_strategy(strategy)
+        native = self._strategy if self._strategy in STRATEGIES else "uct"
+        super().__init__(config, native, checks.clock(clock), checks.seed(seed))
+        if native != self._strategy:
+            from draftpick.plugins.routing import router_for
+
+            self._router = router_for(self, strategy)
         if agents is not None:
             self.add_agents(agents)
 
@@ -239,13 +247,19 @@ class Selector(Engine):
     # The pool
 
     def add_agent(self, agent: str | Named) -> None:
-        """Adds an agent at the end of the pool. One that is there already keeps its place."""
+        """Adds an agent at the end of the pool. One that is there already keeps its place.
+
+        A profile replaces the agent's earlier one.
+        """
         self.add_agents([agent])
 
     def add_agents(self, agents: Agents) -> None:
         """Adds several agents at once, or none if one is wrong."""
-        events = Events()
-        self._join(events, checks.agent_names(agents))
+        events, given = Events(), checks.agent_list(agents)
+        self._join(events, checks.agent_names(given))
+        for profile in given:
+            if not isinstance(profile, str) and hasattr(profile, "agent_type"):
+                self._state_profile(events, profile)
         if events:
             self._write(events)
 
@@ -271,6 +285,13 @@ class Selector(Engine):
         if not self._has_started:
             events.note(*_POOL_STARTED, b"")
         events.join(newcomers)
+
+    def _state_profile(self, events: Events, profile: AgentProfile) -> None:
+        topic, encoded = topic_of(checks.agent_name(profile)), encode_profile(profile)
+        if (before := self._note(topic, PROFILE)) != encoded:
+            events.note(topic, PROFILE, encoded)
+            for key in restated_ratings(before, encoded) if self._notes_version(topic) else ():
+                events.note(topic, key, None)
 
     def _was_removed(self, name: str) -> bool:
         membership = self._membership(name)
@@ -310,6 +331,19 @@ class Selector(Engine):
         """A selector to look at: this one, or a stand-in with the pool that it would start with."""
         if self._has_started:
             return self
-        stand_in = Selector(strategy=self._strategy, config=self._config, clock=self._now, seed=self._seed())
+        strategy = self._strategy if self._router is None else "uct"
+        stand_in = Selector(strategy=strategy, config=self._config, clock=self._now, seed=self._seed())
+        if self._router is not None:
+            stand_in._router = self._router.for_stand_in(stand_in)
         stand_in._start_pool()
         return stand_in
+
+
+def _check_strategy(strategy: object) -> None:
+    if isinstance(strategy, str) and strategy in STRATEGIES:
+        return
+    from draftpick.plugins import get_selection_registry
+
+    known = [*STRATEGIES, *get_selection_registry().list_scorers()]
+    if strategy not in known:
+        raise InvalidValue(f"there is no strategy {strategy!r}{did_you_mean(str(strategy), known)}")

@@ -23,6 +23,7 @@ COMMANDS = {
     "replay": "replay",
     "init": "init",
     "classify": "classify",
+    "plugins": "plugins",
     "completion": "completion",
 }
 

@@ -1,0 +1,117 @@
+"""A team of 5 against aragora's scorer, a sort and its team selector; and the cost of a plain plugin.
+
+Our side is the whole of `Pipeline.select`, which also assigns roles and opens a pick for each member.
+"""
+
+from functools import cache
+from operator import itemgetter
+from random import Random
+
+import pytest
+
+from benchmarks.ratios import Target
+from draftpick import Selector
+from draftpick.plugins import AgentProfile, Pipeline, TaskRequirements
+
+theirs = pytest.importorskip("aragora.plugins.selection")
+their_types = pytest.importorskip("aragora.routing.selection")
+
+LARGE, SMALL = 100_000, 10
+DOMAINS = ["security", "api", "testing", "performance", "docs", "data"]
+TRAITS = ["thorough", "pragmatic", "creative", "security", "performance", "concise"]
+# The defaults, which are aragora's fastest case: no secondary domain and no required trait.
+TASK = ("task", "Review the payment API for auth flaws", "security")
+
+TARGETS = [
+    Target("A team of 5 from 100,000 agents", "team 100000", ("aragora, 100,000 agents",), at_least=100),
+    Target(
+        "The same, and recording its results", "team and record", ("aragora, 100,000 agents",), at_least=100
+    ),
+    Target("A team of 5 from 10 agents", "team 10", ("aragora, 10 agents",), at_least=1),
+    Target(
+        "A team from 100,000 by a plugin with only `score_agent`", "plugin", ("a bare loop",), at_most=1.3
+    ),
+]
+
+
+@cache
+def pool(count, cls):
+    random = Random(0)
+    return [
+        cls(
+            f"agent-{index}",
+            f"model-{random.randrange(8)}",
+            elo_rating=random.gauss(1500, 150),
+            domain_ratings={domain: random.gauss(1500, 150) for domain in random.sample(DOMAINS, 2)},
+            expertise={domain: random.random() for domain in random.sample(DOMAINS, 3)},
+            traits=random.sample(TRAITS, 2),
+            cost_factor=random.uniform(0.2, 3),
+            latency_ms=random.uniform(200, 5000),
+        )
+        for index in range(count)
+    ]
+
+
+@cache
+def pipeline_for(count, scorer=None):
+    return Pipeline(Selector(pool(count, AgentProfile), seed=0), scorer)
+
+
+def repeated(work, times):
+    def repeat():
+        for _ in range(times):
+            work()
+
+    return repeat
+
+
+@pytest.mark.parametrize(("count", "times", "rounds"), [(SMALL, 500, 41), (LARGE, 1, 7)])
+def test_aragora(measure, count, times, rounds):
+    agents, requirements = pool(count, their_types.AgentProfile), their_types.TaskRequirements(*TASK)
+    score, seat = theirs.ELOWeightedScorer().score_agent, theirs.DiverseTeamSelector().select_team
+    context = theirs.SelectionContext()
+
+    def select():
+        scored = [(agent, score(agent, requirements, context)) for agent in agents]
+        scored.sort(key=itemgetter(1), reverse=True)
+        return seat(scored, requirements, context)
+
+    measure(f"aragora, {count:,} agents", repeated(select, times), operations=times, rounds=rounds)
+
+
+@pytest.mark.parametrize(("count", "times", "rounds"), [(SMALL, 500, 41), (LARGE, 20, 15)])
+def test_team(measure, count, times, rounds):
+    pipeline, requirements = pipeline_for(count), TaskRequirements(*TASK)
+    measure(
+        f"team {count}",
+        repeated(lambda: pipeline.select(requirements), times),
+        operations=times,
+        rounds=rounds,
+    )
+
+
+def test_team_and_record(measure):
+    pipeline, requirements, random = pipeline_for(LARGE), TaskRequirements(*TASK), Random(0)
+
+    def cycle():
+        team = pipeline.select(requirements)
+        pipeline.record(team, {name: random.random() for name in team.roles})
+
+    measure("team and record", repeated(cycle, 20), operations=20)
+
+
+class ByRating:
+    """About the cheapest scorer there can be, and so the one beside which overhead shows most."""
+
+    def score_agent(self, agent, requirements, context):
+        return agent.elo_rating / 2000
+
+
+def test_bare_loop(measure):
+    agents, requirements, score = pool(LARGE, AgentProfile), TaskRequirements(*TASK), ByRating().score_agent
+    measure("a bare loop", lambda: [score(agent, requirements, None) for agent in agents], rounds=31)
+
+
+def test_plugin(measure):
+    pipeline, requirements = pipeline_for(LARGE, ByRating), TaskRequirements(*TASK)
+    measure("plugin", lambda: pipeline.select(requirements), rounds=31)

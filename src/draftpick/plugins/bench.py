@@ -1,0 +1,93 @@
+"""Sits out an agent that keeps failing, and later gives it another try."""
+
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from draftpick._core.engine import Events, topic_of
+from draftpick.plugins.context import SelectionContext
+from draftpick.plugins.learning import Outcomes
+from draftpick.selector import Selector
+
+FAILURES_IN_A_ROW = 3  # twice as many for an agent that has mostly succeeded
+FIRST_SPELL_TEAMS = 20
+FIRST_SPELL_SECONDS = 900.0
+MOST_DOUBLINGS = 5
+
+_STREAK, _SPELL = "failures in a row", "bench"
+_TEAMS_RECORDED = ("teams", "recorded")
+_PACKED = struct.Struct("<dd")
+
+
+class Spell(NamedTuple):
+    """Ends at this count of recorded teams, or at this time, whichever comes first."""
+
+    teams: float
+    time: float
+
+
+class Bench:
+    """Adds names to a context's `bench`, and takes them out again. It leaves the user's names alone."""
+
+    def __init__(self, selector: Selector) -> None:
+        self._selector = selector
+        self.streaks: dict[str, int] = {}
+        self.spells: dict[str, Spell] = {}  # those that may not have ended yet
+        self.listed: dict[str, Spell] = {}  # those that were put in the context
+
+    def read(self, name: str, notes: Mapping[str, Any]) -> None:
+        self.streaks.pop(name, None)
+        self.spells.pop(name, None)
+        if _STREAK in notes:
+            self.streaks[name] = int(notes[_STREAK])
+        if _SPELL in notes:
+            self.spells[name] = Spell(*_PACKED.unpack(notes[_SPELL]))
+
+    def show_in(self, context: SelectionContext) -> None:
+        teams, now = self._teams_recorded(), self._selector._now()
+        self.spells = {name: end for name, end in self.spells.items() if teams < end.teams and now < end.time}
+        if self.spells != self.listed:
+            self.recall(context, self.listed.keys() - self.spells.keys())
+            users_own = set(context.bench) - self.listed.keys()
+            fresh = {name: end for name, end in self.spells.items() if name not in users_own}
+            changed = [name for name, end in fresh.items() if self.listed.get(name) != end]
+            context.bench[:] = dict.fromkeys([*context.bench, *changed])
+            self.listed = fresh
+
+    def recall(self, context: SelectionContext, names: Iterable[str]) -> None:
+        recalled = set(names)
+        kept = [name for name in context.bench or () if name not in recalled]
+        if isinstance(context.bench, list):
+            context.bench[:] = kept
+        else:
+            context.bench = kept
+
+    def failing(self) -> list[str]:
+        return [name for name, streak in self.streaks.items() if streak >= FAILURES_IN_A_ROW]
+
+    def note_results(self, events: Events, successes: Mapping[str, bool]) -> None:
+        events.tally(*_TEAMS_RECORDED, 1)
+        for name, succeeded in successes.items():
+            if succeeded:
+                events.note(topic_of(name), _STREAK, None)
+                events.note(topic_of(name), _SPELL, None)
+            else:
+                events.tally(topic_of(name), _STREAK, 1)
+
+    def spell_after_failure(self, name: str, earlier: Outcomes) -> Spell | None:
+        """What one more failure earns the agent. Each spell is twice as long as the last."""
+        allowed = FAILURES_IN_A_ROW * (2 if 2 * earlier.successes > earlier.total else 1)
+        excess = self.streaks.get(name, 0) + 1 - allowed
+        if excess < 0:
+            return None
+        length = 2 ** min(excess, MOST_DOUBLINGS)
+        return Spell(
+            self._teams_recorded() + 1 + length * FIRST_SPELL_TEAMS,
+            self._selector._now() + length * FIRST_SPELL_SECONDS,
+        )
+
+    def note_spell(self, events: Events, name: str, spell: Spell) -> None:
+        events.note(topic_of(name), _SPELL, _PACKED.pack(*spell))
+
+    def _teams_recorded(self) -> float:
+        return float(self._selector._note(*_TEAMS_RECORDED) or 0)

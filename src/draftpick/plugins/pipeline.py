@@ -1,0 +1,252 @@
+"""Scorer, team selector and role assigner, run in turn over a selector's pool."""
+
+from contextlib import suppress
+from typing import cast
+
+from draftpick import checks
+from draftpick._core.engine import Events, Pick, picks_of_team
+from draftpick.errors import InvalidValue, PluginError
+from draftpick.limits import MAX_MEASURE, MAX_SELECTION_HISTORY
+from draftpick.plugins import learning
+from draftpick.plugins.calling import RoleAssignerCaller, ScorerCaller, TeamSelectorCaller
+from draftpick.plugins.context import SelectionContext
+from draftpick.plugins.protocols import RoleAssignerProtocol, ScorerProtocol, TeamSelectorProtocol
+from draftpick.plugins.registry import SelectionPluginRegistry, get_selection_registry
+from draftpick.plugins.results import ByMember, by_member, checked_results
+from draftpick.plugins.scouting import Scout
+from draftpick.plugins.teams import TaskRequirements, TeamComposition, check_requirements
+from draftpick.profiles import AgentProfile
+from draftpick.reasons import unknown_agent
+from draftpick.selector import Agents, Named, Selector
+
+
+class Pipeline:
+    """Picks teams, and learns from their results. Safe to share between threads.
+
+    Each plugin is a registered name, a class or an instance, and is built once. None is the default.
+    """
+
+    def __init__(
+        self,
+        selector: Selector,
+        scorer: str | type[ScorerProtocol] | ScorerProtocol | None = None,
+        team_selector: str | type[TeamSelectorProtocol] | TeamSelectorProtocol | None = None,
+        role_assigner: str | type[RoleAssignerProtocol] | RoleAssignerProtocol | None = None,
+        *,
+        context: SelectionContext | None = None,
+        registry: SelectionPluginRegistry | None = None,
+    ) -> None:
+        if not isinstance(selector, Selector):
+            raise InvalidValue(f"a Pipeline needs a Selector, not {checks.shown(selector)}")
+        registry = registry or get_selection_registry()
+        self._selector = selector
+        self._scorer = ScorerCaller(registry.scorers, scorer)
+        self._team_selector = TeamSelectorCaller(registry.team_selectors, team_selector)
+        self._role_assigner = RoleAssignerCaller(registry.role_assigners, role_assigner)
+        self._method = f"scored by {self._scorer.name}, seated by {self._team_selector.name}"
+        self._scout = Scout(selector, SelectionContext() if context is None else context)
+        self._roster = self._scout.roster
+
+    @property
+    def selector(self) -> Selector:
+        return self._selector
+
+    @property
+    def scorer(self) -> ScorerProtocol:
+        return cast(ScorerProtocol, self._scorer.plugin)
+
+    @property
+    def team_selector(self) -> TeamSelectorProtocol:
+        return cast(TeamSelectorProtocol, self._team_selector.plugin)
+
+    @property
+    def role_assigner(self) -> RoleAssignerProtocol:
+        return cast(RoleAssignerProtocol, self._role_assigner.plugin)
+
+    @property
+    def context(self) -> SelectionContext:
+        """What the plugins are given, up to date. Assigning another fills in what that leaves out."""
+        if not self._roster.is_busy:
+            with self._roster.lock, suppress(InvalidValue):
+                self._scout.catch_up()
+        return self._scout.context
+
+    @context.setter
+    def context(self, context: SelectionContext) -> None:
+        with self._roster.lock:
+            self._scout.adopt(context)
+
+    def __repr__(self) -> str:
+        return f"<Pipeline: {self._method}, roles by {self._role_assigner.name}>"
+
+    # Selecting
+
+    def select(
+        self,
+        requirements: TaskRequirements,
+        exclude: Agents | None = None,
+        phase: str | None = None,
+        *,
+        variant: str | None = None,
+    ) -> TeamComposition:
+        """Picks a team, and opens a pick for each member. `variant` labels those picks for an experiment."""
+        check_requirements(requirements)
+        excluded = [] if exclude is None else checks.agent_names(exclude)
+        if phase is not None and not isinstance(phase, str):
+            raise InvalidValue(f"phase must be text, not {checks.shown(phase)}")
+        if variant is not None:
+            variant = checks.name(variant, "variant")
+        roster, team = self._roster, None
+        with roster.lock:
+            roster.is_busy = True
+            try:
+                # Again if a member was paused or filled up while the plugins ran.
+                while team is None:
+                    team = self._try_select(requirements, excluded, phase, variant)
+            finally:
+                roster.is_busy = False
+        return team
+
+    def _try_select(
+        self, requirements: TaskRequirements, excluded: list[str], phase: str | None, variant: str | None
+    ) -> TeamComposition | None:
+        scout, context = self._scout, self._scout.context
+        scout.catch_up()
+        lineup = scout.lineup()
+        draft = scout.team_draft(lineup, excluded, requirements)
+        self._scorer.score(draft, lineup, requirements, context)
+        if self._roster.edited:
+            self._roster.take_edits()
+            draft.drop_unavailable()
+            if draft.candidates < requirements.min_agents:
+                raise scout.shortage(lineup, excluded, requirements)
+        self._team_selector.seat(draft, lineup, requirements, context)
+        agents = lineup.hand_out(draft.seats)
+        roles = self._role_assigner.assign(agents, requirements, context, phase)
+
+        names, domain = list(roles), requirements.primary_domain
+        scores, quality, cost, diversity = draft.figures()
+        opened = self._selector._assign_team(
+            names, scores, draft.reasons, domain, self._scorer.name, requirements.description, variant
+        )
+        if opened is None:
+            return None
+        team_id, picks = opened
+        if (history := context.selection_history) is not None:
+            history.append(
+                {
+                    "team_id": team_id,
+                    "task_id": requirements.task_id,
+                    "domain": domain,
+                    "selected": names,
+                    "timestamp": picks[0].timestamp,
+                    "results": None,
+                }
+            )
+            while len(history) > MAX_SELECTION_HISTORY:
+                del history[0]
+        rationale = f"{', '.join(names)}: from {draft.candidates} available for {domain}, {self._method}"
+        return TeamComposition(
+            team_id, requirements.task_id, agents, roles, quality, cost, diversity, rationale, picks
+        )
+
+    # Learning
+
+    def record(
+        self,
+        team: TeamComposition | str,
+        results: ByMember,
+        *,
+        confidence: ByMember | None = None,
+        duration: ByMember | None = None,
+        cost: ByMember | None = None,
+    ) -> bool:
+        """Settles a team, or its `team_id`, with each member's result from 0 to 1. None withdraws a member.
+
+        `confidence` is each member's stated chance of success. Returns True the first time, and False,
+        with nothing changed, on a repeat.
+        """
+        team_id, picks = _id_and_picks(team)
+        members, domain = [pick.agent for pick in picks], picks[0].task_type
+        scores = checked_results(results, members)
+        confidences = by_member(confidence, "confidence", 1, members)
+        durations = by_member(duration, "duration", MAX_MEASURE, members)
+        costs = by_member(cost, "cost", MAX_MEASURE, members)
+        successes = {name: score >= learning.SUCCESS_FROM for name, score in scores.items()}
+        outcomes = [
+            (successes.get(name), durations.get(name), scores.get(name), costs.get(name)) for name in members
+        ]
+
+        with self._roster.lock:
+            self._scout.catch_up()
+            lessons = Events()
+            if len(scores) > 1:
+                learning.rate(lessons, [self._profile_of(name) for name in scores], scores, domain)
+            for name in confidences.keys() & successes.keys():
+                learning.note_prediction(lessons, name, confidences[name], successes[name])
+            if successes:
+                self._note_for_bench(lessons, successes, len(members))
+            if not self._selector._settle_team(picks, outcomes, lessons):
+                return False
+            self._scout.catch_up()
+            self._tell_context(team_id, scores, domain)
+        return True
+
+    def cancel(self, team: TeamComposition | str) -> bool:
+        """Withdraws a team, with no effect on the statistics. Returns False if it was settled before."""
+        _, picks = _id_and_picks(team)
+        return self._selector._settle_team(picks, [(None,) * 4] * len(picks), Events())
+
+    def record_probe(
+        self, agent: str | Named, passed: bool, *, critical: bool = False, start_over: bool = False
+    ) -> None:
+        """Records a test of an agent's reliability. `start_over` forgets its earlier ones, as after a fix."""
+        name, events = checks.agent_name(agent), Events()
+        learning.note_probe(events, name, checks.success(passed), bool(critical), start_over)
+        self._selector._start_pool([name])
+        if self._selector._membership(name) is None:
+            raise unknown_agent(name, self._selector.agents)
+        self._selector._write(events)
+        self._roster.catch_up()
+
+    def _profile_of(self, name: str) -> AgentProfile:
+        """A member that has left the pool is rated as a newcomer."""
+        row = self._roster.rows.get(name)
+        return AgentProfile(name, name) if row is None else self._roster.columns.profiles[row]
+
+    def _note_for_bench(self, events: Events, successes: dict[str, bool], team_size: int) -> None:
+        bench, lessons = self._roster.bench, self._roster.lessons
+        bench.note_results(events, successes)
+        spells = {
+            name: spell
+            for name, succeeded in successes.items()
+            if not succeeded
+            and name in lessons
+            and (spell := bench.spell_after_failure(name, lessons[name].outcomes))
+        }
+        if spells and self._scout.can_spare(list(spells), team_size):
+            for name, spell in spells.items():
+                bench.note_spell(events, name, spell)
+
+    def _tell_context(self, team_id: str, scores: dict[str, float], domain: str) -> None:
+        context = self._scout.context
+        for entry in reversed(context.selection_history or ()):
+            if entry.get("team_id") == team_id:
+                entry["results"] = scores
+                break
+        record_match = getattr(context.elo_system, "record_match", None)
+        if record_match is not None and len(scores) > 1:
+            try:
+                record_match(team_id, list(scores), dict(scores), domain)
+            except Exception as error:
+                raise PluginError(
+                    f"the team is recorded, but the context's elo_system failed: {error!r}"
+                ) from error
+
+
+def _id_and_picks(team: TeamComposition | str) -> tuple[str, list[Pick]]:
+    if isinstance(team, TeamComposition):
+        return team.team_id, team.picks or picks_of_team(team.team_id)
+    if not isinstance(team, str):
+        raise InvalidValue(f"expected a team or its team_id, not {checks.shown(team)}")
+    return team.strip(), picks_of_team(team.strip())

@@ -1,0 +1,227 @@
+"""A selector's pool as profiles and columns. Only the rows that change are redone."""
+
+import threading
+from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from draftpick._core.draft import Columns
+from draftpick._core.engine import Bookmark, topic_of
+from draftpick.errors import InvalidValue
+from draftpick.plugins.bench import Bench
+from draftpick.plugins.context import SelectionContext
+from draftpick.plugins.learning import Calibration, Lessons, Outcomes, Probes, Ratings
+from draftpick.plugins.lineup import Lineup, check_pool_entry
+from draftpick.plugins.trust import trust_in
+from draftpick.plugins.watched import WatchedProfile, watched, watched_profile
+from draftpick.profiles import PROFILE, AgentProfile, decode_profile, encode_profile, thrift
+from draftpick.selector import Selector
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# What a task type's lists say of an agent that has no profile.
+PREFERRED_EXPERTISE = 0.9
+CAPABLE_EXPERTISE = 0.7
+
+
+class Roster(Lineup):
+    """Hold `lock` to use it, and set `is_busy` while plugins run, so that its rows stay put."""
+
+    def __init__(self, selector: Selector) -> None:
+        super().__init__(Columns([]))
+        self.selector = selector
+        self.lock = threading.RLock()
+        self.is_busy = False
+        self.bench = Bench(selector)
+        self.lessons: dict[str, Lessons] = {}
+        self.edited: set[str] = set()
+        self.pool, self.systems = Pool(self), Systems(self)
+        self._insights_are_ours = True
+        self.agent_stats: dict[str, Any] = watched({}, self._disown_insights)
+        self._own_context = SelectionContext(performance_insights={"agent_stats": self.agent_stats})
+        self._bookmark = Bookmark()
+        self._stated: dict[str, bytes | None] = {}
+        self._listed_expertise = _listed_expertise(selector)
+        self._all_are_watched = False
+        self._table: pa.Table | None = None
+        self._stale_rows: set[int] = set()  # of the table
+
+    def refresh(self) -> None:
+        news = self.selector._news(self._bookmark)
+        if news is not None:
+            pool, changed = news
+            try:
+                newcomers = [] if pool is None else self._rearrange(pool)
+                for name in {*newcomers, *(self.names if changed is None else changed)} - self.edited:
+                    self._update(name)
+            except BaseException:
+                # Such as Ctrl-C in a large pool. No row that is half made may be used.
+                self._bookmark = Bookmark()
+                raise
+        if self.edited:
+            self.take_edits()
+
+    def catch_up(self) -> None:
+        """For the views in a context, which may be read at any time."""
+        if not self.is_busy:
+            # A profile that was given a bad value must stay within reach, to be put right.
+            with self.lock, suppress(InvalidValue):
+                self.refresh()
+
+    def take_edits(self) -> None:
+        for name in list(self.edited):
+            if name in self.rows and self.columns.profiles[self.rows[name]] is not None:
+                encode_profile(self.columns.profiles[self.rows[name]])
+            self._update(name)
+
+    def agrees_with(self, context: SelectionContext) -> bool:
+        """Whether the columns hold all that `elo-weighted` would learn from this context."""
+        return (
+            context.probe_filter is self.systems
+            and context.calibration_tracker is self.systems
+            and context.persona_manager is None
+            and self._insights_are_ours
+            and (context.performance_insights or {}).get("agent_stats") is self.agent_stats
+        )
+
+    def hand_out(self, rows: list[int]) -> list[AgentProfile]:
+        profiles = self.columns.profiles
+        for row in rows:
+            if type(profiles[row]) is not WatchedProfile:
+                profiles[row] = watched_profile(profiles[row], partial(self.edited.add, self.names[row]))
+        return [profiles[row] for row in rows]
+
+    def hand_out_all(self) -> list[AgentProfile]:
+        if not self._all_are_watched:
+            self.hand_out(list(self.rows.values()))
+            self._all_are_watched = True
+        return self.columns.profiles
+
+    def table(self) -> "pa.Table":
+        from draftpick.plugins.table import patched
+
+        if self._table is None:
+            self._table = super().table()
+        elif self._stale_rows:
+            self._table = patched(self._table, self.columns.profiles, sorted(self._stale_rows))
+        self._stale_rows.clear()
+        return self._table
+
+    def is_table(self, table: "pa.Table") -> bool:
+        return table is self._table and not self._stale_rows and not self.edited
+
+    def _rearrange(self, names: list[str]) -> list[str]:
+        """Returns the newcomers."""
+        if names == self.names:
+            return []
+        newcomers = [name for name in names if name not in self.rows]
+        rows = {name: row for row, name in enumerate(names)}
+        for name in self.rows.keys() - rows.keys():
+            self._stated.pop(name, None)
+            self.lessons.pop(name, None)
+            self.bench.read(name, {})
+            dict.pop(self.agent_stats, name, None)
+        columns = self.columns.rearranged([self.rows.get(name) for name in names])
+        self.columns, self.names, self.rows, self._table = columns, names, rows, None
+        return newcomers
+
+    def _update(self, name: str) -> None:
+        if (row := self.rows.get(name)) is not None:
+            notes, outcomes = (
+                self.selector._notes(topic_of(name)),
+                Outcomes(*self.selector._outcomes_of(name)),
+            )
+            profile = self._profile(name, row, notes.pop(PROFILE, None))
+            if notes or outcomes.total or name in self.lessons:
+                self._teach(profile, notes, outcomes)
+            self.columns.update(row, thrift(profile), trust_in(profile, self._own_context))
+            if self._table is not None:
+                self._stale_rows.add(row)
+        self.edited.discard(name)
+
+    def _profile(self, name: str, row: int, stated: Any) -> AgentProfile:
+        """The row's profile; a new one if the selector was given another."""
+        if name not in self._stated or self._stated[name] != stated:
+            if stated is None:
+                profile = AgentProfile(name, name, expertise=dict(self._listed_expertise.get(name, ())))
+            else:
+                profile = decode_profile(stated)
+            self.columns.profiles[row], self._stated[name], self._all_are_watched = profile, stated, False
+            self.lessons.pop(name, None)
+        return self.columns.profiles[row]
+
+    def _teach(self, profile: AgentProfile, notes: dict[str, Any], outcomes: Outcomes) -> None:
+        name = profile.name
+        if name not in self.lessons:
+            self.lessons[name] = Lessons.none_yet(profile)
+        self.lessons[name].teach(profile, notes, outcomes)
+        self.bench.read(name, notes)
+        # Through `dict`, since only a user's change is to be reported.
+        if outcomes.total:
+            dict.__setitem__(self.agent_stats, name, watched(outcomes.in_percent(), self._disown_insights))
+        else:
+            dict.pop(self.agent_stats, name, None)
+
+    def _disown_insights(self) -> None:
+        self._insights_are_ours = False
+
+
+class Pool(MutableMapping[str, AgentProfile]):
+    """A context's `agent_pool`. Setting and deleting are the selector's `add_agent` and `remove_agent`."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+
+    def __getitem__(self, name: str) -> AgentProfile:
+        self.roster.catch_up()
+        return self.roster.hand_out([self.roster.rows[name]])[0]
+
+    def __setitem__(self, name: str, profile: AgentProfile) -> None:
+        check_pool_entry(name, profile)
+        self.roster.selector.add_agent(profile)
+
+    def __delitem__(self, name: str) -> None:
+        self.roster.selector.remove_agent(self[name])
+
+    def __iter__(self) -> Iterator[str]:
+        self.roster.catch_up()
+        return iter(self.roster.names)
+
+    def __len__(self) -> int:
+        self.roster.catch_up()
+        return len(self.roster.names)
+
+    def __repr__(self) -> str:
+        return f"<pool of {len(self):,} agents>"
+
+
+class Systems:
+    """A context's `elo_system`, `calibration_tracker` and `probe_filter`, until the user sets others."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+
+    def get_rating(self, name: str) -> Ratings | None:
+        profile = self._roster.pool.get(name)
+        return None if profile is None else Ratings(profile.elo_rating, dict(profile.domain_ratings))
+
+    def get_calibration_summary(self, name: str) -> Calibration | None:
+        self._roster.catch_up()
+        lessons = self._roster.lessons.get(name)
+        return None if lessons is None else lessons.calibration
+
+    def get_agent_profile(self, name: str) -> Probes | None:
+        self._roster.catch_up()
+        lessons = self._roster.lessons.get(name)
+        return None if lessons is None else lessons.probes
+
+
+def _listed_expertise(selector: Selector) -> dict[str, dict[str, float]]:
+    expertise: dict[str, dict[str, float]] = {}
+    for entry in selector.config.task_types:
+        levels = dict.fromkeys(entry.capable_agents, CAPABLE_EXPERTISE)
+        for name, level in (levels | dict.fromkeys(entry.preferred_agents, PREFERRED_EXPERTISE)).items():
+            expertise.setdefault(name, {})[entry.type] = level
+    return expertise

@@ -1,0 +1,113 @@
+"""A registered scorer as a selector's strategy."""
+
+from contextlib import suppress
+
+from draftpick._core.engine import Pick
+from draftpick.errors import NoAgentAvailable
+from draftpick.plugins.calling import ScorerCaller
+from draftpick.plugins.context import SelectionContext
+from draftpick.plugins.registry import get_selection_registry
+from draftpick.plugins.scouting import Scout
+from draftpick.plugins.teams import TaskRequirements
+from draftpick.reasons import Ranked
+from draftpick.selector import Selector
+
+EXPLAINED_AGENTS = 50
+
+
+class ScorerRouter:
+    """Picks the candidate with the best score. Ties go to the earlier one in the pool."""
+
+    def __init__(self, selector: Selector, scorer: ScorerCaller, variant: str | None) -> None:
+        self._selector, self._scorer, self._variant = selector, scorer, variant
+        self._scout = Scout(selector, SelectionContext())
+
+    def select(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None,
+        exclude: list[str] | None,
+        explain: bool,
+        key: object,
+    ) -> Pick:
+        self._selector._start_pool(agents or ())
+        return self._pick(description, task_type, agents, exclude, explain=explain, preview=False)
+
+    def preview(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None,
+        exclude: list[str] | None,
+        key: object,
+    ) -> Pick:
+        return self._pick(description, task_type, agents, exclude, explain=True, preview=True)
+
+    def rank(self, description: str | None, task_type: str, limit: int | None) -> list[Ranked]:
+        return self._ranking(description, task_type, None, None, limit)
+
+    def for_stand_in(self, selector: Selector) -> "ScorerRouter":
+        return ScorerRouter(selector, self._scorer, self._variant)
+
+    def _pick(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None,
+        exclude: list[str] | None,
+        *,
+        explain: bool,
+        preview: bool,
+    ) -> Pick:
+        while ranking := self._ranking(
+            description, task_type, agents, exclude, EXPLAINED_AGENTS if explain else 1
+        ):
+            # Again if the agent was paused or filled up while the scorer ran.
+            with suppress(NoAgentAvailable):
+                return self._selector._assign(
+                    ranking[0].agent,
+                    task_type,
+                    strategy=self._scorer.name,
+                    score=ranking[0].score,
+                    reason=f"highest {ranking[0].reason}",
+                    description=description,
+                    variant=self._variant,
+                    ranking=tuple(ranking) if explain else None,
+                    preview=preview,
+                )
+        self._selector._available(task_type, agents, exclude)
+        raise NoAgentAvailable(f"no agent can take a {task_type!r} task: its candidates' availability is 0")
+
+    def _ranking(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None,
+        exclude: list[str] | None,
+        limit: int | None,
+    ) -> list[Ranked]:
+        requirements = TaskRequirements("", description or "", task_type, min_agents=1, max_agents=1)
+        scout, roster = self._scout, self._scout.roster
+        with roster.lock:
+            roster.is_busy = True
+            try:
+                roster.refresh()
+                running = self._selector._candidates_among(roster.names, task_type, agents, exclude)
+                draft = scout.draft(roster, running, [])
+                if draft.candidates:
+                    self._scorer.score(draft, roster, requirements, scout.context)
+                rows = draft.best(draft.candidates if limit is None else limit)
+                names = [roster.names[row] for row in rows]
+            finally:
+                roster.is_busy = False
+        activity = [self._selector._activity(name, task_type) for name in names]
+        return [
+            Ranked(name, score, score, 0.0, attempts, in_flight, f"{self._scorer.name} score: {score:.3f}")
+            for name, score, (attempts, in_flight) in zip(names, draft.scores_of(rows), activity, strict=True)
+        ]
+
+
+def router_for(selector: Selector, name: str, variant: str | None = None) -> ScorerRouter:
+    """Builds the scorer, once. `variant` labels the picks for an experiment."""
+    return ScorerRouter(selector, ScorerCaller(get_selection_registry().scorers, name), variant)

@@ -1,0 +1,71 @@
+"""The built-in team selectors. The work is done on columns, by the native `Draft`."""
+
+import random
+from array import array
+
+from draftpick._core.draft import Columns, Draft
+from draftpick.plugins.context import SelectionContext
+from draftpick.plugins.teams import TaskRequirements
+from draftpick.profiles import AgentProfile
+
+
+class ColumnTeamSelector:
+    """A pipeline calls `_seat` directly, unless a subclass has overridden `select_team`."""
+
+    def select_team(
+        self,
+        scored_agents: list[tuple[AgentProfile, float]],
+        requirements: TaskRequirements,
+        context: SelectionContext,
+    ) -> list[AgentProfile]:
+        agents = [agent for agent, _ in scored_agents]
+        draft = Draft(columns_of(agents), bytearray([True]) * len(agents))
+        draft.take_scores(array("d", [score for _, score in scored_agents]))
+        self._seat(draft, requirements, context)
+        return [agents[row] for row in draft.seats]
+
+    def _seat(self, draft: Draft, requirements: TaskRequirements, context: SelectionContext) -> None:
+        raise NotImplementedError
+
+
+class DiverseTeamSelector(ColumnTeamSelector):
+    name = "diverse"
+    description = "The best agents, with later seats often going to a new agent type or trait"
+
+    def _seat(self, draft: Draft, requirements: TaskRequirements, context: SelectionContext) -> None:
+        draft.seat_diverse(
+            requirements.min_agents,
+            requirements.max_agents,
+            requirements.diversity_preference,
+            _seed_from(context),
+        )
+
+
+class GreedyTeamSelector(ColumnTeamSelector):
+    name = "greedy"
+    description = "The best agents"
+
+    def _seat(self, draft: Draft, requirements: TaskRequirements, context: SelectionContext) -> None:
+        draft.seat_best(requirements.max_agents)
+
+
+class RandomTeamSelector(ColumnTeamSelector):
+    name = "random"
+    description = "Agents drawn at random, in proportion to their scores"
+
+    def _seat(self, draft: Draft, requirements: TaskRequirements, context: SelectionContext) -> None:
+        draft.seat_by_lot(requirements.max_agents, _seed_from(context))
+
+
+def columns_of(agents: list[AgentProfile]) -> Columns:
+    """Enough for seating a team, though not for scoring one."""
+    columns = Columns(agents)
+    for row in range(len(agents)):
+        columns.update(row)
+    return columns
+
+
+def _seed_from(context: SelectionContext) -> int:
+    # Another library's context has no generator.
+    seed: int = getattr(context, "random", random).getrandbits(64)
+    return seed

@@ -1,0 +1,43 @@
+"""How far an agent's score is discounted for its probes, its calibration and its record."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from draftpick.plugins.context import SelectionContext
+from draftpick.profiles import AgentProfile
+
+ENOUGH_PREDICTIONS = 5
+
+Answer = TypeVar("Answer")
+
+
+def ask(question: Callable[[str], Answer], name: str) -> Answer | None:
+    """What a system knows of an agent, or None."""
+    try:
+        return question(name)
+    except LookupError:
+        return None
+
+
+def trust_in(agent: AgentProfile, context: SelectionContext) -> float:
+    probe_score, is_critical = agent.probe_score, agent.has_critical_probes
+    if context.probe_filter is not None:
+        probes = ask(context.probe_filter.get_agent_profile, agent.name)
+        if probes is not None and probes.total_probes > 0:
+            probe_score, is_critical = probes.probe_score, probes.has_critical_issues()
+    trust = (0.5 + 0.5 * probe_score) * (0.8 if is_critical else 1)
+
+    calibration, is_overconfident = agent.calibration_score, agent.is_overconfident
+    if context.calibration_tracker is not None:
+        summary = ask(context.calibration_tracker.get_calibration_summary, agent.name)
+        if summary is not None and summary.total_predictions >= ENOUGH_PREDICTIONS:
+            calibration, is_overconfident = 1 - summary.ece, summary.is_overconfident
+    trust *= (0.7 + 0.3 * calibration) * (0.9 if is_overconfident else 1)
+
+    insights = context.performance_insights
+    if insights and (record := insights.get("agent_stats", {}).get(agent.name)):
+        successes, timeouts = record.get("success_rate", 100), record.get("timeout_rate", 0)
+        trust *= 0.8 if successes < 70 else 0.9 if successes < 85 else 1
+        trust *= 0.7 if timeouts > 20 else 0.85 if timeouts > 10 else 1
+        trust *= 0.75 if record.get("failure_rate", 0) > 30 else 1
+    return trust
