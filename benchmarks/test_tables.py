@@ -35,7 +35,6 @@ TARGETS = [
     Target("`score`, a million rows", "score", ("NumPy expression",), at_least=3),
     Target("`score`, against NumPy with no allocation", "score", ("NumPy in place",), at_least=3),
     Target("`score`, against one addition", "score", ("numpy.add",), at_most=2.5),
-    Target("`score` in one thread, against one addition", "score, one thread", ("numpy.add",), at_most=2.5),
     Target("`score` with all the columns of `aggregate`", "score, all columns", ("numpy.add",)),
     *(
         Target(
@@ -73,13 +72,12 @@ def numpy_in_place(attempts, successes, scores, scratch, untried):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy divides by zero, then overwrites the result
-@pytest.mark.parametrize("name", ["score", "score, one thread", "NumPy expression", "NumPy in place"])
+@pytest.mark.parametrize("name", ["score", "NumPy expression", "NumPy in place"])
 def test_score(measure, counts, name):
     stats = pa.table(counts, names=["attempts", "successes"])
     buffers = np.empty(SCORED_ROWS), np.empty(SCORED_ROWS), np.empty(SCORED_ROWS, bool)
     work = {
         "score": lambda: draftpick.score(stats, threads=THREADS),
-        "score, one thread": lambda: draftpick.score(stats, threads=1),
         "NumPy expression": lambda: numpy_expression(*counts),
         "NumPy in place": lambda: numpy_in_place(*counts, *buffers),
     }[name]

@@ -42,9 +42,11 @@ cdef struct Column:
     double per_second  # a timestamp's ticks; else 0
 
 
-NUMBER_BITS = {"b": 1, "c": 8, "C": 8, "s": 16, "S": 16, "i": 32, "I": 32, "f": 32, "l": 64, "L": 64, "g": 64}
-TEXT_BITS = {"u": 32, "U": 64, "vu": 128}
-TICKS_PER_SECOND = {"tss:": 1.0, "tsm:": 1e3, "tsu:": 1e6, "tsn:": 1e9}
+cdef dict NUMBER_BITS = {
+    "b": 1, "c": 8, "C": 8, "s": 16, "S": 16, "i": 32, "I": 32, "f": 32, "l": 64, "L": 64, "g": 64
+}
+cdef dict TEXT_BITS = {"u": 32, "U": 64, "vu": 128}
+cdef dict TICKS_PER_SECOND = {"tss:": 1.0, "tsm:": 1e3, "tsu:": 1e6, "tsn:": 1e9}
 
 
 cdef inline const uint8_t* validity_of(const ArrowArray* array) noexcept nogil:

@@ -57,13 +57,11 @@ static inline double count_as_double(uint64_t count)
     return shifted - 4503599627370496.0;
 }
 
-/* UCT (Kocsis and Szepesvari, 2006), with open picks counted as in Liu et al., "Watch the Unobserved". */
-static inline double uct(const ScoreInputs *in, int64_t row, double worth, double settled, double visits,
-                         double tries)
+/* UCT (Kocsis and Szepesvari, 2006): Q + K / sqrt(visits), for `visits` of at least 1 and a `worth` of
+ * Q * visits. A common denominator saves a division, and the divider is what a score waits for. */
+static inline double uct(const ScoreInputs *in, int64_t row, double worth, double visits, double tries)
 {
-    double rate = worth / settled;
-    double width = 1.0 / sqrt(visits > 1.0 ? visits : 1.0);
-    double score = (settled > 0.0 ? rate : in->neutral_prior) - in->penalty[row] + in->bonus[row] * width;
+    double score = (worth + in->bonus[row] * sqrt(visits)) / visits - in->penalty[row];
     return tries < in->minimum_attempts ? INFINITY : score;
 }
 

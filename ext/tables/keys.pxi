@@ -57,7 +57,7 @@ cdef class Keys:
     cdef int find_pairs(
         self, const Key* keys, size_t count, uint32_t* indices, uint32_t agents, uint32_t task_types
     ) except -1 nogil:
-        # `find`, for keys without days. A grid takes a tenth of the table's cache, and has no collisions.
+        # `find`, for keys without days. The grid is smaller than the table, and has no collisions.
         if agents > self.agent_room or task_types > self.type_room:
             self.reshape(agents, task_types)
         if not self.shortcuts:

@@ -2,12 +2,12 @@
  * with KERNEL(name) and TARGET defined. Every set does the same arithmetic in the same order. */
 
 /* Arrow buffers need not be aligned, hence memcpy. */
-#define WIDEN(type)                                             \
-    for (int64_t i = 0; i < count; i++) {                       \
-        type value;                                             \
+#define WIDEN(type)                                                                    \
+    for (int64_t i = 0; i < count; i++) {                                              \
+        type value;                                                                    \
         memcpy(&value, (const char *)data + (start + i) * sizeof value, sizeof value); \
-        out[i] = (double)value;                                 \
-    }                                                           \
+        out[i] = (double)value;                                                        \
+    }                                                                                  \
     break
 
 TARGET static void KERNEL(widen)(char format, const void *data, int64_t start, int64_t count,
@@ -104,8 +104,12 @@ TARGET static void KERNEL(score)(const ScoreInputs *inputs, int64_t count, doubl
         double settled = (answered > 0.0 ? answered : 0.0) + in.decayed_unanswered[i];
         double worth = in.decayed_successes[i] - in.quality_weight * in.decayed_shortfall[i]
                        - in.discounted_successes[i];
+        double rate = worth / settled;
+        /* Picks in flight are visits, as in Liu et al., "Watch the Unobserved", 2020. */
+        double visits = settled + in.in_flight[i] > 1.0 ? settled + in.in_flight[i] : 1.0;
+        double scaled = (settled > 0.0 ? rate : in.neutral_prior) * visits;
         double tries = in.attempts[i] + in.unanswered[i] + in.in_flight[i];
-        out[i] = uct(&in, i, worth, settled, settled + in.in_flight[i], tries);
+        out[i] = uct(&in, i, settled == visits ? worth : scaled, visits, tries);
     }
 }
 
@@ -117,8 +121,8 @@ TARGET static int KERNEL(score_counts)(const ScoreInputs *inputs, const uint64_t
     const ScoreInputs in = *inputs;
     uint64_t signs = 0;
     for (int64_t i = 0; i < count; i++) {
-        double tries = count_as_double(attempts[i]);
-        out[i] = uct(&in, i, count_as_double(successes[i]), tries, tries, tries);
+        double tries = count_as_double(attempts[i]), worth = count_as_double(successes[i]);
+        out[i] = uct(&in, i, tries > 0.0 ? worth : in.neutral_prior, tries > 1.0 ? tries : 1.0, tries);
         signs |= successes[i] | (attempts[i] - successes[i]) | attempts[i] | (most - attempts[i]);
     }
     return !(signs >> 63);

@@ -7,7 +7,7 @@ cdef enum:
     SUCCESSES, DECAYED_SUCCESSES, DISCOUNTED_ATTEMPTS, DISCOUNTED_SUCCESSES, QUALITY, SHORTFALL
     FIELDS
 
-FIELD_NAMES = (
+cdef tuple FIELD_NAMES = (
     "attempts", "decayed_attempts", "unanswered", "decayed_unanswered", "in_flight",
     "average_completion_time", "duration_count", "average_cost", "cost_count",
     "successes", "decayed_successes", "discounted_attempts", "discounted_successes",

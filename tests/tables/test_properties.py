@@ -47,8 +47,8 @@ TEXT_TYPES = [
 
 configs = st.builds(
     Config,
-    exploration_constant=st.sampled_from([0.1, 1.414]),
-    minimum_attempts=st.integers(1, 4),
+    exploration_constant=st.sampled_from([0.0, 0.1, 1.414]),
+    minimum_attempts=st.integers(0, 4),
     neutral_prior=st.sampled_from([0.0, 0.5]),
     decay_factor=st.sampled_from([0.5, 0.95, 1.0]),
     retention_days=st.sampled_from([1, 3, 90]),

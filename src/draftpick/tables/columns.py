@@ -1,11 +1,12 @@
 """Any table as pieces whose columns have the types that the native core reads. The reference shares this."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 from pyarrow import types
 
 from draftpick.errors import InvalidValue, did_you_mean
@@ -168,7 +169,7 @@ def _type_without_views(held: pa.DataType) -> pa.DataType:
     return pa.large_binary() if types.is_binary_view(held) else held
 
 
-def with_scores(table: pa.Table, rows: Sequence[int] | Any, scores: Sequence[float] | Any) -> pa.Table:
+def with_scores(table: pa.Table, rows: ArrayLike, scores: ArrayLike) -> pa.Table:
     """Some rows of a table, and last a column of their scores, in place of any that it had."""
     indices = pa.array(rows, pa.int64())
     kept = [index for index, name in enumerate(table.column_names) if name != "score"]

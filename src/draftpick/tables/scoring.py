@@ -12,7 +12,8 @@ from draftpick._core.tables import Leaders, Scorer
 from draftpick.config import Config
 from draftpick.tables import TableLike, columns, rules, running
 
-_LEAST_ROWS_FOR_A_THREAD = 400_000
+# With fewer, starting the thread and passing the GIL back and forth cost as much as it saves.
+_LEAST_ROWS_FOR_A_THREAD = 1_000_000
 
 
 class _Scored(NamedTuple):
