@@ -52,12 +52,12 @@ def play(pipeline, requirements, failing, rounds):
 shares = st.floats(0, 1)
 domains = st.sampled_from(["security", "api", "testing"])
 traits = st.lists(st.sampled_from(["thorough", "security", "pragmatic", "performance", "bold"]), max_size=3)
-ratings = st.floats(0, 3000)
+elos = st.floats(0, 3000)
 profile_fields = st.fixed_dictionaries(
     {
         "agent_type": st.sampled_from(["claude", "codex", "gemini", "other"]),
-        "elo_rating": ratings,
-        "domain_ratings": st.dictionaries(domains, ratings),
+        "elo_rating": elos,
+        "domain_ratings": st.dictionaries(domains, elos),
         "expertise": st.dictionaries(domains, shares),
         "traits": traits,
         "cost_factor": st.floats(0, 5),
