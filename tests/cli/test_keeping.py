@@ -98,6 +98,13 @@ def test_an_export_carries_the_statistics_to_another_store(run, format):
     assert counts(run, "--store other") == {"=coder": (2, 1, 1.5), "007": (1, 1, None)}
 
 
+def test_a_stores_own_export_does_not_double_it(run):
+    run("import -", input=OUTCOMES)
+    run("export out.csv")
+    assert "Skipped 3 " in run("import out.csv").stdout
+    assert counts(run) == {"=coder": (2, 1, 1.5), "007": (1, 1, None)}
+
+
 def test_export_to_standard_output_and_to_nowhere(run, mistake):
     run("import -", input=OUTCOMES)
     assert '\n"\'=coder","t",2,1,' in run("export -").stdout

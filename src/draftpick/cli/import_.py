@@ -31,4 +31,4 @@ def command(state: State, file: str, again: bool, **reading: Any) -> None:
         return
     say(f"Imported {counted(imported.taken, 'outcome')}.")
     if imported.repeated:
-        say(f"Skipped {imported.repeated:,} that had been imported before. If they are new, give --again.")
+        say(f"Skipped {imported.repeated:,} that the store already has. If they are new, give --again.")

@@ -8,7 +8,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from draftpick.files.cells import MEASURES, REQUIRED
-from draftpick.files.outcomes import checked_outcomes
+from draftpick.files.outcomes import FROM_STATISTICS, checked_outcomes
 
 if TYPE_CHECKING:
     from draftpick import Selector
@@ -44,6 +44,8 @@ def import_outcomes(selector: "Selector", outcomes: object, *, again: bool = Fal
     table = checked_outcomes(outcomes)
     if not table.num_rows:
         return Imported(0, 0, 0)
+    if not again and _is_own_export(selector, outcomes):
+        return Imported(0, 0, table.num_rows)
     hashes = _row_hashes(table)
     key = _key(len(hashes), hashes.sum())
     known = selector.imports
@@ -55,6 +57,19 @@ def import_outcomes(selector: "Selector", outcomes: object, *, again: bool = Fal
     # Another process may have imported the same rows a moment ago.
     repeated = table.num_rows if result.repeated else table.num_rows - fresh.num_rows
     return Imported(result.taken, result.expired, repeated)
+
+
+def _is_own_export(selector: "Selector", outcomes: Any) -> bool:
+    """Whether the outcomes were made from statistics whose every count the selector already has."""
+    if not isinstance(outcomes, pa.Table) or outcomes.schema.metadata != FROM_STATISTICS:
+        return False
+    theirs = outcomes.group_by(["agent", "task_type"]).aggregate([("success", "count"), ("success", "sum")])
+    ours = _rows(selector.stats(), "agent_name", "task_type", "attempts", "successes")
+    return _rows(theirs, "agent", "task_type", "success_count", "success_sum") <= ours
+
+
+def _rows(table: pa.Table, *names: str) -> set[tuple[object, ...]]:
+    return set(zip(*(table[name].to_pylist() for name in names), strict=True))
 
 
 def _warn_of_lookalikes(selector: "Selector", table: pa.Table) -> None:

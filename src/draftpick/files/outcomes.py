@@ -20,6 +20,9 @@ from draftpick.files.records import read_json, read_json_lines
 from draftpick.files.text import decode
 from draftpick.limits import MAX_CLOCK_SKEW, MAX_COUNTED_OUTCOMES, MAX_FILE_SIZE, MAX_MEASURE, MAX_NAME_LENGTH
 
+# The schema's metadata on outcomes that were made from counts.
+FROM_STATISTICS = {b"draftpick.source": b"statistics"}
+
 _TEXT_READERS = {"csv": read_delimited, "tsv": read_delimited, "json": read_json, "jsonl": read_json_lines}
 _BINARY_READERS = {"parquet": read_parquet, "arrow": read_arrow}
 
@@ -138,4 +141,6 @@ def _one_row_an_attempt(cells: Cells, statistics: pa.Table, numbers: dict[str, p
     nth = np.arange(len(rows)) - (np.cumsum(attempts) - attempts)[rows]
     # Successes are spread evenly, since a run of failures at the end would look like a change for the worse.
     due = successes[rows] * nth % attempts[rows] < successes[rows]
-    return statistics.take(rows).add_column(2, "success", pa.array(due))
+    return (
+        statistics.take(rows).add_column(2, "success", pa.array(due)).replace_schema_metadata(FROM_STATISTICS)
+    )
