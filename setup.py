@@ -1,25 +1,33 @@
-"""Builds each ext/*.pyx into a module of draftpick._core. The rest is in pyproject.toml."""
+"""Builds each ext/*.pyx into a module of draftpick._core. The rest is in pyproject.toml.
+
+DRAFTPICK_SANITIZE=1 builds with ASan and UBSan. DRAFTPICK_WERROR=1 makes every warning an error.
+"""
 
 import os
 import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
+from Cython.Compiler import Options
 from setuptools import Extension, setup
 
 EXT = Path("ext")
 
 if sys.platform == "win32":
-    compile_flags = ["/O2", "/fp:precise"]
+    compile_flags, link_flags = ["/O2", "/fp:precise", "/std:c11", "/utf-8"], []
 else:
     # The first two -f flags let square roots vectorise. Fused multiply-add would round scores
     # differently from one CPU to the next.
     compile_flags = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"]
-link_flags = []
+    link_flags = ["-Wl,-x" if sys.platform == "darwin" else "-s"]  # Strips the symbols.
 
 if os.environ.get("DRAFTPICK_SANITIZE"):
     link_flags = ["-fsanitize=address,undefined"]
-    compile_flags += [*link_flags, "-O1", "-g", "-fno-wrapv", "-fno-sanitize-recover=all"]
+    compile_flags += [*link_flags, "-O1", "-g1", "-fno-wrapv", "-fno-sanitize-recover=all"]
+
+if os.environ.get("DRAFTPICK_WERROR"):
+    Options.warning_errors = True
+    compile_flags += ["/WX"] if sys.platform == "win32" else ["-Wall", "-Werror"]
 
 extensions = [
     Extension(
@@ -47,5 +55,6 @@ setup(
             "autotestdict": False,
             "freethreading_compatible": True,
         },
-    )
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
 )

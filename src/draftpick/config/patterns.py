@@ -54,7 +54,10 @@ def _translate_part(part: str) -> str:
 
 
 def _compile(pattern: str, name: str) -> Any:
-    import re2
+    try:
+        import re2
+    except ModuleNotFoundError as error:
+        raise ConfigError(f'{name} needs google-re2: pip install "draftpick[re2]"') from error
 
     options = re2.Options()
     options.log_errors = False

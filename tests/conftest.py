@@ -1,0 +1,52 @@
+"""Decides which tests may skip.
+
+A test that needs a missing optional package skips. With DRAFTPICK_NO_SKIPS=1 every skip is a failure, unless
+its reason begins with "platform:", which says that nothing one could install would let it run.
+"""
+
+import os
+
+import pytest
+
+# Each lacks a wheel on some platform that draftpick has one for, or depends on a package that does.
+OPTIONAL_PACKAGES = {
+    "aragora",
+    "duckdb",
+    "fastembed",
+    "langgraph",
+    "litellm",
+    "mcp",
+    "playwright",
+    "polars",
+    "re2",
+}
+
+
+def missing_package(error):
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError) and error.name in OPTIONAL_PACKAGES:
+            return error.name
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def judge(report, call, node):
+    if os.environ.get("DRAFTPICK_NO_SKIPS"):
+        if report.skipped and not hasattr(report, "wasxfail"):
+            reason = report.longrepr[2].removeprefix("Skipped: ")
+            if not reason.startswith("platform:"):
+                report.outcome, report.longrepr = "failed", f"DRAFTPICK_NO_SKIPS forbids this skip: {reason}"
+    elif report.failed and call.excinfo and (package := missing_package(call.excinfo.value)):
+        report.outcome, report.longrepr = "skipped", (str(node.path), 1, f"needs {package}")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    return judge(report, report.call, collector)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    return judge((yield), call, item)
