@@ -1,0 +1,209 @@
+"""What only the native selector promises: threads, pick ids, previews and bounded memory."""
+
+import enum
+import gc
+import pickle
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from draftpick import Config, InvalidPick, InvalidValue, Pick, Selector
+from tests.selector.steps import feed, picked, ranking, stats
+
+
+@pytest.fixture
+def eager_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.fixture
+def traced():
+    """The bytes that are allocated now."""
+    tracemalloc.start()
+    yield lambda: (gc.collect(), tracemalloc.get_traced_memory()[0])[1]
+    tracemalloc.stop()
+
+
+def cycle(selector, count):
+    for i in range(count):
+        assert selector.record(selector.select(task_type="x"), i % 3 > 0)
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_eight_threads_lose_nothing(clock):
+    selector = Selector([f"agent-{i}" for i in range(20)], clock=clock)
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(cycle, [selector] * 8, [10_000] * 8))
+    assert sum(row["attempts"] for row in stats(selector).values()) == 80_000
+    assert selector.open_picks() == []
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_threads_may_change_the_pool_and_the_day_while_others_pick(clock):
+    selector = Selector(["steady"], clock=clock, config=Config(retention_days=1000))
+
+    def churn():
+        for day in range(12):
+            passing = [f"agent-{day}-{i}" for i in range(1000)]
+            selector.add_agents(passing)
+            selector.select(task_type="y", explain=True)
+            for name in passing:
+                selector.remove_agent(name)
+            clock.advance(days=1)
+
+    with ThreadPoolExecutor(4) as threads:
+        for job in [threads.submit(churn), *(threads.submit(cycle, selector, 10_000) for _ in range(3))]:
+            job.result()
+    assert sum(selector.stats()["attempts"].to_pylist()) == 30_000
+
+
+def test_a_pickled_pick_settles_like_the_original():
+    selector = Selector(["ünï/cödé"])
+    pick = selector.select("Write tests", explain=True)
+    copy = pickle.loads(pickle.dumps(pick))
+    assert (copy, hash(copy), copy.to_dict()) == (pick, hash(pick), pick.to_dict())
+    assert [selector.record(copy, True), selector.record(pick, True)] == [True, False]
+
+
+def test_a_mistyped_id_never_settles_another_pick():
+    selector = Selector(["a"])
+    pick_id = selector.select_many(["x"] * 70)[0].id
+    for at in range(len(pick_id) - 1):
+        for wrong in (pick_id[:at], pick_id[:at] + ("A" if pick_id[at] != "A" else "B") + pick_id[at + 1 :]):
+            with pytest.raises(InvalidPick, match="not a pick's id"):
+                selector.record(wrong, True)
+    assert selector.record(f" {pick_id}\n", True)
+
+
+@given(st.text() | st.text("AZaz09-_").map("p{}".format) | st.integers() | st.none())
+def test_anything_else_is_not_a_pick(thing):
+    with pytest.raises(InvalidPick):
+        Selector(["a"]).cancel(thing)
+
+
+def test_half_made_objects_raise_rather_than_crash():
+    selector, pick = Selector.__new__(Selector), Pick.__new__(Pick)
+    calls = [
+        lambda: selector.select(task_type="x"),
+        lambda: selector.select_many(["x"]),
+        lambda: selector.observe("a", "x", True),
+        lambda: selector.cancel(pick),
+        lambda: selector.agents,
+        lambda: pick.id,
+        Pick,
+    ]
+    for call in calls:
+        with pytest.raises(TypeError):
+            call()
+    with pytest.raises(InvalidPick):
+        Selector(["a"]).record(pick, True)
+
+
+def test_names_may_be_enums():
+    names = enum.StrEnum("Names", ["coder", "testing"])
+    selector = Selector([names.coder])
+    pick = selector.select(task_type=names.testing, agents=[names.coder])
+    assert (type(pick.agent), pick.agent, pick.task_type) == (str, "coder", "testing")
+
+
+@pytest.mark.parametrize("strategy", ["uct", "round-robin", "random"])
+@pytest.mark.parametrize("agents", [None, list("abcde")])
+def test_a_preview_is_the_next_pick_and_changes_nothing(strategy, agents):
+    selector = Selector(agents, strategy=strategy)
+    for _ in range(8):
+        before = (selector.stats(), selector.agents)
+        preview = selector.preview(task_type="x")
+        assert (selector.stats(), selector.agents) == before
+        pick = selector.select(task_type="x", explain=True)
+        assert (preview.agent, preview.ranking) == (pick.agent, pick.ranking)
+    with pytest.raises(InvalidPick):
+        selector.record(preview, True)
+
+
+def test_open_picks_are_listed_oldest_first(clock):
+    selector = Selector(["a", "b"], clock=clock)
+    picks = selector.select_many(["x"] * 5000)
+    selector.record_many(picks[1:-3], [True] * 4996)
+    assert selector.open_picks() == [picks[0], *picks[-3:]]
+    assert selector.open_picks("a") == [picks[0], picks[-2]]
+    assert selector.record_many(picks, [True] * 5000).count(True) == 4
+
+
+def test_an_import_with_a_key_is_taken_once():
+    selector, rows = Selector(), [{"agent": "a", "task_type": "x", "success": True}]
+    first, second = selector.ingest(rows, key="monday"), selector.ingest(rows, key="monday")
+    assert (first, first.repeated, second, second.repeated) == ((1, 0), False, (0, 0), True)
+    assert (selector.imports, stats(selector)["a"]["attempts"]) == ({"monday"}, 1)
+
+
+def test_a_users_classifier_is_used():
+    class ByLength:
+        def classify(self, text):
+            return "long" if len(text) > 5 else "short"
+
+    assert Selector(["a"], classifier=ByLength()).select("Write tests").task_type == "long"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"strategy": "roundrobin"}, "did you mean 'round-robin'"),
+        ({"config": {}}, "must be a Config"),
+        ({"seed": "7"}, "seed must be a whole number"),
+        ({"clock": 5.0}, "clock must be a callable"),
+        ({"classifier": len}, "classify"),
+    ],
+)
+def test_a_bad_option_is_named(options, cause):
+    with pytest.raises(InvalidValue, match=cause):
+        Selector(["a"], **options)
+
+
+def test_an_unknown_cost_follows_the_mean_in_a_large_pool():
+    names = [f"agent-{i}" for i in range(1000)]
+    selector = Selector(names, config=Config(cost_weight=1, minimum_attempts=0, exploration_constant=0))
+    feed(selector, "agent-1", 1)
+    assert picked(selector, 1) == ["agent-1"]
+    feed(selector, "agent-2", 1, cost=4.0)
+    feed(selector, "agent-3", 1, cost=0.5)
+    assert picked(selector, 1) == ["agent-3"]
+
+
+def test_memory_does_not_grow_with_cycles(traced, clock):
+    selector = Selector([f"agent-{i}" for i in range(100)], clock=clock)
+    cycle(selector, 1000)
+    before = traced()
+    cycle(selector, 100_000)
+    assert traced() - before < 2000
+
+
+def test_pairs_never_tried_cost_nothing(traced):
+    selector = Selector([f"agent-{i}" for i in range(20_000)])
+    before = traced()
+    selector.select_many([f"type-{i}" for i in range(50)])
+    assert traced() - before < 50 * 2000
+
+
+def test_agents_that_came_and_went_are_forgotten(traced, clock):
+    selector = Selector(["steady"], clock=clock, config=Config(retention_days=2))
+    sizes = []
+    for day in range(40):
+        passing = [f"agent-{day}-{i}" for i in range(400)]
+        selector.add_agents(passing)
+        picks = selector.select_many(["x"] * 400)
+        selector.record_many(picks[5:], [True] * 395)
+        for name in passing:
+            selector.remove_agent(name)
+        selector.observe("steady", "y", True)
+        clock.advance(days=1)
+        sizes.append(traced())
+    assert max(sizes[20:]) < 1.5 * max(sizes[:20])
+    assert ranking(selector, "y")["steady"]["attempts"] == 2
+    assert len(selector.open_picks()) == 14 * 5

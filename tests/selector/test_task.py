@@ -1,0 +1,78 @@
+"""The `task` block."""
+
+import asyncio
+import time
+
+import pytest
+
+from draftpick import InvalidValue, Pick, Selector
+from tests.selector.steps import stats
+
+
+@pytest.fixture
+def selector():
+    return Selector(["a"])
+
+
+def counts(selector):
+    return [(row["successes"], row["failures"], row["in_flight"]) for row in stats(selector).values()]
+
+
+def test_a_block_that_ends_well_is_a_timed_success(selector):
+    with selector.task("Write tests") as pick:
+        assert isinstance(pick, Pick)
+        assert (pick.agent, pick.task_type, counts(selector)) == ("a", "testing", [(0, 0, 1)])
+        time.sleep(0.01)
+        pick.quality, pick.cost = 0.5, 2
+    row = stats(selector)["a"]
+    assert counts(selector) == [(1, 0, 0)]
+    assert row["average_completion_time"] >= 0.009
+    assert (row["average_quality_score"], row["average_cost"]) == (0.5, 2)
+
+
+def test_a_block_can_mark_a_failure(selector):
+    with selector.task(task_type="x") as pick:
+        pick.fail()
+    with selector.task(task_type="x") as pick:
+        pick.success = False
+    assert counts(selector) == [(0, 2, 0)]
+
+
+@pytest.mark.parametrize(("error", "expected"), [(KeyError, [(0, 1, 0)]), (KeyboardInterrupt, [])])
+def test_an_exception_is_a_failure_and_ctrl_c_is_not(selector, error, expected):
+    with pytest.raises(error), selector.task(task_type="x"):
+        raise error
+    assert counts(selector) == expected
+
+
+def test_a_block_that_records_for_itself_counts_once(selector):
+    with selector.task(task_type="x") as pick:
+        selector.record(pick, False)
+    assert counts(selector) == [(0, 1, 0)]
+
+
+def test_a_bad_or_misspelt_measure_is_refused_where_it_is_set(selector):
+    with selector.task(task_type="x") as pick:
+        with pytest.raises(InvalidValue, match="quality"):
+            pick.quality = 7
+        with pytest.raises(AttributeError, match="sucess"):
+            pick.sucess = False
+    assert counts(selector) == [(1, 0, 0)]
+
+
+def test_an_async_block_records_and_a_cancelled_one_withdraws(selector):
+    async def work(seconds):
+        async with selector.task(task_type="x"):
+            await asyncio.sleep(seconds)
+
+    async def main():
+        await work(0)
+        slow = asyncio.create_task(work(60))
+        await asyncio.sleep(0)
+        assert counts(selector) == [(1, 0, 1)]
+        slow.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await slow
+
+    asyncio.run(main())
+    assert counts(selector) == [(1, 0, 0)]
