@@ -68,7 +68,12 @@ def test_numpy(measure, size, cycles):
 @pytest.mark.parametrize(("size", "cycles"), [(100, 300), (10_000, 3)])
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_library(measure, library, size, cycles):
-    measure(f"{library}, {size:,}", LIBRARIES[library](pool_of(size)), operations=cycles, setup=outcomes_of(cycles))
+    measure(
+        f"{library}, {size:,}",
+        LIBRARIES[library](pool_of(size)),
+        operations=cycles,
+        setup=outcomes_of(cycles),
+    )
 
 
 def test_reference(measure):

@@ -21,7 +21,7 @@ from operator import attrgetter
 from os import urandom
 
 from draftpick import checks, limits, reasons
-from draftpick.config import EVERYONE, GENERAL
+from draftpick.config import EVERYONE, GENERAL, Config
 from draftpick.errors import InvalidPick, InvalidValue, StoreError
 
 cdef double EARLIEST = limits.EARLIEST_TIME

@@ -19,6 +19,9 @@ cdef extern from *:
     void release_collector(int was_on)
 
 
+cdef object DEFAULT_CONFIG = Config()
+
+
 @cython.final
 cdef class State:
     """A ledger and all that is derived from it, so that both can be replaced at once."""
@@ -64,6 +67,9 @@ cdef class Core:
     cdef public bint _out_of_order  # another process settled a pick that our journal may settle too
     cdef public object _guard      # called before each change, which it may refuse by raising
 
+    def __cinit__(self):
+        self.install(State(DEFAULT_CONFIG, "uct"))  # so that no call finds None, even before __init__
+
     def __init__(self, config, str strategy not None, clock):
         self.clock, self.now = clock, EARLIEST
         self._store_id = random_bits()
@@ -79,8 +85,6 @@ cdef class Core:
 
     cdef inline State tick(self):
         """Reads the clock, and returns the state as of now."""
-        if self.state is None:
-            raise TypeError("this selector's __init__ was not called")
         cdef double time = system_time() if self.clock is None else read_clock(self.clock)
         self.now = max(self.now, time)
         if self.now >= self.state.ledger.due:

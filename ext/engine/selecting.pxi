@@ -10,9 +10,11 @@ cdef class Picker(Recorder):
     cdef Dice dice
     cdef public object _router  # decides in our place, for a plugin or an experiment
 
+    def __cinit__(self):
+        self.dice = Dice()
+
     def __init__(self, config, str strategy not None, clock, uint64_t seed):
         Core.__init__(self, config, strategy, clock)
-        self.dice = Dice()
         self.dice.state = seed
 
     @cython.critical_section
@@ -65,8 +67,6 @@ cdef class Picker(Recorder):
             self.settle_here(self.state, pick, &outcome)
 
     cdef inline str type_name_of(self, description, task_type):
-        if self.state is None:
-            self.tick()
         return self.checked_task_type(self.classify(description or "") if task_type is None else task_type)
 
     cdef inline State ready(self, list agents):

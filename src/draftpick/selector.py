@@ -86,6 +86,8 @@ class Selector(Engine):
     ) -> None:
         self._config = config = checks.config(config)
         self._strategy = strategy if config.enabled else "fixed"
+        if classifier is not None and not isinstance(classifier, Classifier):
+            raise InvalidValue(f"the classifier {checks.shown(classifier)} has no classify method")
         self._classifier = classifier
         _check_strategy(strategy)
         native = self._strategy if self._strategy in STRATEGIES else "uct"

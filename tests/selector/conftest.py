@@ -15,6 +15,8 @@ def make(request, clock):
     """Builds either selector on the test's clock. Keywords other than these are settings."""
 
     def make(agents=None, *, strategy="uct", seed=0, **settings):
-        return request.param(agents, strategy=strategy, seed=seed, clock=clock, config=draftpick.Config(**settings))
+        return request.param(
+            agents, strategy=strategy, seed=seed, clock=clock, config=draftpick.Config(**settings)
+        )
 
     return make

@@ -64,7 +64,7 @@ def test_random_is_even_and_follows_the_seed(make):
     counts = Counter(picked(make(agents, strategy="random"), 600, exclude=["d"]))
     assert set(counts) == set("abc")
     assert all(160 < count < 240 for count in counts.values())
-    assert "".join(picked(make(agents, strategy="random", seed=7), 12)) == "KNOWN"
+    assert "".join(picked(make(agents, strategy="random", seed=7), 12)) == "dacdcbccbbda"
 
 
 def test_with_everyone_paused_retry_after_is_the_first_return(make, clock):

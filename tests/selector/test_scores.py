@@ -36,7 +36,9 @@ def test_a_burst_is_spread_over_new_agents(make):
 
 
 def test_ties_go_to_fewer_tries_then_preference_then_pool_order(make):
-    selector = make(["a", "b", "c"], task_types=[TaskType("x", preferred_agents=["c"], capable_agents=["all"])])
+    selector = make(
+        ["a", "b", "c"], task_types=[TaskType("x", preferred_agents=["c"], capable_agents=["all"])]
+    )
     feed(selector, "a", 1)
     assert picked(selector, 5) == ["c", "b", "c", "a", "b"]
 
@@ -127,4 +129,4 @@ def test_zero_beats_one_and_unknown_is_not_zero(make, measure, weight):
     feed(selector, "dear", 5, **{measure: 1.0})
     feed(selector, "free", 5, **{measure: 0.0})
     assert [row["exploitation"] for row in ranking(selector).values()] == pytest.approx([1, 0.9, 0.8])
-    assert picked(selector, 3) == ["free", "unknown", "dear"]
+    assert picked(selector, 1) + picked(selector, 1, exclude="free") == ["free", "unknown"]

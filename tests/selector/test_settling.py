@@ -25,7 +25,11 @@ def test_a_pick_counts_once(make):
     assert selector.record(cancelled, True) is False
     row = stats(selector)["a"]
     assert (row["attempts"], row["successes"], row["in_flight"]) == (1, 1, 0)
-    assert (row["average_completion_time"], row["average_quality_score"], row["average_cost"]) == (41, 0.9, 0.03)
+    assert (row["average_completion_time"], row["average_quality_score"], row["average_cost"]) == (
+        41,
+        0.9,
+        0.03,
+    )
     assert row["last_updated"] == datetime.fromtimestamp(NOON, UTC)
 
 
@@ -89,7 +93,9 @@ def test_a_batch_that_runs_out_of_agents_leaves_nothing_in_flight(make):
 
 def test_rows_past_retention_are_counted_and_warned_of(make):
     selector = make()
-    rows = [{"agent": "a", "task_type": "x", "success": True, "timestamp": NOON - age * DAY} for age in (0, 91)]
+    rows = [
+        {"agent": "a", "task_type": "x", "success": True, "timestamp": NOON - age * DAY} for age in (0, 91)
+    ]
     with pytest.warns(UserWarning, match="1 outcome was left out"):
         assert selector.ingest(rows) == (1, 1)
     assert selector.agents == ("a",)

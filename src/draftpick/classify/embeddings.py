@@ -4,7 +4,8 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from draftpick.classify.protocol import Explanation, checked_text
+from draftpick import checks
+from draftpick.classify.protocol import Explanation
 from draftpick.config import GENERAL, Config, TaskType
 from draftpick.errors import ConfigError
 
@@ -31,7 +32,7 @@ class EmbeddingClassifier:
         return self.classify_many([text])[0]
 
     def classify_many(self, texts: Sequence[str]) -> list[str]:
-        texts = [checked_text(text) for text in texts]
+        texts = [checks.description(text) for text in texts]
         distinct = [text for text in dict.fromkeys(texts) if self._names and text.strip()]
         found: dict[str, str] = {}
         for start in range(0, len(distinct), TEXTS_AT_ONCE):
@@ -41,7 +42,7 @@ class EmbeddingClassifier:
         return [found.get(text, GENERAL) for text in texts]
 
     def explain(self, text: str) -> Explanation:
-        if not checked_text(text).strip() or not self._names:
+        if not checks.description(text).strip() or not self._names:
             return Explanation(GENERAL, METHOD, "there is nothing to compare")
         model, anchors = self._load()
         vectors = model.embed([text])

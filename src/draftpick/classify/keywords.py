@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from draftpick import checks
 from draftpick._core.keywords import Tally
 from draftpick.classify.inflections import spellings
-from draftpick.classify.protocol import Explanation, checked_text
+from draftpick.classify.protocol import Explanation
 from draftpick.config import GENERAL, TaskType
 from draftpick.config.built_in import GENERIC, HINTS
 
@@ -32,13 +33,13 @@ class KeywordClassifier:
         self._tally = Tally(spellings(list(types)), votes)
 
     def classify(self, text: str) -> str:
-        return self._names[self._tally.best(checked_text(text))]
+        return self._names[self._tally.best(checks.description(text))]
 
     def explain(self, text: str) -> Explanation:
         winner = self.classify(text)
         scores: dict[str, float] = {}
         deciding = []
-        for index, weight in self._tally.evidence(checked_text(text)).items():
+        for index, weight in self._tally.evidence(checks.description(text)).items():
             keyword, numbers = self._keywords[index]
             for name in (self._names[number] for number in numbers):
                 scores[name] = scores.get(name, 0.0) + weight

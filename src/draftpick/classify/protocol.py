@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from draftpick.errors import InvalidValue
-from draftpick.limits import MAX_TEXT_LENGTH
 
 
 @runtime_checkable
@@ -41,12 +40,3 @@ def explain(classifier: Classifier, text: str) -> Explanation:
         explanation: Explanation = classifier.explain(text)
         return explanation
     return Explanation(classifier.classify(text), type(classifier).__name__, "the classifier gives no reason")
-
-
-def checked_text(text: object) -> str:
-    """`text` as an exact `str`, which is what the native matcher takes."""
-    if not isinstance(text, str):
-        raise InvalidValue(f"a task's description must be text, not {type(text).__name__}")
-    if len(text) > MAX_TEXT_LENGTH:
-        raise InvalidValue(f"the description has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}")
-    return text if type(text) is str else str.__str__(text)

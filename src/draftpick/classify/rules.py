@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from draftpick import checks
 from draftpick._core.keywords import Matcher
 from draftpick.classify.inflections import spellings
 from draftpick.classify.keywords import KeywordClassifier
-from draftpick.classify.protocol import Explanation, checked_text
+from draftpick.classify.protocol import Explanation
 from draftpick.config import Rule
 from draftpick.config.patterns import compile_glob, compile_regex
 
@@ -21,11 +22,11 @@ class RuleClassifier:
         self._matcher = Matcher(spellings(self._words))
 
     def classify(self, text: str) -> str:
-        index = self._first_match(checked_text(text))
+        index = self._first_match(checks.description(text))
         return self._fallback.classify(text) if index is None else self._rules[index][0].type
 
     def explain(self, text: str) -> Explanation:
-        index = self._first_match(checked_text(text))
+        index = self._first_match(checks.description(text))
         if index is None:
             found = self._fallback.explain(text)
             return Explanation(found.task_type, found.method, f"no rule holds; {found.reason}", found.scores)

@@ -1,0 +1,117 @@
+"""The slowest calls with 100,000 agents, counted in full NumPy scans of the same pool."""
+
+import gc
+import itertools
+import random
+import statistics
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from benchmarks.baselines import Pool, numpy_loop
+from benchmarks.ratios import Target
+from draftpick import Selector
+from tests.clock import Clock
+
+SIZE = 100_000
+SCAN = ("a NumPy scan",)
+
+TARGETS = [
+    Target("Pool changes among cycles, p99.9", "pool changes, p99.9", SCAN, at_most=10),
+    Target("Pool changes among cycles, worst call", "pool changes, worst", SCAN),
+    Target("Following a busy store, p99.9", "following, p99.9", SCAN, at_most=10),
+    Target("Following a busy store, worst call", "following, worst", SCAN),
+    Target("Change of day, one day's history", "day, 1", SCAN, at_most=50),
+    Target("Change of day, every agent active on each of 10 days", "day, 10", SCAN, at_most=50),
+]
+
+WRITER = """
+import sys
+from draftpick import Selector
+
+with Selector.open(sys.argv[1], flush_interval=0.05, selection_log=False) as selector:
+    print(flush=True)
+    for i in range(100_000_000):
+        selector.record(selector.select(task_type="task"), i % 3 > 0)
+"""
+
+
+@pytest.fixture(scope="module")
+def pool():
+    return Pool.of(SIZE)
+
+
+def timed(call, *arguments, **keywords):
+    start = time.perf_counter()
+    result = call(*arguments, **keywords)
+    return time.perf_counter() - start, result
+
+
+def timed_cycle(selector, success):
+    selecting, pick = timed(selector.select, task_type="task")
+    return selecting, timed(selector.record, pick, success)[0]
+
+
+def keep_tail(figures, name, times):
+    figures[f"{name}, p99.9"], figures[f"{name}, worst"] = np.quantile(times, 0.999), max(times)
+
+
+@pytest.fixture(autouse=True)
+def _without_collections():
+    """A collection's pause would measure the test's own heap."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_scan(measure, pool):
+    loop = numpy_loop(pool)
+    measure(SCAN[0], lambda: loop([True, False] * 250), operations=500)
+
+
+def test_pool_changes(figures, pool):
+    selector, chance, times = Selector(pool.names), random.Random(0), []
+    selector.ingest(pool.outcomes())
+    timed_cycle(selector, True)
+    for i, leaver in enumerate(chance.sample(pool.names, 20_000)):
+        for call, agent in (
+            (selector.pause, leaver),
+            (selector.resume, leaver),
+            (selector.remove_agent, leaver),
+            (selector.add_agent, f"newcomer-{i}" if i % 2 else leaver),
+        ):
+            times += [timed(call, agent)[0], *timed_cycle(selector, chance.random() < 0.6)]
+    keep_tail(figures, "pool changes", times)
+
+
+def test_following(figures, pool, tmp_path):
+    with Selector.open(tmp_path, flush_interval=0.05, selection_log=False) as selector:
+        selector.ingest(pool.outcomes())
+        timed_cycle(selector, True)
+        times = []
+        with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path], stdout=subprocess.PIPE) as writer:
+            writer.stdout.readline()
+            end = time.monotonic() + 4
+            for success in itertools.takewhile(
+                lambda _: time.monotonic() < end, itertools.cycle([True, False])
+            ):
+                times += timed_cycle(selector, success)
+            writer.kill()
+    keep_tail(figures, "following", times)
+
+
+@pytest.mark.parametrize("days", [1, 10])
+def test_change_of_day(figures, pool, days):
+    clock = Clock()
+    selector, times = Selector(pool.names, clock=clock), []
+    for _ in range(days):
+        clock.advance(days=1)
+        selector.ingest(pool.outcomes())
+    timed_cycle(selector, True)
+    for _ in range(9):
+        clock.advance(days=1)
+        times.append(sum(timed_cycle(selector, True)))
+    figures[f"day, {days}"] = statistics.median(times)
