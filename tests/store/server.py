@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+import redis
 
 
 def free_port():
@@ -48,6 +49,4 @@ class Server:
         self.process.wait()
 
     def client(self):
-        import redis
-
         return redis.Redis.from_url(self.url, protocol=2)

@@ -5,7 +5,7 @@ import logging  # noqa: F401  Its fork hooks must be registered before ours, as 
 import os
 import sys
 import threading
-from typing import Protocol
+from typing import Any, Protocol
 
 
 class Resident(Protocol):
@@ -21,6 +21,7 @@ no_forking = threading.RLock()
 
 _residents: set[Resident] = set()
 _held: list[Resident] = []
+_finaliser: Any = None
 
 
 def register(resident: Resident) -> None:
@@ -39,10 +40,10 @@ def _at_exit() -> None:
 
 def _hook_into_multiprocessing(_: object = None) -> None:
     """Its forked workers leave by `os._exit`, which skips `atexit` but not their finalisers."""
-    global _hooked_process
-    if _hooked_process != os.getpid() and (util := sys.modules.get("multiprocessing.util")):
-        _hooked_process = os.getpid()
-        util.Finalize(None, _at_exit, exitpriority=0)
+    global _finaliser
+    util = sys.modules.get("multiprocessing.util")
+    if util and not (_finaliser and _finaliser.still_active()):
+        _finaliser = util.Finalize(None, _at_exit, exitpriority=0)
 
 
 def _before_fork() -> None:
@@ -61,7 +62,6 @@ def _after_fork(*, in_child: bool) -> None:
         util.register_after_fork(_at_exit, _hook_into_multiprocessing)
 
 
-_hooked_process = 0
 atexit.register(_at_exit)
 if sys.platform != "win32":
     os.register_at_fork(
