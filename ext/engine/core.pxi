@@ -131,6 +131,7 @@ cdef class Core:
         for topic, version in old.note_versions.items():
             ledger.note_versions[topic] = ledger.note_versions.get(topic, 0) + version + 1
         ledger.advance(self.now)
+        old.watchers = []  # They refer back to it, and the collector can't see how much that holds.
         return self.install(fresh)
 
     @cython.critical_section

@@ -1,0 +1,138 @@
+"""A selector on a store, against the plainest durable loop that each backend allows."""
+
+import itertools
+import os
+import sqlite3
+import time
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from benchmarks.ratios import Target
+from draftpick import Selector
+from tests.store.server import Server
+
+COMMIT, XADD = "a sqlite3 commit", "an XADD"
+TARGETS = [
+    Target("Durable cycle, default settings", "durable cycle", (COMMIT,), at_least=0.5),
+    Target("Cycle with `flush_interval`, through `close()`", "grouped cycle", (COMMIT,), at_least=15),
+    Target("`ingest` of a million outcomes, for each", "ingest to a store", (COMMIT,), at_least=100),
+    Target("Cycle on Valkey with `flush_interval`", "grouped cycle on Valkey", (XADD,), at_least=20),
+    Target("Cycle on Valkey, default settings", "durable cycle on Valkey", (XADD,)),
+    Target("Open after 10 million outcomes", "after 10,000,000", ("after 100,000",), at_most=2),
+]
+
+AGENTS = [f"agent-{number}" for number in range(100)]
+TASK_TYPES = [f"type-{number}" for number in range(8)]
+GROUPED = {"flush_interval": 0.05, "selection_log": False}
+ROUNDS = 5
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path) as server:
+        yield server
+
+
+def run_cycles(location, count, **options):
+    """Opening and closing are timed too, so no work is left behind in a thread."""
+    with Selector.open(location, AGENTS, **options) as selector:
+        for number in range(count):
+            selector.record(selector.select(task_type=TASK_TYPES[number % 8]), number % 3 > 0, duration=41.0)
+
+
+def test_sqlite_baseline(measure):
+    count, ids = 10_000, itertools.count()
+
+    def commit_each():
+        with closing(sqlite3.connect("baseline.sqlite", isolation_level=None)) as connection:
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE IF NOT EXISTS outcomes"
+                "(id TEXT UNIQUE, agent TEXT, task_type TEXT, success INTEGER, duration REAL, time REAL)"
+            )
+            for number in range(count):
+                # Ids in order, which are the kindest to the index.
+                row = (
+                    f"{next(ids):016x}",
+                    AGENTS[number % 100],
+                    TASK_TYPES[number % 8],
+                    1,
+                    41.0,
+                    time.time(),
+                )
+                connection.execute("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    measure(COMMIT, commit_each, operations=count, rounds=ROUNDS)
+
+
+def test_durable_cycle(measure):
+    measure("durable cycle", lambda: run_cycles("store", 10_000), operations=10_000, rounds=ROUNDS)
+
+
+def test_grouped_cycle(measure):
+    measure(
+        "grouped cycle", lambda: run_cycles("store", 500_000, **GROUPED), operations=500_000, rounds=ROUNDS
+    )
+
+
+def test_ingest(measure):
+    count, dice = 1_000_000, np.random.default_rng(0)
+    outcomes = pa.table(
+        {
+            "agent": pa.array(AGENTS).take(dice.integers(len(AGENTS), size=count)),
+            "task_type": pa.array(TASK_TYPES).take(dice.integers(len(TASK_TYPES), size=count)),
+            "success": dice.random(count) < 0.7,
+            "duration": dice.exponential(40, count),
+            "timestamp": time.time() - dice.uniform(0, 30 * 86400, count),
+        }
+    )
+
+    def ingest():
+        with Selector.open(os.urandom(8).hex()) as selector:
+            selector.ingest(outcomes)
+
+    measure("ingest to a store", ingest, operations=count, rounds=ROUNDS)
+
+
+def test_valkey_baseline(measure, server):
+    def add_each():
+        for number in range(3000):
+            outcome = {"agent": AGENTS[number % 100], "task_type": TASK_TYPES[number % 8], "success": 1}
+            client.xadd("baseline", outcome | {"duration": 41.0})
+
+    with server.client() as client:
+        measure(XADD, add_each, operations=3000, rounds=ROUNDS)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "options"),
+    [("grouped", 300_000, GROUPED), ("durable", 2000, {})],
+    ids=["grouped", "durable"],
+)
+def test_cycle_on_valkey(measure, server, name, count, options):
+    measure(
+        f"{name} cycle on Valkey",
+        lambda: run_cycles(server.url, count, **options),
+        operations=count,
+        rounds=ROUNDS,
+    )
+
+
+@pytest.mark.parametrize("count", [100_000, 10_000_000])
+def test_open(measure, count):
+    run_cycles("store", count, **GROUPED)
+    opened = []
+
+    def close():
+        while opened:
+            opened.pop().close()
+
+    measure(f"after {count:,}", lambda: opened.append(Selector.open("store")), setup=close, rounds=31)
+    close()

@@ -1,0 +1,223 @@
+"""What can go wrong with a server."""
+
+import logging
+import shutil
+import subprocess
+import sys
+import traceback
+
+import pytest
+
+from draftpick import DraftpickError, InvalidValue, Selector, StoreError, limits
+from draftpick.store import exists, replica, valkey
+from tests.store.helpers import AGENTS, cycle, eventually, total
+from tests.store.server import Server
+
+PASSWORD = "hunter2"
+
+
+@pytest.fixture
+def own_server(tmp_path, monkeypatch):
+    """One that a test may stop."""
+    monkeypatch.setattr(valkey, "PATIENCE", 0.02)
+    with Server(tmp_path, "--appendfsync", "always") as server:
+        yield server
+
+
+def key(url, name):
+    return f"{{{url.partition('prefix=')[2]}}}:{name}"
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        (["--appendonly", "no"], "appendonly yes"),
+        (["--maxmemory-policy", "allkeys-lru"], "maxmemory-policy noeviction"),
+    ],
+)
+def test_a_server_that_would_lose_data_is_refused_with_the_remedy(tmp_path, options, remedy):
+    with Server(tmp_path, *options) as server:
+        with pytest.raises(StoreError, match=f"{remedy}.*accept_data_loss=True"):
+            Selector.open(server.url)
+        assert not exists(server.url)
+        Selector.open(server.url, accept_data_loss=True).close()
+        with pytest.raises(StoreError, match=remedy):
+            Selector.open(server.url)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--appendonly", "no", "--rename-command", "CONFIG", ""],
+        ["--appendonly", "no", "--user", "default", "on", "nopass", "~*", "+@all", "-config"],
+        ["--maxmemory-policy", "volatile-lru"],
+    ],
+)
+def test_hidden_or_harmless_settings_pass(tmp_path, options):
+    with Server(tmp_path, *options) as server, Selector.open(server.url, AGENTS) as selector:
+        cycle(selector)
+
+
+@pytest.mark.parametrize("option", ["protocol=3", "decode_responses=True", "socket_timeout=9"])
+def test_the_url_takes_redis_pys_options(url, option):
+    with Selector.open(f"{url}&{option}".replace("redis:", "valkey:"), AGENTS) as selector:
+        cycle(selector)
+    assert total(Selector.open(url, read_only=True)) == 1
+
+
+def test_the_stream_stays_short(server, url, monkeypatch):
+    monkeypatch.setattr(replica, "LEAST_WORTH_COMPACTING", 3000)
+    with Selector.open(url, AGENTS) as selector, server.client() as client:
+        cycle(selector, 100)
+        assert client.xlen(key(url, "log")) < 30
+
+
+def test_select_goes_on_during_an_outage(own_server):
+    with Selector.open(own_server.url, AGENTS) as selector:
+        own_server.kill()
+        picks = selector.select_many(["work"] * 3)
+        with pytest.raises(StoreError, match=f"can't write to {own_server.url}"):
+            selector.record(picks[0], True)
+        assert total(selector) == 0
+        own_server.start()
+        assert selector.record(picks[0], True)
+        stored = Selector.open(own_server.url, read_only=True)
+        assert (total(stored), total(stored, "in_flight")) == (1, 2)
+
+
+def test_unsent_changes_are_bounded_and_arrive_after_the_outage(own_server, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNSENT_BYTES", 1000)
+    with Selector.open(own_server.url, AGENTS, flush_interval=0.01) as selector:
+        own_server.kill()
+        with pytest.raises(StoreError, match="over 1,000 bytes of changes are waiting"):
+            eventually(lambda: selector.observe("ann", "work", True))
+        accepted = total(selector)
+        own_server.start()
+        eventually(lambda: total(Selector.open(own_server.url, read_only=True)) == accepted)
+        selector.sync()
+        cycle(selector)
+
+
+def test_a_retry_after_a_lost_reply_counts_once(own_server, monkeypatch):
+    monkeypatch.setattr(valkey, "PATIENCE", 60)
+    busy = """
+    local function now() local time = redis.call('TIME') return time[1] + time[2] / 1e6 end
+    local finish = now() + 0.7
+    while now() < finish do end
+    """
+    with (
+        Selector.open(f"{own_server.url}?socket_timeout=0.3", AGENTS) as selector,
+        own_server.client() as client,
+    ):
+        with selector._keeper.replica.lock:
+            pick = selector.select(task_type="work")
+            connection = client.connection_pool.make_connection()
+            connection.send_command("EVAL", busy, 0)
+            assert selector.record(pick, True)
+            connection.disconnect()
+        blobs = [fields[b"blob"] for _, fields in client.xrange("{draftpick}:log")]
+        assert len(blobs) > len(set(blobs))
+    assert total(Selector.open(own_server.url, read_only=True)) == 1
+
+
+def test_replicas_agree_after_the_server_falls_back_to_an_older_log(own_server, tmp_path):
+    with Selector.open(own_server.url, AGENTS) as selector:
+        cycle(selector, 2)
+        shutil.copytree(tmp_path / "appendonlydir", tmp_path / "older")
+        cycle(selector, 2)
+        own_server.kill()
+        (tmp_path / "appendonlydir").rename(tmp_path / "newer")
+        (tmp_path / "older").rename(tmp_path / "appendonlydir")
+        own_server.start()
+        with Selector.open(own_server.url) as other:
+            cycle(other, 5)
+        cycle(selector)
+        assert total(selector) == total(Selector.open(own_server.url, read_only=True)) == 8
+
+
+def test_a_server_at_its_memory_limit_refuses_a_change_whole(own_server):
+    with Selector.open(own_server.url, AGENTS) as selector, own_server.client() as client:
+        client.config_set("maxmemory", 1)
+        with pytest.raises(StoreError, match="maxmemory"):
+            selector.observe("ann", "work", True)
+        client.config_set("maxmemory", 0)
+        selector.sync()
+        assert total(selector) == 0
+
+
+def test_a_store_that_vanishes_is_never_taken_for_an_empty_one(server, url):
+    with Selector.open(url, AGENTS) as selector, server.client() as client:
+        cycle(selector)
+        client.delete(key(url, "header"), key(url, "log"))
+        with pytest.raises(StoreError, match="deleted or replaced"):
+            selector.observe("ann", "work", True)
+        assert total(selector) == 1
+    assert not exists(url)
+
+
+DAMAGE = {
+    "no header": lambda client, header, log: client.delete(header),
+    "no log": lambda client, header, log: client.delete(log),
+    "no snapshot": lambda client, header, log: client.hdel(header, "snapshot"),
+    "trimmed by hand": lambda client, header, log: client.xtrim(log, 2, approximate=False),
+    "another type": lambda client, header, log: client.set(header, "text"),
+    "a newer format": lambda client, header, log: client.hset(header, "format", 2),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_store_is_named_and_left_alone(server, url, damage):
+    with Selector.open(url, AGENTS) as selector:
+        cycle(selector, 5)
+    keys = key(url, "header"), key(url, "log")
+    with server.client() as client:
+        DAMAGE[damage](client, *keys)
+        before = list(map(client.dump, keys))
+        with pytest.raises(StoreError, match=r"damaged|has format 2") as caught:
+            Selector.open(url, ["dee"])
+        assert url in str(caught.value)
+        assert list(map(client.dump, keys)) == before
+
+
+def test_a_password_is_never_shown(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(valkey, "PATIENCE", 0)
+    caplog.set_level(logging.DEBUG)
+    shown = []
+
+    def fail(call, *arguments):
+        with pytest.raises(DraftpickError) as caught:
+            call(*arguments)
+        shown.extend([*traceback.format_exception(caught.value), repr(caught.value)])
+
+    with Server(tmp_path, "--requirepass", PASSWORD) as server:
+        host = f"127.0.0.1:{server.port}"
+        for url in (
+            f"redis://:{PASSWORD}x@{host}",
+            f"redis://{host}?password={PASSWORD}x",
+            f"redis://:{PASSWORD}/x@{host}",
+            f"redis://:{PASSWORD}#x@{host}",
+            f"redis://:{PASSWORD}@{host}/zero",
+            f"redis://:{PASSWORD}@{host}?colour=red",
+            f"redis://:{PASSWORD}@{host}?socket_timeout=long",
+        ):
+            fail(Selector.open, url)
+        selector = Selector.open(f"redis://default:{PASSWORD}@{host}", AGENTS)
+        cycle(selector)
+    selector.select(task_type="work")
+    eventually(lambda: "trying on" in caplog.text)
+    for call in (selector.sync, selector.close, selector.select):
+        fail(call)
+    assert host in shown[-1]
+    assert PASSWORD not in "".join([*shown, repr(selector), caplog.text])
+
+
+@pytest.mark.parametrize("url", ["redis://127.0.0.1:port", "redis://[::1", "redis://127.0.0.1/team"])
+def test_a_malformed_url_is_refused(url):
+    with pytest.raises(InvalidValue, match="URL"):
+        Selector.open(url)
+
+
+def test_a_missing_extra_is_named(url):
+    program = f"import sys, draftpick; sys.modules['redis'] = None; draftpick.Selector.open({url!r})"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "StoreError: a redis:// store needs redis-py: pip install 'draftpick[redis]'" in done.stderr
