@@ -60,7 +60,8 @@ class AgentProfile:
 
 def thrift(agent: AgentProfile) -> float:
     """Up to 1 for being fast, plus up to 1 for being cheap."""
-    return (1 - min(agent.latency_ms, 5000) / 5000) + (1 - min(agent.cost_factor, 3) / 3)
+    latency, cost = agent.latency_ms, agent.cost_factor
+    return (0.0 if latency > 5000.0 else 1.0 - latency / 5000.0) + (0.0 if cost > 3.0 else 1.0 - cost / 3.0)
 
 
 def encode_profile(profile: AgentProfile) -> bytes:
@@ -91,6 +92,8 @@ def _plain(value: Any) -> object:
     """NumPy's scalars and the like, as the built-in types."""
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, str):
+        return str.__str__(value)
     if isinstance(value, SupportsFloat):
         return float(value)
     raise TypeError(f"it holds a {type(value).__name__}")

@@ -23,6 +23,7 @@ COMMANDS = {
     "replay": "replay",
     "init": "init",
     "classify": "classify",
+    "team": "team",
     "plugins": "plugins",
     "completion": "completion",
 }

@@ -1,0 +1,182 @@
+"""`draftpick team`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from draftpick.cli.options import State, comma_separated, scoring_options, with_state
+from draftpick.cli.output import counted, note, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from draftpick import Selector
+    from draftpick.plugins import AgentProfile, TeamComposition
+
+_MEASURES = ("confidence", "duration", "cost")
+_SHARE = click.FloatRange(0, 1)
+
+
+@click.command("team")
+@click.argument("words", nargs=-1, metavar="TEXT | --record TEAM_ID AGENT=RESULT...")
+@click.option("--task-type", help="The primary domain.  [default: read from TEXT]")
+@click.option("--domains", type=comma_separated, metavar="A,B", help="Secondary domains.")
+@click.option("--traits", type=comma_separated, metavar="A,B", help="Traits that the task calls for.")
+@click.option("--min-agents", type=click.IntRange(1), help="[default: 2, or --max-agents if less]")
+@click.option("--max-agents", type=click.IntRange(1), help="[default: 5, or --min-agents if more]")
+@click.option("--quality-priority", type=_SHARE, default=0.5, help="Over 0.5, speed and cost don't count.")
+@click.option("--diversity", type=_SHARE, default=0.5, help="The chance that a later seat goes to variety.")
+@click.option("--phase", help="Give the roles of this phase, such as design or verify.")
+@click.option(
+    "--agents", type=comma_separated, metavar="A,B", help="Draw from these; new ones join the pool."
+)
+@click.option("--exclude", type=comma_separated, metavar="A,B", help="Leave these out.")
+@click.option(
+    "--profiles",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A YAML, JSON or TOML file whose `agents` are profiles to put in the pool.",
+)
+@click.option("--scorer", "--agent-selection", metavar="NAME", help="One that `draftpick plugins` lists.")
+@click.option("--team-selector", metavar="NAME", help="[default: diverse]")
+@click.option("--role-assigner", metavar="NAME", help="[default: domain-based]")
+@click.option("--seed", type=int, help="Makes random choices repeatable.")
+@click.option("--show-selection", is_flag=True, help="Explain each seat, on standard error.")
+@click.option("--dry-run", is_flag=True, help="Change nothing; the team can't be recorded.")
+@click.option("--record", metavar="TEAM_ID", help="Record each member's result: 0 to 1, or none.")
+@click.option("--confidence", multiple=True, metavar="AGENT=P", help="With --record: its stated confidence.")
+@click.option("--duration", multiple=True, metavar="AGENT=SECONDS", help="With --record: how long it took.")
+@click.option("--cost", multiple=True, metavar="AGENT=COST", help="With --record: what it cost.")
+@click.option("--cancel", metavar="TEAM_ID", help="Withdraw a team.")
+@scoring_options
+@with_state
+def command(state: State, words: tuple[str, ...], **options: Any) -> None:
+    """Pick a team with roles, or record how a team did.
+
+    \b
+      draftpick team "Review the payment API for auth flaws" --show-selection
+      draftpick team --record TEAM_ID security-auditor=0.9 architect=0.4 ...
+    """
+    if options["record"] is not None:
+        _refuse(options.keys() - {"record", *_MEASURES}, "can't go with --record")
+        _record(state, options["record"], words, options)
+    elif options["cancel"] is not None:
+        _refuse(options.keys() - {"cancel"}, "can't go with --cancel")
+        if words:
+            raise click.UsageError("--cancel takes only the team's id")
+        _cancel(state, options["cancel"])
+    else:
+        _refuse(set(_MEASURES), "needs --record")
+        if len(words) != 1:
+            raise click.UsageError("give the task's text as one argument, in quotes")
+        _select(state, words[0], options)
+
+
+def _refuse(names: set[str], why: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[0]} {why}")
+
+
+def _select(state: State, text: str, options: dict[str, Any]) -> None:
+    from draftpick.plugins.profile_files import read_profiles
+
+    profiles = [] if options["profiles"] is None else read_profiles(options["profiles"])
+    with (state.read if options["dry_run"] else state.open)(seed=options["seed"]) as selector:
+        team = _team_from(selector, text, profiles, options)
+    _show(team, state.as_json, options)
+
+
+def _team_from(
+    selector: "Selector", text: str, profiles: "list[AgentProfile]", options: dict[str, Any]
+) -> "TeamComposition":
+    from draftpick.plugins import Pipeline, TaskRequirements
+    from draftpick.plugins.teams import check_requirements
+
+    least, most = options["min_agents"], options["max_agents"]
+    requirements = TaskRequirements(
+        "",
+        text,
+        options["task_type"] or selector.classify(text),
+        options["domains"] or [],
+        options["traits"] or [],
+        least or min(TaskRequirements.min_agents, most or TaskRequirements.min_agents),
+        most or max(TaskRequirements.max_agents, least or 0),
+        options["quality_priority"],
+        options["diversity"],
+    )
+    check_requirements(requirements)  # before the pool is changed
+    pipeline = Pipeline(selector, options["scorer"], options["team_selector"], options["role_assigner"])
+    excluded = options["exclude"] or []
+    if profiles or options["agents"]:
+        selector.add_agents([*profiles, *(options["agents"] or ())])
+    if options["agents"]:
+        excluded = [*excluded, *set(selector.agents).difference(options["agents"])]
+    return pipeline.select(requirements, excluded, options["phase"])
+
+
+def _show(team: "TeamComposition", as_json: bool, options: dict[str, Any]) -> None:
+    if as_json:
+        print_json(team.to_dict() | {"team_id": None} if options["dry_run"] else team.to_dict())
+    else:
+        print_table(("Agent", "Role"), team.roles.items(), align="<<")
+        if not options["dry_run"]:
+            say(f"Team id: {team.team_id}")
+    if options["show_selection"]:
+        note()
+        note(team.rationale)
+        rows = [
+            (pick.agent, team.roles[pick.agent], f"{pick.score:.3f}", f"{agent.elo_rating:.0f}", pick.reason)
+            for agent, pick in zip(team.agents, team.picks, strict=True)
+        ]
+        print_table(("Agent", "Role", "Score", "Elo", "Reason"), rows, align="<<>><", err=True)
+        note(
+            f"Expected quality {team.expected_quality:.3f}, cost {team.expected_cost:g},"
+            f" diversity {team.diversity_score:.2f}"
+        )
+
+
+def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[str, Any]) -> None:
+    from draftpick.plugins import Pipeline
+
+    results = _by_agent(words)
+    measures = {name: _by_agent(options[name]) for name in _MEASURES}
+    with state.open() as selector:
+        pipeline = Pipeline(selector)
+        is_first = pipeline.record(team_id, results, **measures)
+        pool, bench = pipeline.context.agent_pool, pipeline.context.bench
+        ratings = {name: pool[name].elo_rating for name in results if name in pool}
+    if state.as_json:
+        print_json({"recorded": is_first, "elo_ratings": ratings, "bench": bench})
+    elif is_first:
+        say(f"Recorded {counted(sum(result is not None for result in results.values()), 'result')}.")
+        rows = [(name, f"{elo:.0f}", "benched" * (name in bench)) for name, elo in ratings.items()]
+        print_table(("Agent", "Elo", ""), rows, align="<><")
+    else:
+        say("This team was settled before; nothing changed.")
+
+
+def _cancel(state: State, team_id: str) -> None:
+    from draftpick.plugins import Pipeline
+
+    with state.open() as selector:
+        is_first = Pipeline(selector).cancel(team_id)
+    if state.as_json:
+        print_json({"cancelled": is_first})
+    else:
+        say("Cancelled." if is_first else "This team was settled before; nothing changed.")
+
+
+def _by_agent(pairs: tuple[str, ...]) -> dict[str, float | None]:
+    figures: dict[str, float | None] = {}
+    for pair in pairs:
+        name, _, figure = pair.rpartition("=")
+        if name in figures:
+            raise click.UsageError(f"{name!r} is given twice")
+        try:
+            figures[name] = None if figure == "none" else float(figure)
+        except ValueError:
+            name = ""
+        if not name:
+            raise click.UsageError(f"expected AGENT=NUMBER or AGENT=none, not {pair!r}")
+    return figures

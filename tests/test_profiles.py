@@ -1,0 +1,35 @@
+import math
+
+import numpy as np
+import pytest
+
+from draftpick import AgentProfile, InvalidValue
+from draftpick.profiles import decode_profile, encode_profile
+
+
+def test_overall_score_by_hand():
+    agent = AgentProfile("a", "model", 2000, latency_ms=9000, cost_factor=0, has_critical_probes=True)
+    assert agent.overall_score == pytest.approx((0.3 + 0.16 + 0.2 + 0.15 + 0 + 0.075) * 0.7)
+
+
+def test_values_from_numpy_are_stored_as_plain_ones():
+    given = AgentProfile(np.str_("a"), "model", np.int64(3), expertise={np.str_("api"): np.float32(0.5)})
+    given.traits, given.is_overconfident = np.array(["bold"]), np.True_
+    expected = AgentProfile("a", "model", 3, expertise={"api": 0.5}, traits=["bold"], is_overconfident=True)
+    assert encode_profile(given) == encode_profile(expected)
+    assert decode_profile(encode_profile(given)) == expected
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("elo_rating", math.nan),
+        ("success_rate", 80),
+        ("cost_factor", -1),
+        ("traits", "bold"),
+        ("expertise", {"api": "high"}),
+    ],
+)
+def test_a_bad_value_is_named(field, value):
+    with pytest.raises(InvalidValue, match=f"the profile of 'a' is wrong.*{field}"):
+        encode_profile(AgentProfile("a", "model", **{field: value}))
