@@ -21,6 +21,8 @@ DOMAINS = ["security", "api", "testing", "performance", "docs", "data"]
 TRAITS = ["thorough", "pragmatic", "creative", "security", "performance", "concise"]
 # The defaults, which are aragora's fastest case: no secondary domain and no required trait.
 TASK = ("task", "Review the payment API for auth flaws", "security")
+# Where the profiles lie in memory matters, so the baseline is the faster of two copies.
+BARE_LOOPS = ("a bare loop", "a bare loop over the pipeline's profiles")
 
 TARGETS = [
     Target("A team of 5 from 100,000 agents", "team 100000", ("aragora, 100,000 agents",), at_least=100),
@@ -28,9 +30,7 @@ TARGETS = [
         "The same, and recording its results", "team and record", ("aragora, 100,000 agents",), at_least=100
     ),
     Target("A team of 5 from 10 agents", "team 10", ("aragora, 10 agents",), at_least=1),
-    Target(
-        "A team from 100,000 by a plugin with only `score_agent`", "plugin", ("a bare loop",), at_most=1.3
-    ),
+    Target("A team from 100,000 by a plugin with only `score_agent`", "plugin", BARE_LOOPS, at_most=1.3),
 ]
 
 
@@ -107,9 +107,14 @@ class ByRating:
         return agent.elo_rating / 2000
 
 
-def test_bare_loop(measure):
+@pytest.mark.parametrize("name", BARE_LOOPS)
+def test_bare_loop(measure, name):
     agents, requirements, score = pool(LARGE, AgentProfile), TaskRequirements(*TASK), ByRating().score_agent
-    measure("a bare loop", lambda: [score(agent, requirements, None) for agent in agents], rounds=31)
+    if name != BARE_LOOPS[0]:
+        pipeline = pipeline_for(LARGE, ByRating)
+        pipeline.select(requirements)
+        agents = list(pipeline.context.agent_pool.values())
+    measure(name, lambda: [score(agent, requirements, None) for agent in agents], rounds=31)
 
 
 def test_plugin(measure):

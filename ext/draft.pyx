@@ -7,6 +7,8 @@ from libc.math cimport INFINITY, isnan, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
+from itertools import compress
+
 include "draft/columns.pxi"
 include "draft/leaders.pxi"
 include "draft/draft.pxi"

@@ -5,6 +5,7 @@ cdef enum:
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 cdef class Column:
     cdef double* values
@@ -51,6 +52,7 @@ cdef inline double scaled(double rating) noexcept:
 
 
 @cython.final
+@cython.internal
 cdef class Makes:
     """Numbers each agent type and trait, and keeps each combination of them once."""
 
@@ -75,6 +77,20 @@ cdef class Makes:
 
     cdef inline const int* at(self, int place) noexcept:
         return <const int*><char*>self.packed + place
+
+    cdef Column novelty(self, const char* on_team):
+        """At each combination's place, what it would add to a team with these types and traits."""
+        cdef int place = 0, end = <int>(len(self.packed) // sizeof(int)), trait, new_traits
+        cdef Column bonuses = new_column(end)
+        cdef const int* make
+        while place < end:
+            make = self.at(place)
+            new_traits = make[1]
+            for trait in make[2:2 + make[1]]:
+                new_traits -= on_team[trait]
+            bonuses.values[place] = 0.5 * (1 - on_team[make[0]]) + 0.1 * new_traits
+            place += 2 + make[1]
+        return bonuses
 
 
 @cython.final

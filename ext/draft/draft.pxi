@@ -48,13 +48,20 @@ cdef class Draft:
     def score_by_elo(self, requirements):
         self.columns.score_by_elo(requirements, self.scores.values)
 
+    def runners(self):
+        """The profiles of those in the running."""
+        if self.candidates == self.columns.count:
+            return self.columns.profiles
+        return compress(self.columns.profiles, self.running)
+
     @cython.boundscheck(True)
-    def score_each(self, score_agent, requirements, context):
-        cdef list profiles = self.columns.profiles
-        cdef Py_ssize_t row
+    def take_runners_scores(self, list scores not None):
+        cdef const char* running = self.running
+        cdef Py_ssize_t row, taken = 0
         for row in range(self.columns.count):
-            if self.running[row]:
-                self.scores.values[row] = score_agent(profiles[row], requirements, context)
+            if running[row]:
+                self.scores.values[row] = scores[taken]
+                taken += 1
 
     def take_scores(self, const double[::1] scores not None):
         if scores.shape[0] != self.columns.count:
@@ -90,7 +97,7 @@ cdef class Draft:
         self.seats, self.reasons = rows, [reason] * len(rows)
 
     def figures(self):
-        """Of those seated: (each one's score, their mean, their summed cost, distinct types for each seat)."""
+        """Of those seated: (their scores, the mean, their summed cost, distinct types for each seat)."""
         cdef list scores = self.scores_of(self.seats)
         cdef set types = set()
         cdef double total = 0, cost = 0, size = len(scores)
@@ -140,26 +147,18 @@ cdef class Draft:
             if seat % 64 == 63:
                 PyErr_CheckSignals()
 
-    cdef Py_ssize_t most_novel(self, const char* on_team) noexcept:
+    cdef Py_ssize_t most_novel(self, const char* on_team) except -1:
+        """Ties go to the better score, and then to the earlier row."""
+        cdef Column novelty = self.columns.makes.novelty(on_team)
+        cdef const double* bonuses = novelty.values
         cdef const double* scores = self.scores.values
         cdef const char* running = self.running
-        cdef const int* makes = self.columns.makes.at(0)
         cdef const int* places = self.columns.make_places
-        cdef const int* make
         cdef double highest = -INFINITY, worth
         cdef Py_ssize_t winner = 0, row
-        cdef int trait, new_traits
         for row in range(self.columns.count):
-            if not running[row]:
-                continue
-            make = makes + places[row]
-            worth = 0.4 * clamped(scores[row]) + 0.5 * (1 - on_team[make[0]])
-            if worth + 0.1 * make[1] < highest:
-                continue
-            new_traits = make[1]
-            for trait in make[2:2 + make[1]]:
-                new_traits -= on_team[trait]
-            worth += 0.1 * new_traits
-            if worth > highest or (worth == highest and scores[row] > scores[winner]):
-                highest, winner = worth, row
+            if running[row]:
+                worth = 0.4 * clamped(scores[row]) + bonuses[places[row]]
+                if worth >= highest and (worth > highest or scores[row] > scores[winner]):
+                    highest, winner = worth, row
         return winner

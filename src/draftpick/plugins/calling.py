@@ -81,7 +81,9 @@ class ScorerCaller(Caller[ScorerProtocol]):
                 draft.take_scores(as_scores(self.plugin.score_table(lineup.table(), requirements, context)))
             else:
                 lineup.hand_out_all()
-                draft.score_each(self.plugin.score_agent, requirements, context)
+                # Python calls Python faster than native code does.
+                score = self.plugin.score_agent
+                draft.take_runners_scores([score(agent, requirements, context) for agent in draft.runners()])
         except Exception as error:
             raise self.failure(error) from error
         if (row := draft.first_nan()) is not None:

@@ -1,5 +1,6 @@
 """The built-in role assigners."""
 
+import math
 from collections.abc import Mapping
 
 from draftpick.plugins.context import SelectionContext
@@ -71,7 +72,7 @@ class DomainBasedRoleAssigner:
         if phase:
             table = (context.config or {}).get("phase_roles", self.phase_roles).get(phase, {})
             return {agent.name: _role_in_phase(agent, table) for agent in team}
-        return roles_by_expertise(team, requirements.primary_domain)
+        return _roles_by_expertise(team, requirements.primary_domain)
 
 
 def _role_in_phase(agent: AgentProfile, table: Mapping[str, str]) -> str:
@@ -84,17 +85,28 @@ def _role_in_phase(agent: AgentProfile, table: Mapping[str, str]) -> str:
     return table.get(EVERYONE_ELSE, "participant")
 
 
-def roles_by_expertise(team: list[AgentProfile], domain: str) -> dict[str, str]:
-    roles = {agent.name: _critic_role(agent.traits) for agent in team}
-    if team:
-        proposer = max(team, key=lambda agent: agent.expertise.get(domain, 0))
+def _roles_by_expertise(team: list[AgentProfile], domain: str) -> dict[str, str]:
+    """Ties go to the earlier member."""
+    roles = {}
+    proposer, most_expertise = None, -math.inf
+    for agent in team:
+        traits = agent.traits
+        if "thorough" in traits or "security" in traits:
+            roles[agent.name] = "security_critic"
+        elif "pragmatic" in traits or "performance" in traits:
+            roles[agent.name] = "performance_critic"
+        else:
+            roles[agent.name] = "critic"
+        if (expertise := agent.expertise.get(domain, 0)) > most_expertise:
+            proposer, most_expertise = agent, expertise
+
+    synthesizer, least_distance = None, math.inf
+    for agent in team:
+        if agent is not proposer and (distance := abs(agent.overall_score - 0.5)) < least_distance:
+            synthesizer, least_distance = agent, distance
+
+    if proposer is not None:
         roles[proposer.name] = "proposer"
-        if others := [agent for agent in team if agent is not proposer]:
-            roles[min(others, key=lambda agent: abs(agent.overall_score - 0.5)).name] = "synthesizer"
+    if synthesizer is not None:
+        roles[synthesizer.name] = "synthesizer"
     return roles
-
-
-def _critic_role(traits: list[str]) -> str:
-    if "thorough" in traits or "security" in traits:
-        return "security_critic"
-    return "performance_critic" if "pragmatic" in traits or "performance" in traits else "critic"

@@ -41,6 +41,8 @@ class Roster(Lineup):
         self._insights_are_ours = True
         self.agent_stats: dict[str, Any] = watched({}, self._disown_insights)
         self._own_context = SelectionContext(performance_insights={"agent_stats": self.agent_stats})
+        # For readers of the context, who must not wait for a plugin: they may be its own threads.
+        self._rows_lock = threading.RLock()
         self._bookmark = Bookmark()
         self._stated: dict[str, bytes | None] = {}
         self._listed_expertise = _listed_expertise(selector)
@@ -51,11 +53,9 @@ class Roster(Lineup):
     def refresh(self) -> None:
         news = self.selector._news(self._bookmark)
         if news is not None:
-            pool, changed = news
             try:
-                newcomers = [] if pool is None else self._rearrange(pool)
-                for name in {*newcomers, *(self.names if changed is None else changed)} - self.edited:
-                    self._update(name)
+                with self._rows_lock:
+                    self._follow(*news)
             except BaseException:
                 # Such as Ctrl-C in a large pool. No row that is half made may be used.
                 self._bookmark = Bookmark()
@@ -72,7 +72,7 @@ class Roster(Lineup):
 
     def take_edits(self) -> None:
         for name in list(self.edited):
-            if name in self.rows and self.columns.profiles[self.rows[name]] is not None:
+            if name in self._stated:
                 encode_profile(self.columns.profiles[self.rows[name]])
             self._update(name)
 
@@ -90,8 +90,16 @@ class Roster(Lineup):
         profiles = self.columns.profiles
         for row in rows:
             if type(profiles[row]) is not WatchedProfile:
-                profiles[row] = watched_profile(profiles[row], partial(self.edited.add, self.names[row]))
+                self.profile(self.names[row])
         return [profiles[row] for row in rows]
+
+    def profile(self, name: str) -> AgentProfile:
+        """Watched from now on."""
+        with self._rows_lock:
+            profiles, row = self.columns.profiles, self.rows[name]
+            if type(profiles[row]) is not WatchedProfile:
+                profiles[row] = watched_profile(profiles[row], partial(self.edited.add, name))
+            return profiles[row]
 
     def hand_out_all(self) -> list[AgentProfile]:
         if not self._all_are_watched:
@@ -111,6 +119,12 @@ class Roster(Lineup):
 
     def is_table(self, table: "pa.Table") -> bool:
         return table is self._table and not self._stale_rows and not self.edited
+
+    def _follow(self, pool: list[str] | None, changed: list[str] | None) -> None:
+        newcomers = [] if pool is None else self._rearrange(pool)
+        for name in self.names if changed is None else [*newcomers, *changed]:
+            if name not in self.edited:
+                self._update(name)
 
     def _rearrange(self, names: list[str]) -> list[str]:
         """Returns the newcomers."""
@@ -133,7 +147,7 @@ class Roster(Lineup):
                 self.selector._notes(topic_of(name)),
                 Outcomes(*self.selector._outcomes_of(name)),
             )
-            profile = self._profile(name, row, notes.pop(PROFILE, None))
+            profile = self._stated_profile(name, row, notes.pop(PROFILE, None))
             if notes or outcomes.total or name in self.lessons:
                 self._teach(profile, notes, outcomes)
             self.columns.update(row, thrift(profile), trust_in(profile, self._own_context))
@@ -141,7 +155,7 @@ class Roster(Lineup):
                 self._stale_rows.add(row)
         self.edited.discard(name)
 
-    def _profile(self, name: str, row: int, stated: Any) -> AgentProfile:
+    def _stated_profile(self, name: str, row: int, stated: Any) -> AgentProfile:
         """The row's profile; a new one if the selector was given another."""
         if name not in self._stated or self._stated[name] != stated:
             if stated is None:
@@ -176,7 +190,7 @@ class Pool(MutableMapping[str, AgentProfile]):
 
     def __getitem__(self, name: str) -> AgentProfile:
         self.roster.catch_up()
-        return self.roster.hand_out([self.roster.rows[name]])[0]
+        return self.roster.profile(name)
 
     def __setitem__(self, name: str, profile: AgentProfile) -> None:
         check_pool_entry(name, profile)
