@@ -77,7 +77,7 @@ cdef class Events(Output):
 
     cdef int settle(self, Pick pick, const Outcome* outcome) except -1:
         self.speak_of(pick.writer_id)
-        self.start(SETTLE, pick.agent, pick.task_type, pick.variant)
+        self.start(SETTLE, pick.agent, pick.task_type, pick._label)
         self.put(pick.serial)
         return self.put_outcome(outcome)
 

@@ -9,7 +9,7 @@ cdef class Pick:
     cdef readonly str task_type
     cdef readonly str description
     cdef readonly str strategy
-    cdef readonly str variant
+    cdef readonly str _label  # the variant, with what an experiment adds for its report
     cdef readonly tuple ranking
     cdef readonly double exploitation
     cdef readonly double exploration
@@ -27,6 +27,10 @@ cdef class Pick:
     @property
     def score(self):
         return self.exploitation + self.exploration
+
+    @property
+    def variant(self):
+        return None if self._label is None else reasons.variant_of(self._label)
 
     @property
     def forced(self):
@@ -64,7 +68,7 @@ cdef class Pick:
         return hash((self.writer_id, self.serial))
 
     def _copy_from(self, Pick other not None):
-        self.agent, self.task_type, self.variant = other.agent, other.task_type, other.variant
+        self.agent, self.task_type, self._label = other.agent, other.task_type, other._label
         self.description, self.strategy, self.ranking = other.description, other.strategy, other.ranking
         self.exploitation, self.exploration = other.exploitation, other.exploration
         self.given_reason, self.tries, self.fell_back = other.given_reason, other.tries, other.fell_back
@@ -91,6 +95,10 @@ cdef class Pick:
 cdef bytes TO_URL_SAFE = bytes.maketrans(b"+/", b"-_")
 cdef bytes FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 cdef Py_ssize_t LONGEST_ID = 20 * limits.MAX_NAME_LENGTH
+
+
+def pick_of_id(id):
+    return as_pick(id)
 
 
 cdef inline Pick as_pick(pick_or_id):
@@ -120,7 +128,7 @@ cdef int put_identity(Output out, Pick pick) except -1:
     out.put_double(pick.timestamp)
     out.put_bytes(pick.agent.encode())
     out.put_bytes(pick.task_type.encode())
-    return out.put_bytes(b"" if pick.variant is None else pick.variant.encode())
+    return out.put_bytes(b"" if pick._label is None else pick._label.encode())
 
 
 cdef int get_identity(Input source, Pick pick) except -1:
@@ -130,7 +138,7 @@ cdef int get_identity(Input source, Pick pick) except -1:
     pick.timestamp = source.get_time()
     pick.agent = checks.name(source.get_text(), "agent")
     pick.task_type = checks.name(source.get_text(), "task type")
-    pick.variant = source.get_text() or None
+    pick._label = source.get_text() or None
     return 0
 
 
@@ -163,6 +171,6 @@ cdef Pick pick_from(Ledger ledger, Writer writer, const OpenPick* open_pick):
     pick.agent = ledger.pool.names[ledger.statistics.pairs[open_pick.pair].agent]
     pick.task_type = ledger.statistics.type_of(open_pick.pair).name
     if open_pick.variant:
-        pick.variant = (<Totals>ledger.statistics.variants[open_pick.variant]).name
+        pick._label = (<Totals>ledger.statistics.variants[open_pick.variant]).name
     pick.timestamp, pick.writer_id, pick.serial = open_pick.time, writer.id, open_pick.serial
     return pick

@@ -74,6 +74,19 @@ cdef class Engine(Teams):
                 missing.append(name)
         return missing
 
+    @cython.critical_section
+    def _candidates(self, str task_type not None):
+        """The names of a task type's candidates, paused and full ones too; None if that is the whole pool."""
+        cdef list names = []
+        cdef State state = self.tick()
+        cdef size_t i
+        state.candidates.aim(state.ledger.statistics.task_type(task_type), None, None)
+        cdef Indices among = state.candidates.among()
+        for i in range(among.count):
+            if state.candidates.includes(among.items[i]):
+                names.append(state.ledger.pool.names[among.items[i]])
+        return None if <size_t>len(names) == state.ledger.pool.present.count else names
+
     @property
     def _pool_size(self):
         with cython.critical_section(self):

@@ -39,7 +39,7 @@ cdef class Recorder(Core):
         cdef Writer writer = state.writer
         if pick.writer_id != writer.id:
             writer = state.ledger.writer(pick.writer_id)
-        if not state.ledger.settle_serial(writer, pick.serial, pick.agent, pick.task_type, pick.variant, outcome):
+        if not state.ledger.settle_serial(writer, pick.serial, pick.agent, pick.task_type, pick._label, outcome):
             return False
         if self.journal is not None:
             self.journal.settle(pick, outcome)

@@ -128,7 +128,7 @@ cdef class Picker(Recorder):
             candidates.refuse(self.now)
         cdef Pick pick = Pick.__new__(Pick)
         pick.agent, pick.task_type = <str>candidates.pool.names[choice.agent], candidates.task_type.name
-        pick.description, pick.strategy, pick.variant = description, strategy, variant
+        pick.description, pick.strategy, pick._label = description, strategy, variant
         pick.exploitation, pick.exploration = choice.exploitation, choice.exploration
         pick.tries = choice.tie >> TRIES_SHIFT
         pick.fell_back = candidates.task_type.fell_back and not candidates.are_given
@@ -142,8 +142,8 @@ cdef class Picker(Recorder):
         cdef OpenPick entry = OpenPick(self.last_serial + 1, self.now, choice.pair, 0, IN_FLIGHT)
         if ledger.open_count >= MAX_OPEN_PICKS:
             checks.room_for(ledger.open_count + 1, MAX_OPEN_PICKS, "open picks")
-        if pick.variant is not None:
-            entry.variant = ledger.statistics.variant(pick.variant)
+        if pick._label is not None:
+            entry.variant = ledger.statistics.variant(pick._label)
         if entry.pair == NOBODY:
             entry.pair = ledger.pair_of(choice.agent, task_type)
         ledger.open_pick(state.writer, entry)
@@ -151,7 +151,7 @@ cdef class Picker(Recorder):
         if is_turn:
             take_turn(task_type, choice.agent, self.now)
         if self.journal is not None:
-            self.journal.pick(self.writer_id, &entry, pick.agent, pick.task_type, pick.variant)
+            self.journal.pick(self.writer_id, &entry, pick.agent, pick.task_type, pick._label)
             if is_turn:
                 self.journal.turn(pick.agent, pick.task_type, self.now)
         return 0

@@ -139,6 +139,6 @@ cdef int write_picks(Ledger ledger, Events events) except -1:
         for i in range(writer.count):
             if writer.picks[i].state != SETTLED:
                 pick = pick_from(ledger, writer, writer.picks + i)
-                events.pick(writer.id, writer.picks + i, pick.agent, pick.task_type, pick.variant)
+                events.pick(writer.id, writer.picks + i, pick.agent, pick.task_type, pick._label)
         events.speak_of(writer.id, writer)
     return 0

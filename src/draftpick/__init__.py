@@ -1,5 +1,8 @@
 """draftpick decides which AI agent gets each task, and learns from the outcomes."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from draftpick._core.engine import Pick
 from draftpick.config import Config, Rule, TaskType
 from draftpick.errors import (
@@ -16,6 +19,10 @@ from draftpick.profiles import AgentProfile
 from draftpick.selector import Selector
 from draftpick.tables import aggregate, score, top_k
 
+if TYPE_CHECKING:
+    from draftpick import report as report
+    from draftpick.experiments import Experiment
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -23,6 +30,7 @@ __all__ = [
     "Config",
     "ConfigError",
     "DraftpickError",
+    "Experiment",
     "InvalidPick",
     "InvalidValue",
     "NoAgentAvailable",
@@ -37,3 +45,12 @@ __all__ = [
     "score",
     "top_k",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """These two load on first use, which keeps `import draftpick` quick."""
+    if name == "Experiment":
+        return import_module("draftpick.experiments").Experiment
+    if name == "report":
+        return import_module("draftpick.report")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,11 @@ MAX_AGENTS: Final = 10_000_000
 MAX_TASK_TYPES: Final = 100_000
 MAX_NAME_LENGTH: Final = 512  # characters in the name of an agent or a task type
 MAX_OPEN_PICKS: Final = 100_000_000
-MAX_VARIANTS: Final = 10_000  # names of experiments' variants in one store
+MAX_VARIANTS: Final = (
+    100_000  # labels in one store; an experiment takes 32 for each variant and set of weights
+)
+MAX_EXPERIMENT_VARIANTS: Final = 16
+MAX_VARIANT_LENGTH: Final = 100  # characters in the name of an experiment or a variant
 MAX_TEXT_LENGTH: Final = 1_000_000  # characters in a task's description
 MAX_MEASURE: Final = 1e15  # a duration or a cost; sums of these can't overflow
 MAX_CLOCK_SKEW: Final = 300.0  # seconds that a timestamp may lie ahead

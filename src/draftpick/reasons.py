@@ -1,6 +1,7 @@
 """Decisions and refusals in words. The native selector and the reference share them."""
 
 import math
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -15,6 +16,8 @@ UNSCORED = {
     "fixed": "the first choice for this task type",
     "random": "drawn at random",
 }
+# What a pick in an experiment carries: the variant, the digest of the split and the group of its key.
+LABEL = re.compile(r"(.+)@([0-9a-f]{10})\.([12]?[0-9]|3[01])", re.DOTALL)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -64,6 +67,11 @@ def _for_score(strategy: str, exploitation: float, exploration: float, tries: in
         return f"forced exploration: {after} so far, under minimum_attempts"
     value = "expected" if strategy == "adaptive" else "earned"
     return f"{exploitation:.3f} {value} + {exploration:.3f} exploration bonus, after {after}"
+
+
+def variant_of(label: str) -> str:
+    found = LABEL.fullmatch(label)
+    return found[1] if found else label
 
 
 def selection_result(pick: Any) -> dict[str, Any]:

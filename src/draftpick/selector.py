@@ -17,6 +17,7 @@ from draftpick.task import Task
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from draftpick.experiments import Experiment
     from draftpick.store.keeper import Keeper
     from draftpick.tables import TableLike
 
@@ -78,24 +79,26 @@ class Selector(Engine):
         self,
         agents: Agents | None = None,
         *,
-        strategy: str = "uct",
+        strategy: "str | Experiment" = "uct",
         config: Config | None = None,
         seed: int | None = None,
         clock: Callable[[], float] | None = None,
         classifier: Classifier | None = None,
     ) -> None:
         self._config = config = checks.config(config)
-        self._strategy = strategy if config.enabled else "fixed"
         if classifier is not None and not isinstance(classifier, Classifier):
             raise InvalidValue(f"the classifier {checks.shown(classifier)} has no classify method")
         self._classifier = classifier
-        _check_strategy(strategy)
+        name = _strategy_name(strategy)
+        self._strategy = name if config.enabled else "fixed"
         native = self._strategy if self._strategy in STRATEGIES else "uct"
         super().__init__(config, native, checks.clock(clock), checks.seed(seed))
-        if native != self._strategy:
+        if config.enabled and not isinstance(strategy, str):
+            self._router = strategy._router_for(self)
+        elif native != self._strategy:
             from draftpick.plugins.routing import router_for
 
-            self._router = router_for(self, strategy)
+            self._router = router_for(self, name)
         if agents is not None:
             self.add_agents(agents)
 
@@ -339,6 +342,18 @@ class Selector(Engine):
             stand_in._router = self._router.for_stand_in(stand_in)
         stand_in._start_pool()
         return stand_in
+
+
+def _strategy_name(strategy: object) -> str:
+    if not isinstance(strategy, str):
+        from draftpick.experiments import Experiment
+
+        if isinstance(strategy, Experiment):
+            for each in strategy.strategies.values():
+                _check_strategy(each)
+            return "experiment"
+    _check_strategy(strategy)
+    return str(strategy)
 
 
 def _check_strategy(strategy: object) -> None:

@@ -17,6 +17,8 @@ COMMANDS = {
     "record": "record",
     "cancel": "cancel",
     "stats": "stats",
+    "explain": "explain",
+    "report": "report",
     "agents": "agents",
     "import": "import_",
     "export": "export",

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from draftpick.cli.options import State, complete_agent, with_state
-from draftpick.cli.output import counted, note, print_json, print_table, say
+from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.errors import UnknownAgent, did_you_mean
+from draftpick.text import counted
 
 if TYPE_CHECKING:
     from draftpick import Selector

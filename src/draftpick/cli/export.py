@@ -5,8 +5,9 @@ import sys
 import click
 
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import counted, print_json, say
+from draftpick.cli.output import print_json, say
 from draftpick.cli.reading import FILE, format_option
+from draftpick.text import counted
 
 
 @click.command("export")

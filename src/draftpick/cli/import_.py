@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import counted, print_json, say
+from draftpick.cli.output import print_json, say
 from draftpick.cli.reading import FILE, read_file, reading_options
+from draftpick.text import counted
 
 
 @click.command("import")

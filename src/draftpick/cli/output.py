@@ -1,7 +1,6 @@
 """Text for the terminal. Whatever a user wrote comes out as plain text."""
 
 import math
-import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,14 +8,9 @@ from datetime import datetime
 
 import click
 
-# Control characters, line separators, lone surrogates and the marks that reorder text.
-_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from draftpick.text import plain
+
 UNKNOWN = "-"
-
-
-def plain(text: str) -> str:
-    """`text` on one line, with whatever a terminal would obey spelled as an escape."""
-    return _NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(line: str = "") -> None:
@@ -49,10 +43,6 @@ def print_table(
 def figure(value: float | None, spec: str) -> str:
     """`value` in the format `spec`, or a dash when it is unknown."""
     return UNKNOWN if value is None or math.isnan(value) else format(value, spec)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _for_json(data: object) -> object:

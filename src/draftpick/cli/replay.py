@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from draftpick.cli.options import State, comma_separated, scoring_options, with_state
-from draftpick.cli.output import counted, figure, note, print_json, print_table, say
+from draftpick.cli.output import figure, note, print_json, print_table, say
 from draftpick.cli.reading import FILE, read_file, reading_options
+from draftpick.text import counted
 
 if TYPE_CHECKING:
     from draftpick.replay import Baseline, Replay
@@ -24,6 +25,12 @@ if TYPE_CHECKING:
 @click.option("--in-flight", default=1, show_default=True, help="Picks that are open at a time.")
 @click.option("--unanswered", default=0.0, metavar="SHARE", help="Results that are never reported, 0 to 1.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same result.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="Draw the learning curves: .png, .svg or .pdf.",
+)
 @scoring_options
 @reading_options
 @with_state
@@ -36,6 +43,7 @@ def command(
     in_flight: int,
     unanswered: float,
     seed: int,
+    plot: str | None,
     **reading: Any,
 ) -> None:
     """Compare strategies on recorded outcomes.
@@ -45,6 +53,10 @@ def command(
     """
     from draftpick.replay import DEFAULT_STRATEGIES, replay
 
+    if plot is not None:
+        from draftpick.report.curves import check_plot, plot_replay
+
+        check_plot(plot)
     outcomes = None if table is None else read_file(table, **reading)
     with _progress() as progress:
         result = replay(
@@ -62,6 +74,9 @@ def command(
         print_json(result.to_dict())
     else:
         _print_result(result)
+    if plot is not None:
+        plot_replay(result, plot)
+        note(f"Drew the learning curves in {plot}")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.limits import MAX_TEXT_LENGTH
 
 if TYPE_CHECKING:
-    from draftpick import Pick, Selector
+    from draftpick import Experiment, Pick, Selector
 
 
 @click.command("select")
@@ -25,8 +25,11 @@ if TYPE_CHECKING:
     default="uct",
     show_default=True,
     metavar="STRATEGY",
-    help="uct, adaptive, round-robin, fixed, random, or a registered scorer.",
+    help="uct, adaptive, round-robin, fixed, random, or a registered scorer. "
+    "Several with weights make an experiment: adaptive=90,round-robin=10.",
 )
+@click.option("--key", help="In an experiment, tasks with the same key get the same variant.")
+@click.option("--experiment", metavar="NAME", help="The experiment's name.  [default: from its variants]")
 @scoring_options
 @click.option("--show-selection", is_flag=True, help="Show the reasoning and the ranking, on standard error.")
 @click.option("--dry-run", is_flag=True, help="Show the pick, and change nothing.")
@@ -38,6 +41,8 @@ def command(
     agents: list[str] | None,
     exclude: list[str] | None,
     strategy: str,
+    key: str | None,
+    experiment: str | None,
     show_selection: bool,
     dry_run: bool,
 ) -> None:
@@ -51,15 +56,19 @@ def command(
     if text == "-":
         text = click.open_file("-", encoding="utf-8", errors="replace").read(MAX_TEXT_LENGTH + 1)
 
+    chosen = _strategy(strategy, experiment)
+
     def pick_from(selector: "Selector") -> "Pick":
         if new := _strangers(selector, agents):
             selector.add_agents(new)
-        return selector.select(text, task_type=task_type, agents=agents, exclude=exclude, explain=True)
+        return selector.select(
+            text, task_type=task_type, agents=agents, exclude=exclude, explain=True, key=key
+        )
 
-    with state.open(strategy=strategy, read_only=dry_run) as selector:
+    with state.open(strategy=chosen, read_only=dry_run) as selector:
         if _strangers(selector, agents) and not dry_run:
             # A rehearsal, so that a pick that is refused leaves the pool as it was.
-            with state.read(strategy=strategy) as copy:
+            with state.read(strategy=chosen) as copy:
                 pick_from(copy)
         pick = pick_from(selector)
 
@@ -72,6 +81,18 @@ def command(
         say(pick.agent)
 
 
+def _strategy(text: str, experiment: str | None) -> "str | Experiment":
+    if "=" not in text:
+        if experiment is not None:
+            raise click.UsageError(
+                "--experiment needs weights, as in --agent-selection uct=90,round-robin=10"
+            )
+        return text
+    from draftpick.experiments import Experiment
+
+    return Experiment.parse(text, name=experiment)
+
+
 def _strangers(selector: "Selector", names: list[str] | None) -> list[str]:
     if not names:
         return []
@@ -81,6 +102,8 @@ def _strangers(selector: "Selector", names: list[str] | None) -> list[str]:
 
 def _explain(pick: "Pick") -> None:
     note(f"Task type: {pick.task_type}")
+    if pick.variant is not None:
+        note(f"Variant:   {pick.variant}")
     note(f"Selected:  {pick.agent}")
     note(f"Reason:    {pick.reason}")
     note()

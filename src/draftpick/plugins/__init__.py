@@ -8,6 +8,7 @@ from draftpick.plugins.context import (
     ProbeFilter,
     SelectionContext,
 )
+from draftpick.plugins.experiment import PipelineExperiment
 from draftpick.plugins.pipeline import Pipeline
 from draftpick.plugins.protocols import (
     RoleAssignerProtocol,
@@ -41,6 +42,7 @@ __all__ = [
     "PerformanceMonitor",
     "PersonaManager",
     "Pipeline",
+    "PipelineExperiment",
     "ProbeFilter",
     "RandomTeamSelector",
     "RoleAssignerProtocol",

@@ -1,6 +1,7 @@
 """A registered scorer as a selector's strategy."""
 
 from contextlib import suppress
+from copy import copy
 
 from draftpick._core.engine import Pick
 from draftpick.errors import NoAgentAvailable
@@ -18,8 +19,9 @@ EXPLAINED_AGENTS = 50
 class ScorerRouter:
     """Picks the candidate with the best score. Ties go to the earlier one in the pool."""
 
-    def __init__(self, selector: Selector, scorer: ScorerCaller, variant: str | None) -> None:
-        self._selector, self._scorer, self._variant = selector, scorer, variant
+    def __init__(self, selector: Selector, scorer: ScorerCaller) -> None:
+        self._selector, self._scorer = selector, scorer
+        self._variant: str | None = None
         self._scout = Scout(selector, SelectionContext())
 
     def select(
@@ -48,7 +50,13 @@ class ScorerRouter:
         return self._ranking(description, task_type, None, None, limit)
 
     def for_stand_in(self, selector: Selector) -> "ScorerRouter":
-        return ScorerRouter(selector, self._scorer, self._variant)
+        return ScorerRouter(selector, self._scorer)
+
+    def labelled(self, variant: str) -> "ScorerRouter":
+        """The same router, whose picks belong to an experiment's variant."""
+        twin = copy(self)
+        twin._variant = variant
+        return twin
 
     def _pick(
         self,
@@ -108,6 +116,6 @@ class ScorerRouter:
         ]
 
 
-def router_for(selector: Selector, name: str, variant: str | None = None) -> ScorerRouter:
-    """Builds the scorer, once. `variant` labels the picks for an experiment."""
-    return ScorerRouter(selector, ScorerCaller(get_selection_registry().scorers, name), variant)
+def router_for(selector: Selector, name: str) -> ScorerRouter:
+    """Builds the scorer, once."""
+    return ScorerRouter(selector, ScorerCaller(get_selection_registry().scorers, name))

@@ -1,0 +1,179 @@
+"""Recommendations, the most pressing kind first. Each rule asks for more evidence than luck would give."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from draftpick.report.counts import iso_day, mean_of, tasks_of
+from draftpick.report.declines import Decline
+from draftpick.report.intervals import Z, ratio, wilson, z_for
+from draftpick.report.routes import LEAST_FOR_LEADER, LEAST_FOR_TYPE, Standings
+from draftpick.report.rows import ExperimentResult, Recommendation, Route
+from draftpick.report.words import amount, percent, points, shortened, with_span
+from draftpick.text import counted
+
+RECENT_DAYS = 7
+LEAST_TASKS = 20
+RETIRING_GAP = 0.10  # below what the leaders achieve on the same task types
+EQUAL_WITHIN = 0.05
+LEAST_SAVING = 0.25
+TOLERATED_UNANSWERED = 0.05
+TOLERATED_LOSS = 0.03  # of recent success, to agents known to be worse
+
+
+def from_experiments(experiments: Iterable[ExperimentResult]) -> Iterator[Recommendation]:
+    for experiment in experiments:
+        name, control = shortened(experiment.name), shortened(experiment.control)
+        for lift in experiment.lifts:
+            variant = shortened(lift.variant)
+            if lift.verdict in ("better", "worse"):
+                winner, loser = (variant, control) if lift.verdict == "better" else (control, variant)
+                yield Recommendation(
+                    "experiment",
+                    f"Prefer {winner} to {loser}",
+                    f"In the experiment “{name}”, {variant} changed success by "
+                    f"{with_span(lift.success, points, ' points')}.",
+                )
+            elif lift.verdict == "uneven split":
+                yield Recommendation(
+                    "experiment",
+                    f"Check how the picks of “{name}” are cancelled",
+                    f"The picks that remain for {variant} and {control} don't match their weights, "
+                    "so the two may no longer have the same kind of tasks.",
+                )
+
+
+def from_declines(standings: Standings, declines: Iterable[Decline]) -> Iterator[Recommendation]:
+    counts = standings.counts
+    for decline in declines:
+        if decline.agent < counts.pool_size:
+            agent = counts.agents[decline.agent]
+            task_type = None if decline.task_type is None else counts.task_types[decline.task_type]
+            where = f" at {shortened(task_type)}" if task_type else ""
+            yield Recommendation(
+                "worse",
+                f"Find out why {shortened(agent)} got worse{where}",
+                f"It has succeeded in {percent(decline.after)} of {decline.tasks_after:,} tasks since "
+                f"{iso_day(decline.day)}, down from {percent(decline.before)} of {decline.tasks_before:,} "
+                "like them.",
+                agent,
+                task_type,
+            )
+
+
+def unanswered(standings: Standings) -> Iterator[Recommendation]:
+    """Blames the agents that stand out, and the caller for what is spread over the rest."""
+    counts = standings.counts
+    lost, tasks = counts.by_agent(counts.pairs["unanswered"]), counts.by_agent(tasks_of(counts.pairs))
+    among_others = ratio(lost.sum() - lost, tasks.sum() - tasks, 0.0)
+    least, _ = wilson(lost, tasks, z_for(int((tasks > 0).sum())))
+    stands_out = (lost >= 3) & (least > np.maximum(TOLERATED_UNANSWERED, 2 * among_others))
+    for agent in sorted(np.flatnonzero(stands_out[: counts.pool_size]), key=lambda agent: -lost[agent]):
+        yield Recommendation(
+            "unanswered",
+            f"Check why {shortened(counts.agents[agent])} doesn't answer",
+            f"{lost[agent]:,.0f} of its {tasks[agent]:,.0f} picks ({percent(lost[agent] / tasks[agent])}) "
+            f"timed out with no outcome, against {percent(among_others[agent])} for the other agents.",
+            counts.agents[agent],
+        )
+    rest, of = lost[~stands_out].sum(), tasks[~stands_out].sum()
+    if rest >= 3 and rest > TOLERATED_UNANSWERED * of:
+        yield Recommendation(
+            "unanswered",
+            "Record or cancel every pick, or raise pick_timeout",
+            f"{rest:,.0f} of {of:,.0f} picks ({percent(rest / of)}) timed out with no outcome. "
+            "Each counts against the agent that got it.",
+        )
+
+
+def costly_exploration(standings: Standings) -> Iterator[Recommendation]:
+    counts, leader = standings.counts, standings.leader
+    recent = counts.since(counts.today + 1 - RECENT_DAYS)
+    tasks = tasks_of(recent)
+    # Taken together, many agents that are each tried too little to judge can still be clearly worse.
+    elsewhere = tasks * (standings.is_rival & (standings.tasks[leader] >= LEAST_TASKS))
+    sent = elsewhere.sum()
+    if sent < LEAST_TASKS:
+        return
+    won, assured = recent["successes"][elsewhere > 0].sum(), elsewhere @ standings.assured[leader]
+    loss = (assured - sent * wilson(won, sent)[1]) / tasks.sum()
+    if loss >= TOLERATED_LOSS:
+        yield Recommendation(
+            "exploration",
+            "Explore less: use the adaptive strategy, a lower exploration_constant or a smaller pool",
+            f"In the last {RECENT_DAYS} days, {percent(sent / tasks.sum())} of tasks went to an agent other "
+            f"than their type's leader. {percent(won / sent)} of those succeeded, where the leaders reach "
+            f"at least {percent(assured / sent)}. That cost about {100 * loss:.0f} points of success.",
+        )
+
+
+def to_retire(standings: Standings) -> Iterator[Recommendation]:
+    counts, running = standings.counts, standings.is_running
+    bar = standings.assured[standings.leader]
+    tasks, won = counts.by_agent(standings.tasks * running), counts.by_agent(standings.successes * running)
+    expected = ratio(counts.by_agent(standings.tasks * running * bar), tasks, 0.0)
+    has_a_niche = counts.by_agent(running & (~standings.is_rival | (standings.rate >= bar))) > 0
+    _, at_best = wilson(won, tasks, z_for(int((tasks >= LEAST_TASKS).sum())))
+    is_weak = (tasks >= LEAST_TASKS) & ~has_a_niche & (at_best < expected - RETIRING_GAP)
+    task_types = counts.by_agent(running)
+    for agent in sorted(
+        np.flatnonzero(is_weak), key=lambda agent: won[agent] - expected[agent] * tasks[agent]
+    ):
+        yield Recommendation(
+            "retire",
+            f"Retire {shortened(counts.agents[agent])}",
+            f"It succeeded in {percent(won[agent] / tasks[agent])} of {tasks[agent]:,.0f} tasks, where the "
+            f"leaders reach at least {percent(expected[agent])}. It was tried in "
+            f"{counted(int(task_types[agent]), 'task type')}, and leads in none.",
+            counts.agents[agent],
+        )
+
+
+def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:
+    """Sets each pair against the busiest agent of its task type, since that is where the money goes."""
+    counts, sums = standings.counts, standings.sums
+    is_known = standings.is_running & (sums["cost_count"] >= LEAST_TASKS)
+    busiest = counts.first_of_each_type(np.where(is_known, standings.tasks, -np.inf))[counts.task_type]
+    cost, quality, priced = mean_of(sums, "cost"), mean_of(sums, "quality"), np.maximum(sums["cost_count"], 1)
+    error = np.sqrt(standings.variance + standings.variance[busiest])
+    shortfall = standings.rate[busiest] - standings.rate + Z * error
+    cost_doubt = np.exp(Z * np.sqrt(1 / priced + 1 / priced[busiest]))
+    is_bargain = (
+        is_known
+        & (shortfall < EQUAL_WITHIN)
+        & ~(quality < quality[busiest] - EQUAL_WITHIN)
+        & (cost * np.maximum(cost_doubt, 1 / (1 - LEAST_SAVING)) < cost[busiest])
+    )
+    saving = (cost[busiest] - cost) * standings.tasks[busiest]
+    best = counts.first_of_each_type(np.where(is_bargain, saving, -np.inf))
+
+    def record_of(pair: int) -> str:
+        tasks = standings.tasks[pair]
+        return f"{percent(standings.successes[pair] / tasks)} of {tasks:,.0f}"
+
+    for pair in sorted(best[best >= 0], key=lambda pair: -saving[pair]):
+        dear = busiest[pair]
+        agent, task_type = counts.agents[counts.agent[pair]], counts.task_types[counts.task_type[pair]]
+        yield Recommendation(
+            "cheaper",
+            f"Give {shortened(task_type)} to {shortened(agent)}, which does as well for "
+            f"{percent(1 - cost[pair] / cost[dear])} less",
+            f"It succeeded in {record_of(pair)} tasks at a cost of {amount(cost[pair])} each; "
+            f"{shortened(counts.agents[counts.agent[dear]])} in {record_of(dear)} at {amount(cost[dear])}. "
+            "A cost_weight makes the selector act on this.",
+            agent,
+            task_type,
+        )
+
+
+def short_of_data(routes: Iterable[Route]) -> Iterator[Recommendation]:
+    for route in routes:
+        if route.verdict == "too little data":
+            leading = f", {route.leader.tasks:,} of them by its leading agent" if route.leader else ""
+            yield Recommendation(
+                "short of data",
+                f"Gather more outcomes for {shortened(route.task_type)}, or merge it with a similar type",
+                f"It has {counted(route.tasks, 'task')}{leading}. "
+                f"A verdict needs {LEAST_FOR_TYPE}, with {LEAST_FOR_LEADER} by a current candidate.",
+                task_type=route.task_type,
+            )

@@ -1,0 +1,104 @@
+"""From a selector to a `Report`."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from draftpick import checks
+from draftpick.errors import InvalidValue
+from draftpick.reasons import iso_time
+from draftpick.report import advice, comparison
+from draftpick.report.counts import Counts, figures, iso_day, summed
+from draftpick.report.declines import current_sums, find_declines
+from draftpick.report.extra import require_extra
+from draftpick.report.lift import experiment_results
+from draftpick.report.markdown import markdown
+from draftpick.report.routes import Standings
+from draftpick.report.rows import Findings, Traffic
+from draftpick.selector import Selector
+
+
+class Report(Findings, frozen=True):
+    """What `build` found, and its three forms. Only JSON holds every row of a long table."""
+
+    def __repr__(self) -> str:
+        return f"<Report: {self.overall.attempts:,} outcomes, {len(self.agents):,} agents>"
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+
+    def to_markdown(self) -> str:
+        return markdown(self)
+
+    def to_html(self) -> str:
+        """One page that loads nothing else. It needs the `report` extra."""
+        require_extra("An HTML report", "jinja2", "matplotlib")
+        from draftpick.report.page import page
+
+        return page(self)
+
+
+def build(selector: Selector) -> Report:
+    """Reports on all that the selector knows, over its retention window. It changes nothing."""
+    if not isinstance(selector, Selector):
+        raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
+    counts, experiments = Counts.of(selector), experiment_results(selector)
+    declines = find_declines(counts)
+    standings = Standings(counts, current_sums(counts, declines))
+    routes = standings.routes()
+    obstacle = comparison.obstacle(counts)
+    baseline = None if obstacle else comparison.estimate_baseline(counts)
+
+    pairs, days = counts.pairs, counts.days["day"]
+    agents = figures(summed(pairs, counts.agent, len(counts.agents)), counts.agents, None)
+    task_types = figures(summed(pairs, counts.task_type, len(counts.task_types)), None, counts.task_types)
+    return Report(
+        generated_at=iso_time(selector._now()),
+        first_day=iso_day(days.min()) if len(days) else None,
+        last_day=iso_day(days.max()) if len(days) else None,
+        overall=figures(summed(pairs, np.zeros(len(pairs), np.int64), 1), None, None)[0],
+        baseline=baseline,
+        no_baseline_because=obstacle,
+        targets=comparison.targets(baseline, experiments),
+        experiments=experiments,
+        recommendations=[
+            *advice.from_declines(standings, declines),
+            *advice.unanswered(standings),
+            *advice.from_experiments(experiments),
+            *advice.costly_exploration(standings),
+            *advice.cheaper_equals(standings),
+            *advice.to_retire(standings),
+            *advice.short_of_data(routes),
+        ],
+        routing=routes,
+        agents=sorted(agents, key=lambda row: -row.attempts),
+        removed_agents=counts.agents[counts.pool_size :],
+        task_types=sorted(task_types, key=lambda row: -row.attempts),
+        pairs=figures(
+            pairs,
+            [counts.agents[agent] for agent in counts.agent.tolist()],
+            [counts.task_types[task_type] for task_type in counts.task_type.tolist()],
+        ),
+        traffic=_traffic(counts),
+    )
+
+
+def _traffic(counts: Counts) -> list[Traffic]:
+    width = max(len(counts.agents), 1)
+    keys, groups = np.unique(
+        counts.days["day"].astype(np.int64) * width + counts.days["agent"], return_inverse=True
+    )
+    sums = (
+        np.bincount(groups, counts.days[name]).astype(np.int64).tolist() for name in ("attempts", "successes")
+    )
+    dates = {day: iso_day(day) for day in np.unique(keys // width).tolist()}
+    return [
+        Traffic(dates[key // width], counts.agents[key % width], attempts, successes)
+        for key, attempts, successes in zip(keys.tolist(), *sums, strict=True)
+        if attempts
+    ]

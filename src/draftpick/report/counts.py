@@ -1,0 +1,165 @@
+"""A selector's sums as arrays: for each pair and day, and for each pair."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Self
+
+import numpy as np
+
+from draftpick.report.intervals import Array, ratio, wilson
+from draftpick.report.rows import Estimate, Figures
+from draftpick.selector import Selector
+
+DAY = 86_400
+MEASURES = ("duration", "quality", "cost")
+_COUNTS = ("attempts", "successes", *(f"{measure}_count" for measure in MEASURES))
+SUMS = np.dtype([(name, "f8") for name in ("unanswered", *_COUNTS, *MEASURES)])
+# The DayRow struct of ext/sums.pxd.
+DAY_ROW = np.dtype(
+    [
+        ("agent", "u4"),
+        ("task_type", "u4"),
+        ("last_updated", "f8"),
+        ("day", "i4"),
+        ("unanswered", "i4"),
+        *((name, "i8") for name in _COUNTS),
+        *((name, "f8") for name in (*MEASURES, "shortfall")),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Agents and task types are known by their places in the two lists."""
+
+    agents: list[str]  # the pool, then those that have left it
+    task_types: list[str]  # those with any history, sorted
+    pool_size: int
+    today: int
+    days: Array  # DAY_ROW
+    pair_of_day: Array
+    pairs: Array  # SUMS, in order of task type, then agent
+    agent: Array  # of each pair, like the two below
+    task_type: Array
+    is_candidate: Array
+    rosters: list[Array]  # each distinct set of candidates
+    roster_of_type: Array
+
+    @classmethod
+    def of(cls, selector: Selector) -> Self:
+        agent_names, type_names, packed = selector._days()
+        days = day_rows(packed)
+        pool = selector.agents
+        agents = list(dict.fromkeys([*pool, *(agent_names[i] for i in np.unique(days["agent"]).tolist())]))
+        task_types = sorted({type_names[i] for i in np.unique(days["task_type"]).tolist()})
+        places = {name: place for place, name in enumerate(agents)}
+        days["agent"] = _renumber(days["agent"], agent_names, places)
+        days["task_type"] = _renumber(
+            days["task_type"], type_names, {name: place for place, name in enumerate(task_types)}
+        )
+        width = max(len(agents), 1)
+        keys, pair_of_day = np.unique(
+            days["task_type"].astype(np.int64) * width + days["agent"], return_inverse=True
+        )
+        task_type, agent = np.divmod(keys, width)
+
+        rosters, roster_of_type = _rosters(selector, task_types, places, len(pool))
+        listed = np.concatenate([number * width + roster for number, roster in enumerate(rosters)])
+        is_candidate = np.isin(roster_of_type[task_type] * width + agent, listed)
+        pairs = summed(days, pair_of_day, len(keys))
+        today = int(selector._now() // DAY)
+        return cls(
+            agents, task_types, len(pool), today, days, pair_of_day, pairs,
+            agent, task_type, is_candidate, rosters, roster_of_type,
+        )  # fmt: skip
+
+    def by_agent(self, values: Array) -> Array:
+        return np.bincount(self.agent, values, len(self.agents))
+
+    def by_type(self, values: Array) -> Array:
+        return np.bincount(self.task_type, values, len(self.task_types))
+
+    def since(self, day: int | Array) -> Array:
+        """Each pair's sums from a day on: one day for all, or one for each pair."""
+        kept = self.days["day"] >= (day if isinstance(day, int) else day[self.pair_of_day])
+        return summed(self.days[kept], self.pair_of_day[kept], len(self.pairs))
+
+    def untried(self) -> Array:
+        """For each task type, how many of its candidates have no history in it."""
+        sizes = np.array([len(roster) for roster in self.rosters])
+        untried: Array = sizes[self.roster_of_type] - self.by_type(self.is_candidate).astype(np.int64)
+        return untried
+
+    def first_of_each_type(self, merit: Array) -> Array:
+        """Each task type's pair with the most merit, or -1 where none has a finite one."""
+        order = np.lexsort((-merit, self.task_type))
+        best = order[np.searchsorted(self.task_type, np.arange(len(self.task_types)))]
+        return np.where(np.isfinite(merit[best]), best, -1)
+
+
+def day_rows(packed: bytes) -> Array:
+    rows = np.frombuffer(packed, DAY_ROW)
+    active: Array = rows[tasks_of(rows) > 0]
+    return active
+
+
+def tasks_of(sums: Array) -> Array:
+    """An unanswered pick is a task that was not done, so comparisons count it."""
+    tasks: Array = sums["attempts"] + sums["unanswered"]
+    return tasks
+
+
+def mean_of(sums: Array, measure: str) -> Array:
+    return ratio(sums[measure], sums[f"{measure}_count"])
+
+
+def summed(rows: Array, groups: Array, size: int) -> Array:
+    sums = np.zeros(size, SUMS)
+    for name in SUMS.names or ():
+        sums[name] = np.bincount(groups, rows[name], size)
+    return sums
+
+
+def rates(successes: Array, trials: Array) -> list[Estimate | None]:
+    columns = (column.tolist() for column in (ratio(successes, trials), *wilson(successes, trials)))
+    return [None if rate != rate else Estimate(rate, *ends) for rate, *ends in zip(*columns, strict=True)]
+
+
+def known(values: Array) -> list[float | None]:
+    return [None if value != value else value for value in values.tolist()]
+
+
+def figures(sums: Array, agents: list[str] | None, task_types: list[str] | None) -> list[Figures]:
+    everyone = [None] * len(sums)
+    return list(
+        map(
+            Figures,
+            agents or everyone,
+            task_types or everyone,
+            *(sums[name].astype(np.int64).tolist() for name in ("attempts", "successes", "unanswered")),
+            rates(sums["successes"], sums["attempts"]),
+            *(known(mean_of(sums, measure)) for measure in MEASURES),
+        )
+    )
+
+
+def iso_day(day: int) -> str:
+    return (date(1970, 1, 1) + timedelta(int(day))).isoformat()
+
+
+def _renumber(numbers: Array, names: list[str], places: dict[str, int]) -> Array:
+    renumbered: Array = np.array([places.get(name, 0) for name in names], np.uint32)[numbers]
+    return renumbered
+
+
+def _rosters(
+    selector: Selector, task_types: list[str], places: dict[str, int], pool_size: int
+) -> tuple[list[Array], Array]:
+    """The first roster is the whole pool, which serves every type that the configuration leaves out."""
+    rosters, roster_of_type = [np.arange(pool_size)], np.zeros(len(task_types), np.int64)
+    configured = {entry.type for entry in selector.config.task_types}
+    for number, task_type in enumerate(task_types):
+        if task_type in configured and (names := selector._candidates(task_type)) is not None:
+            roster_of_type[number] = len(rosters)
+            rosters.append(np.array([places[name] for name in names if name in places], np.int64))
+    return rosters, roster_of_type

@@ -1,0 +1,84 @@
+"""A replay's learning curves."""
+
+import os
+from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from draftpick.errors import InvalidValue
+from draftpick.files.atomic import replacing
+from draftpick.report.extra import require_extra
+from draftpick.text import counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from draftpick.replay import Replay
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def check_plot(path: str | os.PathLike[str]) -> None:
+    """Raises what can be known before a replay has taken its time."""
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InvalidValue(f"a plot's name must end in {', '.join(FORMATS)}, unlike {os.fspath(path)!r}")
+    if not Path(path).parent.is_dir():
+        raise InvalidValue(f"there is no folder {os.fspath(Path(path).parent)!r} for the plot")
+    require_extra("A plot", "matplotlib")
+
+
+def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
+    """Draws each strategy's success rate, and its gain so far, against the tasks done."""
+    check_plot(path)
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    from draftpick.report.drawing import COLOURS, QUIET, house_style, label
+
+    with house_style():
+        figure = Figure((11, 4.2), dpi=130)
+        success, gain = figure.subplots(1, 2)
+        looks = zip(cycle(COLOURS[:-1]), cycle("osD^v"))
+        for strategy, (colour, marker) in zip(result.strategies, looks, strict=False):
+            for axes, curve in ((success, strategy.success_curve), (gain, strategy.gain_curve)):
+                axes.plot(
+                    result.checkpoints,
+                    curve,
+                    color=colour,
+                    marker=marker,
+                    markersize=5,
+                    markevery=_marks(curve),
+                )
+        for baseline, dashes in ((result.best_agent, "--"), (result.random_agent, ":")):
+            success.axhline(baseline.success_rate, color=QUIET, linestyle=dashes, linewidth=1)
+            gain.axhline(baseline.gain, color=QUIET, linestyle=dashes, linewidth=1)
+        _finish(success, "Success rate at the time")
+        _finish(gain, "Gain so far, in points over a random agent")
+        success.yaxis.set_major_formatter(PercentFormatter(1))
+        names = [
+            *(label(each.name) for each in result.strategies),
+            "best agent in hindsight",
+            "a random agent",
+        ]
+        legend = figure.legend(
+            gain.get_lines(), ["-"] * len(names), loc="outside right center", frameon=False
+        )
+        # Set afterwards, because a legend drops a name that starts with an underscore.
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)
+        figure.suptitle(
+            f"{counted(result.agents, 'simulated agent' if result.simulated else 'agent')}, "
+            f"{counted(result.task_types, 'task type')}; mean of {counted(result.runs, 'run')}"
+        )
+        with replacing(path) as draft:
+            figure.savefig(draft, format=Path(path).suffix[1:].lower())
+
+
+def _marks(curve: tuple[float, ...]) -> int:
+    return max(1, len(curve) // 8)
+
+
+def _finish(axes: "Axes", title: str) -> None:
+    axes.set(xlabel="Tasks", title=title, xlim=(0, None))
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.grid()

@@ -1,0 +1,276 @@
+"""What a report says, in order, for Markdown and HTML alike. All text here is plain; they escape it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from heapq import nlargest
+from itertools import groupby
+from typing import NamedTuple
+
+from draftpick.report.rows import (
+    Contender,
+    Estimate,
+    ExperimentResult,
+    Figures,
+    Findings,
+    Lift,
+    Route,
+    Target,
+)
+from draftpick.report.words import UNKNOWN, amount, change, percent, points, shortened, span
+from draftpick.text import counted
+
+MOST_AGENTS = 100
+MOST_TYPES = 30
+MOST_AGENTS_OF_TYPE = 15
+MOST_EXPERIMENTS = 5
+MOST_OF_A_KIND = 2
+
+HOW_TO_START = (
+    'draftpick select "Audit the auth flow"     # prints an agent, and the id of the pick',
+    "draftpick record PICK_ID --success         # once the task has ended",
+    "draftpick import outcomes.csv              # or bring the history that you have",
+)
+_TONES = {
+    "met": "good",
+    "better": "good",
+    "clear": "good",
+    "missed": "bad",
+    "worse": "bad",
+    "uneven split": "bad",
+}
+_MORE = {
+    "worse": "declines",
+    "unanswered": "agents that don't answer",
+    "experiment": "results of experiments",
+    "cheaper": "cheaper equals",
+    "retire": "agents to retire",
+    "short of data": "task types short of data",
+}
+
+
+class Cell(NamedTuple):
+    text: str
+    aside: str = ""  # said more quietly, in brackets
+    tone: str | None = None  # a verdict's: good, bad or open
+    bar: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    align: str  # a < or > for each column
+    rows: list[list[Cell]]
+    title: str = ""
+    left_out: int = 0
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lead: str = ""
+    tables: list[Table] = field(default_factory=list)
+    note: str = ""
+
+
+class Step(NamedTuple):
+    action: str
+    evidence: str
+    more: str
+
+
+def scope(report: Findings) -> str:
+    if report.first_day is None:
+        return f"As of {report.generated_at[:10]}"
+    agents = sum(1 for row in report.agents if row.attempts or row.unanswered)
+    return (
+        f"{counted(report.overall.attempts, 'outcome')} from {counted(agents, 'agent')} in "
+        f"{counted(len(report.task_types), 'task type')}, {_period(report.first_day, report.last_day)} (UTC)"
+    )
+
+
+def steps(report: Findings) -> list[Step]:
+    shown = []
+    for kind, group in groupby(report.recommendations, lambda each: each.kind):
+        found = list(group)
+        shown += [Step(each.action, each.evidence, "") for each in found[:MOST_OF_A_KIND]]
+        if len(found) > MOST_OF_A_KIND:
+            shown[-1] = shown[-1]._replace(more=f"The JSON report has all {len(found):,} {_MORE[kind]}.")
+    return shown
+
+
+def targets(report: Findings) -> Section:
+    rows = [_target_row(target) for target in report.targets]
+    notes = ["Rework is the share of tasks that don't succeed at the first attempt."]
+    if any(target.basis == "estimate" for target in report.targets):
+        notes.append(
+            "An estimate sets all recorded outcomes, imported ones too, against an even split of the same "
+            "tasks, which is what random and round-robin both give. It allows for agents that were dropped "
+            "after a bad start. Only an experiment measures the difference."
+        )
+    table = Table(["Target", "Goal", "Result (95% interval)", "Basis", "Status"], "<>><<", rows)
+    return Section("Against the targets", tables=[table], note=" ".join(notes))
+
+
+def experiments(report: Findings) -> list[Section]:
+    return [_experiment(experiment) for experiment in report.experiments[:MOST_EXPERIMENTS]]
+
+
+def routing(report: Findings) -> Section:
+    headers = ["Task type", "Tasks", "Verdict", "Leader", "Success", "Runner-up", "Success"]
+    rows = [_route_row(route) for route in report.routing[:MOST_TYPES]]
+    return Section(
+        "Best agent for each task type",
+        tables=[Table(headers, "<><<><>", rows, left_out=len(report.routing) - len(rows))],
+        note="The leader has the best assured rate: the low end of its interval. It is clear when every "
+        "other candidate that was tried is behind it with 95% confidence. Unanswered picks count against an "
+        "agent, and one that got worse is judged on the days since.",
+    )
+
+
+def agents(report: Findings) -> Section:
+    table = _figures_table(
+        report, report.agents[:MOST_AGENTS], len(report.agents), set(report.removed_agents)
+    )
+    return Section(
+        "Agents",
+        tables=[table],
+        note="The busiest first. Agents get different mixes of tasks, so compare them within a task type.",
+    )
+
+
+def task_types(report: Findings) -> Section:
+    pairs: dict[str | None, list[Figures]] = defaultdict(list)
+    for pair in report.pairs:
+        pairs[pair.task_type].append(pair)
+    tables, removed = [], set(report.removed_agents)
+    for kind in report.task_types[:MOST_TYPES]:
+        busiest = nlargest(MOST_AGENTS_OF_TYPE, pairs[kind.task_type], key=lambda row: row.attempts)
+        title = f"{shortened(kind.task_type or '')}: {counted(kind.attempts, 'outcome')}"
+        if kind.success_rate:
+            title += f", {percent(kind.success_rate.value)} success"
+        tables.append(_figures_table(report, busiest, len(pairs[kind.task_type]), removed, title))
+    rest = len(report.task_types) - len(tables)
+    note = f"The JSON report has {counted(rest, 'more task type')}." if rest else ""
+    return Section("Agents in each task type", tables=tables, note=note)
+
+
+def _period(first: str, last: str | None) -> str:
+    return f"on {first}" if first == last else f"{first} to {last}"
+
+
+def _verdict(word: str) -> Cell:
+    return Cell(word, tone=_TONES.get(word, "open"))
+
+
+def _lead(estimate: Estimate | None) -> Cell:
+    return Cell(f"{points(estimate.value)} points", span(estimate, points)) if estimate else Cell(UNKNOWN)
+
+
+def _relative(estimate: Estimate | None) -> Cell:
+    return Cell(change(estimate.value), span(estimate, change)) if estimate else Cell(UNKNOWN)
+
+
+def _target_row(target: Target) -> list[Cell]:
+    is_relative = target.unit == "relative"
+    return [
+        Cell(target.name),
+        Cell(change(target.goal) if is_relative else f"{100 * target.goal:+.0f} points"),
+        _relative(target.result) if is_relative else _lead(target.result),
+        Cell(target.basis or UNKNOWN),
+        _verdict(target.status),
+    ]
+
+
+def _experiment(experiment: ExperimentResult) -> Section:
+    lifts = {lift.variant: lift for lift in experiment.lifts}
+    rows = [
+        [
+            Cell(
+                shortened(variant.name),
+                "" if variant.strategy == variant.name else shortened(variant.strategy),
+            ),
+            Cell(percent(variant.weight)),
+            Cell(f"{variant.picks:,}", f"{variant.unanswered:,} unanswered" if variant.unanswered else ""),
+            Cell(percent(variant.successes / variant.picks if variant.picks else None)),
+            *_lift_cells(lifts.get(variant.name)),
+        ]
+        for variant in sorted(experiment.variants, key=lambda variant: variant.name not in lifts)
+    ]
+    period = _period(experiment.first_day, experiment.last_day)
+    notes = [
+        "These 95% intervals hold however often you look. The variants learn from each other's outcomes."
+    ]
+    if experiment.splits > 1:
+        notes.append("The weights changed, so the lift compares like periods and need not match the totals.")
+    if in_flight := sum(variant.in_flight for variant in experiment.variants):
+        notes.append(f"The lift allows for any ending of the {counted(in_flight, 'pick')} in flight.")
+    if any(lift.verdict == "too few keys" for lift in experiment.lifts):
+        notes.append("Most of a variant's tasks share a few keys, whose luck would pass for its own.")
+    return Section(
+        f"Experiment: {shortened(experiment.name)}",
+        f"Measured against {shortened(experiment.control)}, {period}.",
+        [
+            Table(
+                ["Variant", "Weight", "Picks", "Success", "Lift", "Time", "Cost", "Verdict"], "<>>>>>><", rows
+            )
+        ],
+        " ".join(notes),
+    )
+
+
+def _lift_cells(lift: Lift | None) -> list[Cell]:
+    if lift is None:
+        return [Cell(""), Cell(""), Cell(""), Cell("control")]
+    return [
+        _lead(lift.success),
+        _relative(lift.time_change),
+        _relative(lift.cost_change),
+        _verdict(lift.verdict),
+    ]
+
+
+def _route_row(route: Route) -> list[Cell]:
+    def cells(contender: Contender | None) -> list[Cell]:
+        if contender is None:
+            return [Cell(UNKNOWN), Cell("")]
+        rate = Cell(percent(contender.success_rate.value), f"of {contender.tasks:,}")
+        return [Cell(shortened(contender.agent)), rate]
+
+    verdict = _verdict(route.verdict)._replace(aside=f"{route.untried:,} untried" if route.untried else "")
+    return [
+        Cell(shortened(route.task_type)),
+        Cell(f"{route.tasks:,}"),
+        verdict,
+        *cells(route.leader),
+        *cells(route.runner_up),
+    ]
+
+
+def _figures_table(
+    report: Findings, shown: list[Figures], of: int, removed: set[str], title: str = ""
+) -> Table:
+    """A measure that was never recorded gets no column."""
+    overall = report.overall
+    columns = {
+        "Agent": [
+            Cell(shortened(row.agent or ""), "removed" if row.agent in removed else "") for row in shown
+        ],
+        "Attempts": [Cell(f"{row.attempts:,}") for row in shown],
+        "Success (95% interval)": [
+            Cell(percent(rate.value), span(rate), bar=rate) if (rate := row.success_rate) else Cell(UNKNOWN)
+            for row in shown
+        ],
+    }
+    if overall.unanswered:
+        columns["Unanswered"] = [Cell(f"{row.unanswered:,}") for row in shown]
+    if overall.mean_duration is not None:
+        columns["Time"] = [Cell(amount(row.mean_duration, " s")) for row in shown]
+    if overall.mean_quality is not None:
+        columns["Quality"] = [
+            Cell(UNKNOWN if row.mean_quality is None else f"{row.mean_quality:.2f}") for row in shown
+        ]
+    if overall.mean_cost is not None:
+        columns["Cost"] = [Cell(amount(row.mean_cost)) for row in shown]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table(list(columns), "<".ljust(len(columns), ">"), rows, title, of - len(shown))

@@ -1,0 +1,54 @@
+"""The look that all pictures share."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+
+from draftpick.report.words import shortened
+from draftpick.text import plain
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+INK, QUIET, GREY, FAINT = "#1b2430", "#566170", "#c3cad3", "#eceff3"
+LONGEST_LABEL = 36
+
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",  # the reader's browser has fonts for more scripts than Matplotlib does
+    "svg.hashsalt": "draftpick",
+    "font.size": 9,
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
+    **dict.fromkeys(("xtick.color", "ytick.color"), GREY),
+}
+_lock = threading.Lock()  # Matplotlib's settings are global.
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with _lock, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def label(name: str | None, length: int = LONGEST_LABEL) -> str:
+    return shortened(plain(name or ""), length)
+
+
+def spread(places: list[float], gap: float, top: float) -> list[float]:
+    """Moves labels, given in rising order, until they are `gap` apart and none is above `top`."""
+    moved = places[:]
+    for i in range(1, len(moved)):
+        moved[i] = max(moved[i], moved[i - 1] + gap)
+    for i in reversed(range(len(moved))):
+        moved[i] = min(moved[i], moved[i + 1] - gap if i + 1 < len(moved) else top)
+    return moved

@@ -1,0 +1,131 @@
+"""What an even split of the tasks would have achieved, from outcomes that were not split evenly.
+
+A bandit drops an agent after a bad start and keeps one after a good start, so the plain mean of the
+agents' rates is too low. A posterior mean has no such bias, whatever decided when to stop, as long as
+its prior is right. So the prior is fitted: a pair's rate is Beta around
+sigmoid(task type's level + agent's skill), and is worth `strength` tasks.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from draftpick.report.counts import Counts, tasks_of
+from draftpick.report.intervals import Array, Z
+from draftpick.report.rows import Estimate
+
+STRENGTHS = (1.5, 4.0, 10.0, 25.0, 80.0, 400.0)
+PLAUSIBLE = 2.0  # log-likelihood below the best, within which a strength can't be ruled out
+ROUNDS = 25
+LEVEL_VARIANCE = 4.0  # of a task type's level around the overall one, in logits
+SKILL_BINS = 16
+
+
+class Fit(NamedTuple):
+    rate: float
+    error: float
+    evidence: float
+
+
+def even_split_rate(counts: Counts) -> Estimate:
+    """The interval spans every strength that the outcomes allow, and the two beside the likeliest."""
+    fits = [_fit(counts, strength) for strength in STRENGTHS]
+    evidence = np.array([fit.evidence for fit in fits])
+    best = int(evidence.argmax())
+    allowed = [
+        fit
+        for place, fit in enumerate(fits)
+        if abs(place - best) <= 1 or fit.evidence > evidence[best] - PLAUSIBLE
+    ]
+    return Estimate(
+        float(np.average([fit.rate for fit in fits], weights=np.exp(evidence - evidence[best]))),
+        max(0.0, min(fit.rate - Z * fit.error for fit in allowed)),
+        min(1.0, max(fit.rate + Z * fit.error for fit in allowed)),
+    )
+
+
+def _fit(counts: Counts, strength: float) -> Fit:
+    tasks, successes = tasks_of(counts.pairs), counts.pairs["successes"]
+    overall = math.log((successes.sum() + 1) / ((tasks - successes).sum() + 1))
+    level, skill = np.full(len(counts.task_types), overall), np.zeros(len(counts.agents))
+    is_tried, skill_variance = counts.by_agent(tasks) > 0, 0.5
+    # What a pair's outcomes are worth as evidence of its prior mean: never more than strength + 1 tasks.
+    worth = tasks * (strength + 1) / (tasks + strength)
+    observed = successes / tasks
+
+    def slopes() -> tuple[Array, Array, Array]:
+        prior = _sigmoid(level[counts.task_type] + skill[counts.agent])
+        return prior, worth * (observed - prior), worth * prior * (1 - prior)
+
+    for _ in range(ROUNDS):
+        _, slope, curve = slopes()
+        level_precision = counts.by_type(curve) + 1 / LEVEL_VARIANCE
+        level += np.clip(
+            (counts.by_type(slope) - (level - overall) / LEVEL_VARIANCE) / level_precision, -1, 1
+        )
+        _, slope, curve = slopes()
+        skill_precision = counts.by_agent(curve) + 1 / skill_variance
+        skill += np.clip((counts.by_agent(slope) - skill / skill_variance) / skill_precision, -1, 1)
+        # Skills and levels trade off exactly, and left alone they would take long to settle it.
+        shift = skill[is_tried].mean()
+        skill[is_tried] -= shift
+        level += shift
+        skill_variance = float(
+            ((skill**2 + 1 / skill_precision)[is_tried].sum() + 0.5) / (is_tried.sum() + 1)
+        )
+
+    prior, _, _ = slopes()
+    wins, losses = strength * prior, strength * (1 - prior)
+    likelihood = _log_beta(wins + successes, losses + tasks - successes) - _log_beta(wins, losses)
+    evidence = likelihood.sum() - 0.5 * (
+        (skill**2 / skill_variance + np.log(skill_precision * skill_variance))[is_tried].sum()
+        + ((level - overall) ** 2 / LEVEL_VARIANCE + np.log(level_precision)).sum()
+    )
+
+    posterior, untried = (wins + successes) / (strength + tasks), counts.untried()
+    guess = _untried_rate(counts, level, skill)
+    weight = counts.by_type(tasks) / tasks.sum() / (np.bincount(counts.task_type) + untried)
+    rate = weight @ (counts.by_type(posterior) + untried * guess)
+
+    # Three sources of doubt: each pair's own rate, each task type's level and each agent's skill.
+    unseen = untried * guess * (1 - guess)
+    own = counts.by_type(posterior * (1 - posterior) / (strength + tasks + 1)) + unseen / (strength + 1)
+    leaning = prior * (1 - prior) * strength / (strength + tasks)
+    on_level = weight * (counts.by_type(leaning) + unseen)
+    on_skill = counts.by_agent(weight[counts.task_type] * leaning) + weight @ unseen / len(skill)
+    variance = weight**2 @ own + on_level**2 @ (1 / level_precision) + on_skill**2 @ (1 / skill_precision)
+    return Fit(float(rate), math.sqrt(variance), float(evidence))
+
+
+def _untried_rate(counts: Counts, level: Array, skill: Array) -> Array:
+    """For each task type, the mean prior of the candidates that it never tried.
+
+    Skills are put in bins, so that the work doesn't grow as agents times task types.
+    """
+    edges = np.linspace(skill.min(), skill.max(), SKILL_BINS + 1)[1:-1]
+    bins = np.searchsorted(edges, skill)
+    centres = np.bincount(bins, skill, SKILL_BINS) / np.maximum(np.bincount(bins, minlength=SKILL_BINS), 1)
+    listed = np.array([np.bincount(bins[roster], minlength=SKILL_BINS) for roster in counts.rosters])
+    cells = counts.task_type * SKILL_BINS + bins[counts.agent]
+    tried = np.bincount(cells, counts.is_candidate, len(level) * SKILL_BINS).reshape(-1, SKILL_BINS)
+    untried = listed[counts.roster_of_type] - tried
+    mean: Array = (untried * _sigmoid(level[:, None] + centres)).sum(1) / np.maximum(untried.sum(1), 1)
+    return mean
+
+
+def _sigmoid(logits: Array) -> Array:
+    rates: Array = 1 / (1 + np.exp(-np.clip(logits, -20, 20)))
+    return rates
+
+
+def _log_beta(first: Array, second: Array) -> Array:
+    logs: Array = _log_gamma(first) + _log_gamma(second) - _log_gamma(first + second)
+    return logs
+
+
+def _log_gamma(x: Array) -> Array:
+    """NumPy has none. Stirling's series, two steps up, is good to 3e-5."""
+    y = x + 2
+    logs: Array = (y - 0.5) * np.log(y) - y + 1 / (12 * y) - 1 / (360 * y**3) - np.log(x * (x + 1))
+    return logs + math.log(2 * math.pi) / 2

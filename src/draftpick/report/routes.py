@@ -1,0 +1,66 @@
+"""The best agent for each task type, where the outcomes can tell."""
+
+import numpy as np
+
+from draftpick.report.counts import Counts, rates, tasks_of
+from draftpick.report.intervals import ALPHA, Array, smoothed, upper_tail, wilson
+from draftpick.report.rows import Contender, Route, Verdict
+
+LEAST_FOR_TYPE = 30
+LEAST_FOR_LEADER = 10
+
+
+class Standings:
+    """Each pair against the leader of its task type: the candidate with the best assured rate."""
+
+    def __init__(self, counts: Counts, sums: Array) -> None:
+        self.counts, self.sums = counts, sums
+        self.tasks, self.successes = tasks_of(sums), sums["successes"]
+        self.rate, self.variance = smoothed(self.successes, self.tasks)
+        self.assured, _ = wilson(self.successes, self.tasks)
+        self.is_running = counts.is_candidate & (self.tasks > 0)
+        self.leaders = counts.first_of_each_type(np.where(self.is_running, self.assured, -np.inf))
+        self.leader = self.leaders[counts.task_type]  # of each pair; -1 where its type has none
+        self.is_rival = self.is_running & (np.arange(len(sums)) != self.leader)
+        # The standard errors by which each pair trails its leader.
+        self.behind = (self.rate[self.leader] - self.rate) / np.sqrt(
+            self.variance[self.leader] + self.variance
+        )
+
+    def routes(self) -> list[Route]:
+        """The busiest type first. A leader is clear if the chance that any rival is better is under 5%."""
+        counts = self.counts
+        doubts = counts.by_type(upper_tail(self.behind) * self.is_rival).tolist()
+        seconds = counts.first_of_each_type(np.where(self.is_rival, self.assured, -np.inf))
+        columns = zip(
+            counts.task_types,
+            counts.by_type(tasks_of(counts.pairs)).astype(np.int64).tolist(),
+            doubts,
+            self._contenders(self.leaders),
+            self._contenders(seconds),
+            counts.untried().tolist(),
+            strict=True,
+        )
+        routes = [
+            Route(name, tasks, _verdict(tasks, doubt, leader, second), leader, second, untried)
+            for name, tasks, doubt, leader, second, untried in columns
+        ]
+        return sorted(routes, key=lambda route: -route.tasks)
+
+    def _contenders(self, pairs: Array) -> list[Contender | None]:
+        tasks = np.where(pairs >= 0, self.tasks[pairs], 0)
+        found = rates(np.minimum(self.successes[pairs], tasks), tasks)
+        return [
+            Contender(self.counts.agents[agent], int(count), rate) if rate else None
+            for agent, count, rate in zip(
+                self.counts.agent[pairs].tolist(), tasks.tolist(), found, strict=True
+            )
+        ]
+
+
+def _verdict(tasks: int, doubt: float, leader: Contender | None, second: Contender | None) -> Verdict:
+    if leader is None or tasks < LEAST_FOR_TYPE or leader.tasks < LEAST_FOR_LEADER:
+        return "too little data"
+    if second is None:
+        return "no rival"
+    return "clear" if doubt < ALPHA else "too close to call"

@@ -1,0 +1,134 @@
+"""The parts of a report. Rates and their differences are fractions; an unknown figure is None."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Verdict = Literal["clear", "too close to call", "too little data", "no rival"]
+Kind = Literal["experiment", "worse", "unanswered", "exploration", "retire", "cheaper", "short of data"]
+
+
+class Estimate(Struct, frozen=True, gc=False):
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Figures(Struct, frozen=True, gc=False):
+    """The outcomes of one agent in one task type. None for either means all of them."""
+
+    agent: str | None
+    task_type: str | None
+    attempts: int
+    successes: int
+    unanswered: int
+    success_rate: Estimate | None
+    mean_duration: float | None
+    mean_quality: float | None
+    mean_cost: float | None
+
+
+class Baseline(Struct, frozen=True):
+    """The routing against an even split of the same tasks, estimated from the routing's own outcomes."""
+
+    achieved: float  # successes, of outcomes and unanswered picks
+    success_rate: Estimate  # of the even split
+    gain: Estimate
+    time_change: Estimate | None  # -0.2 is a fifth less
+
+
+class Target(Struct, frozen=True):
+    name: str
+    unit: Literal["absolute", "relative"]  # a difference of rates, or a fraction of the baseline
+    goal: float
+    result: Estimate | None
+    basis: Literal["measured", "estimate"] | None
+    status: Literal["met", "missed", "unclear", "no data"]
+
+
+class Contender(Struct, frozen=True, gc=False):
+    agent: str
+    tasks: int  # outcomes and unanswered picks; since its decline, if it had one
+    success_rate: Estimate
+
+
+class Route(Struct, frozen=True):
+    """Who should get a task type. `leader` is only the best guess unless the verdict is "clear"."""
+
+    task_type: str
+    tasks: int
+    verdict: Verdict
+    leader: Contender | None
+    runner_up: Contender | None
+    untried: int  # candidates with no outcome, of which the verdict says nothing
+
+
+class Recommendation(Struct, frozen=True):
+    kind: Kind
+    action: str
+    evidence: str
+    agent: str | None = None
+    task_type: str | None = None
+
+
+class VariantFigures(Struct, frozen=True):
+    name: str
+    strategy: str
+    weight: float  # in the latest split
+    picks: int  # outcomes and unanswered picks
+    successes: int
+    unanswered: int
+    in_flight: int
+    mean_duration: float | None
+    mean_cost: float | None
+
+
+class Lift(Struct, frozen=True):
+    """A variant against the control. The intervals hold however often one looks."""
+
+    variant: str
+    verdict: Literal[
+        "better", "worse", "no clear difference", "too little data", "too few keys", "uneven split"
+    ]
+    success: Estimate | None = None
+    time_change: Estimate | None = None
+    cost_change: Estimate | None = None
+
+
+class ExperimentResult(Struct, frozen=True):
+    name: str
+    control: str
+    first_day: str
+    last_day: str
+    splits: int  # how many sets of weights it has run under
+    variants: list[VariantFigures]
+    lifts: list[Lift]
+
+
+class Traffic(Struct, frozen=True, gc=False):
+    """An agent's outcomes on one UTC day."""
+
+    day: str
+    agent: str
+    attempts: int
+    successes: int
+
+
+class Findings(Struct, frozen=True):
+    generated_at: str
+    first_day: str | None
+    last_day: str | None
+    overall: Figures
+    baseline: Baseline | None
+    no_baseline_because: str | None
+    targets: list[Target]
+    experiments: list[ExperimentResult]  # the latest first
+    recommendations: list[Recommendation]  # the most pressing first
+    routing: list[Route]  # the busiest first, like `agents` and `task_types`
+    agents: list[Figures]
+    removed_agents: list[str]
+    task_types: list[Figures]
+    pairs: list[Figures]
+    traffic: list[Traffic]

@@ -1,0 +1,42 @@
+"""Figures as a report writes them."""
+
+from collections.abc import Callable
+
+from draftpick.report.rows import Estimate
+
+UNKNOWN = "-"
+LONGEST_NAME = 80
+
+
+def shortened(name: str, length: int = LONGEST_NAME) -> str:
+    """Cut in the middle, since names of models tend to differ at their ends."""
+    return name if len(name) <= length else f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
+
+
+def percent(rate: float | None) -> str:
+    if rate is None:
+        return UNKNOWN
+    # A rate that rounds to all or nothing, but isn't, gets a decimal.
+    return f"{rate:.1%}" if 0 < rate < 0.005 or 0.995 <= rate < 1 else f"{rate:.0%}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}"
+
+
+def change(fraction: float) -> str:
+    return f"{fraction:+z,.0%}"
+
+
+def span(estimate: Estimate, show: Callable[[float], str] = percent) -> str:
+    return f"{show(estimate.low)} to {show(estimate.high)}"
+
+
+def with_span(estimate: Estimate | None, show: Callable[[float], str] = percent, unit: str = "") -> str:
+    return UNKNOWN if estimate is None else f"{show(estimate.value)}{unit} ({span(estimate, show)})"
+
+
+def amount(value: float | None, unit: str = "") -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:,.0f}{unit}" if 100 <= value < 1e9 else f"{value:.3g}{unit}"

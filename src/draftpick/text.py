@@ -1,0 +1,15 @@
+"""Text for people to read, in a terminal or a report."""
+
+import re
+
+# Control characters, line separators, what is no character and the marks that reorder text.
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(text: str) -> str:
+    """`text` on one line, with whatever a terminal would obey spelled as an escape."""
+    return _NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
