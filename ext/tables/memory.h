@@ -42,6 +42,8 @@ static inline void prefer_huge_pages(void *start, size_t size)
         char *first = align_up(start, HUGE_PAGE);
         madvise(first, (size - (first - (char *)start)) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
+#else
+    (void)start, (void)size;
 #endif
 }
 
