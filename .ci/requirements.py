@@ -1,21 +1,29 @@
-"""Prints the requirements of one of draftpick's extras, to install them without building draftpick."""
+"""Prints the requirements of the named groups, to install them without building draftpick.
+
+A group is one of the extras, `base` for the dependencies, or `build` for the build's own.
+"""
 
 import re
 import sys
 import tomllib
 from pathlib import Path
 
-PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+PYPROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+GROUPS = {
+    "base": PYPROJECT["project"]["dependencies"],
+    "build": PYPROJECT["build-system"]["requires"],
+    **PYPROJECT["project"]["optional-dependencies"],
+}
 
 
-def requirements(extra):
-    for requirement in PROJECT["optional-dependencies"][extra]:
-        if own := re.fullmatch(r"draftpick\[(.+)\]", requirement):
-            for name in own[1].split(","):
-                yield from requirements(name.strip())
-        else:
-            yield requirement
+def requirements(*groups):
+    for group in groups:
+        for requirement in GROUPS[group]:
+            if own := re.fullmatch(r"draftpick\[(.+)\]", requirement):
+                yield from requirements(*own[1].replace(" ", "").split(","))
+            else:
+                yield requirement
 
 
 if __name__ == "__main__":
-    print(*requirements(sys.argv[1]), sep="\n")
+    print(*requirements(*sys.argv[1:]), sep="\n")
