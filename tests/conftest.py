@@ -13,6 +13,8 @@ OPTIONAL_PACKAGES = {
     "aragora",
     "duckdb",
     "fastembed",
+    "huggingface_hub",
+    "langchain_core",
     "langgraph",
     "litellm",
     "mcp",

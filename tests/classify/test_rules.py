@@ -1,6 +1,8 @@
+import sys
+
 import pytest
 
-from draftpick import Config, InvalidValue, Rule
+from draftpick import Config, ConfigError, InvalidValue, Rule
 from draftpick.classify import classifier_for, explain
 from draftpick.limits import MAX_TEXT_LENGTH
 
@@ -64,3 +66,9 @@ def test_patterns_that_would_backtrack_for_ever_finish():
 def test_rules_under_another_method_get_a_warning(caplog):
     assert classifier_for(Config(rules=[Rule("testing", any=["lunch"])])).classify("lunch") == "general"
     assert "the rules are not used" in caplog.text
+
+
+def test_a_pattern_without_re2_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "re2", None)
+    with pytest.raises(ConfigError, match=r"draftpick\[re2\]"):
+        Config(rules=[{"type": "testing", "regex": "never compiled before"}])

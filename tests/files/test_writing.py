@@ -58,7 +58,7 @@ def test_an_error_names_the_path_that_was_given(tmp_path):
     assert caught.value.filename == str(tmp_path / "missing" / "out.csv")
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and modes")
+@pytest.mark.skipif(os.name == "nt", reason="platform: needs POSIX links and modes")
 def test_a_link_and_a_private_mode_survive(tmp_path):
     target, link = tmp_path / "private.csv", tmp_path / "link.csv"
     target.touch(mode=0o600)

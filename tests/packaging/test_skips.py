@@ -12,7 +12,7 @@ CASES = {
     "test_program": "import pytest\ndef test(): pytest.skip('needs a server')",
     "test_module": "import pytest\npytest.importorskip('not_a_package')",
     "test_optional": "import sys\nsys.modules['polars'] = None\nimport polars",
-    "test_platform": "import pytest\n@pytest.mark.skipif(True, reason='platform: elsewhere')\ndef test(): ...",
+    "test_platform": "import pytest\n@pytest.mark.skipif(True, reason='platform: other')\ndef test(): ...",
     "test_misspelt": "def test(): import not_a_package",
 }
 
