@@ -3,6 +3,7 @@
 Our side is the whole of `Pipeline.select`, which also assigns roles and opens a pick for each member.
 """
 
+import gc
 from functools import cache
 from operator import itemgetter
 from random import Random
@@ -32,6 +33,14 @@ TARGETS = [
     Target("A team of 5 from 10 agents", "team 10", ("aragora, 10 agents",), at_least=1),
     Target("A team from 100,000 by a plugin with only `score_agent`", "plugin", BARE_LOOPS, at_most=1.3),
 ]
+
+
+@pytest.fixture(autouse=True)
+def without_collections():
+    """Collections over all these pools would be charged mostly to aragora, which allocates more."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @cache
@@ -65,7 +74,7 @@ def repeated(work, times):
     return repeat
 
 
-@pytest.mark.parametrize(("count", "times", "rounds"), [(SMALL, 500, 41), (LARGE, 1, 7)])
+@pytest.mark.parametrize(("count", "times", "rounds"), [(SMALL, 500, 41), (LARGE, 1, 5)])
 def test_aragora(measure, count, times, rounds):
     agents, requirements = pool(count, their_types.AgentProfile), their_types.TaskRequirements(*TASK)
     score, seat = theirs.ELOWeightedScorer().score_agent, theirs.DiverseTeamSelector().select_team
