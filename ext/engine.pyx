@@ -38,6 +38,7 @@ include "engine/history.pxi"
 include "engine/pool.pxi"
 include "engine/statistics.pxi"
 include "engine/open_picks.pxi"
+include "engine/drift.pxi"
 include "engine/ledger.pxi"
 
 # How it travels
@@ -45,6 +46,7 @@ include "engine/bytes.pxi"
 include "engine/pick.pxi"
 include "engine/events.pxi"
 include "engine/applying.pxi"
+include "engine/changes.pxi"
 include "engine/snapshot.pxi"
 
 # Who is best
@@ -52,6 +54,8 @@ include "engine/candidates.pxi"
 include "engine/tournament.pxi"
 include "engine/scoring.pxi"
 include "engine/uct.pxi"
+include "engine/fit.pxi"
+include "engine/adaptive.pxi"
 include "engine/ranking.pxi"
 include "engine/strategies.pxi"
 

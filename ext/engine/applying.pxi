@@ -104,6 +104,12 @@ cdef class Applier:
             ledger.add_to_variant(ledger.statistics.variant(first), &sums)
         elif kind == TURN:
             take_turn(ledger.statistics.task_type(second), ledger.pool.index_of(first), source.get_time())
+        elif kind == MARK:
+            apply_mark(self, first, second)
+        elif kind == CHANGE:
+            apply_change(self, first, second)
+        elif kind == RUNS:
+            apply_runs(self, first, second)
         elif kind == MEMBER:
             membership = source.get(PRESENT | SUPPLIED)
             ledger.set_membership(first, membership if membership & PRESENT else 0)

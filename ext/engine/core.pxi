@@ -35,6 +35,8 @@ cdef class State:
 
     def __cinit__(self, config, str strategy):
         self.config, self.ledger, self.strategies = config, Ledger(config), {}
+        detection = config.drift_detection
+        self.ledger.drift.is_on = strategy == "adaptive" if detection is None else detection
         self.candidates = Candidates(self.ledger.pool, config)
         self.strategy = self.strategy_named(strategy)
 
@@ -51,6 +53,7 @@ cdef class State:
 cdef class Core:
     cdef State state
     cdef object clock
+    cdef list untold               # changes that are marked, and not yet announced
     cdef double now                # never runs backward
     cdef size_t size_when_swept
     cdef uint64_t writer_id
@@ -71,7 +74,7 @@ cdef class Core:
         self.install(State(DEFAULT_CONFIG, "uct"))  # so that no call finds None, even before __init__
 
     def __init__(self, config, str strategy not None, clock):
-        self.clock, self.now = clock, EARLIEST
+        self.clock, self.now, self.untold = clock, EARLIEST, []
         self._store_id = random_bits()
         self.writer_id = random_bits()
         self.install(State(config, strategy))
@@ -179,6 +182,31 @@ cdef class Core:
         """
         self.begin_change()
         return self.write(events, may_defer, must_defer)
+
+    cdef inline int heed_alarms(self) except -1:
+        """Runs Python code if there are any."""
+        if self.state.ledger.drift.alarms.count:
+            self.mark_changes()
+        while self.untold:
+            self._announce(self.untold.pop(0))
+        return 0
+
+    cdef int mark_changes(self) except -1:
+        cdef Ledger ledger = self.state.ledger
+        cdef Indices alarms = ledger.drift.alarms
+        cdef Events events
+        cdef int was_on = hold_collector()
+        try:
+            while alarms.count:
+                alarms.count -= 1
+                events = Events()
+                change = judge_alarm(ledger, alarms.items[alarms.count], self.now, events)
+                if change is not None:
+                    self.write(events, may_defer=True, must_defer=True)
+                    self.untold.append(change)
+        finally:
+            release_collector(was_on)
+        return 0
 
     # For the replica, which must not make these calls from two threads at once.
 

@@ -15,6 +15,9 @@ cdef enum:  # These numbers are stored: add to them, and never reuse one.
     ONCE = 12
     WRITER = 13
     IF_FIRST = 14
+    MARK = 15
+    CHANGE = 16
+    RUNS = 17
 
 
 @cython.final

@@ -28,6 +28,8 @@ cdef class Watcher:
 cdef class Ledger:
     cdef Pool pool
     cdef Statistics statistics
+    cdef Drift drift
+    cdef int64_t answer_count  # outcomes and unanswered picks that were ever added
     cdef dict writers
     cdef size_t open_count
     cdef dict notes            # topic -> key -> bytes or float, for the layers above
@@ -45,6 +47,8 @@ cdef class Ledger:
         cdef int32_t age
         cdef double decay_factor = config.decay_factor
         self.pool, self.statistics = Pool(config), Statistics()
+        self.drift = Drift(self.statistics, self.pool, config)
+        self.drift.calendar = &self.calendar
         self.writers, self.notes, self.note_versions, self.watchers = {}, {}, {}, []
         self.retention_days = config.retention_days
         self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
@@ -92,6 +96,8 @@ cdef class Ledger:
         else:
             summarize(&self.statistics.pairs[pair].history, &self.calendar, summary)
             summary.in_flight = self.statistics.pairs[pair].in_flight
+            if self.drift.mark_count and self.drift.is_on:
+                self.drift.discount(pair, summary)
 
     cdef inline int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
         cdef Pair* entry = self.statistics.pairs + pair
@@ -100,6 +106,7 @@ cdef class Ledger:
             add_sums(sums_on(&entry.history, sums.day, &self.calendar), sums)
             add_sums(sums_on(&task_type.history, sums.day, &self.calendar), sums)
             entry.last_updated = max(entry.last_updated, last_updated)
+            self.answer_count += sums.attempts + sums.unanswered
             if variant:
                 self.add_to_variant(variant, sums)
             if self.last_changes is not None:
@@ -116,6 +123,8 @@ cdef class Ledger:
         cdef Day sums
         start_day(&sums, day_of(outcome.time))
         add_outcome(&sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+        if self.drift.is_on:
+            self.drift.hear(pair, sums.day, outcome.result == SUCCESS)
         return self.add(pair, variant, &sums, outcome.time)
 
     # Picks

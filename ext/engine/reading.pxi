@@ -139,6 +139,13 @@ cdef class Engine(Teams):
             put_days(out, ledger, &variant.history, DayRow(variant.index - 1, 0, 0, variant.history.newest))
         return names_of(ledger.statistics.variants[1:]), out.written()
 
+    @cython.critical_section
+    def _changes(self):
+        """The fields of each change within retention."""
+        cdef Ledger ledger = self.tick().ledger
+        changes = list(ledger.drift.changes.items())
+        return [(key[0], *change) for key, change in changes if day_of(change[0]) >= ledger.calendar.horizon]
+
     @property
     def _task_types(self):
         with cython.critical_section(self):

@@ -10,7 +10,9 @@ cdef class Recorder(Core):
         """
         cdef Outcome outcome
         check_outcome(&outcome, success, duration, quality, cost)
-        return self.settle(as_pick(pick_or_id), &outcome)
+        cdef bint is_first = self.settle(as_pick(pick_or_id), &outcome)
+        self.heed_alarms()
+        return is_first
 
     @cython.critical_section
     def cancel(self, pick_or_id):
@@ -96,9 +98,13 @@ cdef class Recorder(Core):
             self.check_pick(<Pick>checked[i])
             parsed[i].time = self.now
         if self.writes_through():
-            return self.settle_through_store(checked, parsed)
-        for i in range(len(rows)):
-            rows[i] = self.settle_here(state, <Pick>checked[i], parsed + i)
+            rows = self.settle_through_store(checked, parsed)
+        else:
+            for i in range(len(rows)):
+                rows[i] = self.settle_here(state, <Pick>checked[i], parsed + i)
+                if state.ledger.drift.alarms.count:
+                    self.mark_changes()
+        self.heed_alarms()
         return rows
 
     @cython.critical_section
@@ -125,6 +131,7 @@ cdef class Recorder(Core):
             ledger.add_outcome(ledger.pair_of(index, ledger.statistics.task_type(type_name)), 0, &outcome)
             if self.journal is not None:
                 self.journal.observe(name, type_name, &outcome)
+        self.heed_alarms()
 
     cdef inline str checked_task_type(self, task_type):
         cdef dict known_types = self.state.ledger.statistics.task_types_by_name

@@ -37,6 +37,7 @@ cdef class Contest(Tournament):
     cdef Indices changed        # pairs
     cdef bint is_current        # False: rebuild it, whatever `changed` holds
     cdef int32_t day
+    cdef uint64_t basis         # for the scoring to number what its lines rest on
     cdef uint64_t lists_version
     cdef Terms terms            # those that the lines were drawn with
     cdef size_t picks_on_old_means
@@ -67,6 +68,13 @@ cdef class Scoring(Watcher):
 
     cdef int stand(self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Standing* out) except -1:
         """Scores one agent. `pair` is NOBODY if it has no history in this type."""
+        return 0
+
+    cdef void keep_terms(self) noexcept:
+        """The last terms led to a pick. Only now may taking them have a lasting effect."""
+
+    cdef int catch_up(self, TaskType task_type, Contest contest) except -1:
+        """Marks the lines that have moved for any reason but a change to their own pair."""
         return 0
 
     cdef int pair_changed(self, TaskType task_type, int32_t pair) except -1:
@@ -152,6 +160,7 @@ cdef class Scoring(Watcher):
             self.contests[task_type.index] = Contest()
         cdef Contest contest = <Contest>self.contests[task_type.index]
         self.take_terms(task_type, &terms)
+        self.catch_up(task_type, contest)
         if (
             not contest.is_current
             or contest.day != self.ledger.calendar.today

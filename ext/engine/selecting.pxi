@@ -71,6 +71,7 @@ cdef class Picker(Recorder):
 
     cdef inline State ready(self, list agents):
         self.begin_change()
+        self.heed_alarms()  # those that other processes' outcomes raised
         if self.state.ledger.pool.present.count == 0:
             self._start_pool(agents or ())
         return self.state
@@ -93,6 +94,7 @@ cdef class Picker(Recorder):
         strategy.choose(candidates, self.dice, &choice)
         cdef Pick pick = self.pick_of(candidates, strategy.name, &choice, description, variant)
         self.open_pick(state, candidates.task_type, pick, &choice, type(strategy) is RoundRobin)
+        strategy.scoring.keep_terms()
         if self._trail is not None:
             self._trail.append(pick)
         return pick
@@ -114,6 +116,7 @@ cdef class Picker(Recorder):
         cdef Pick pick = self.pick_of(candidates, strategy.name, &choice, description, variant)
         if is_real:
             self.open_pick(state, candidates.task_type, pick, &choice, type(strategy) is RoundRobin)
+            strategy.scoring.keep_terms()
         else:
             self.dice.state = dice_before
         pick.ranking = tuple(ranking.rows(strategy.name))

@@ -81,6 +81,7 @@ cdef bytes snapshot(Ledger ledger):
     write_pool(ledger, events)
     write_sums(ledger, events)
     write_picks(ledger, events)
+    write_drift(ledger, events)
     for topic, notes in ledger.notes.items():
         for key, value in (<dict>notes).items():
             if isinstance(value, float):

@@ -101,6 +101,7 @@ cdef int assess(Scoring scoring, TaskType task_type, int32_t agent, Choice* choi
 # name -> (how it chooses, how it scores)
 cdef dict STRATEGY_PARTS = {
     "uct": (Strategy, Uct),
+    "adaptive": (Strategy, Adaptive),
     "round-robin": (RoundRobin, Uct),
     "fixed": (Fixed, Uct),
     "random": (Random, Uct),

@@ -26,8 +26,8 @@ cdef class Uct(Scoring):
     cdef int stand(self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Standing* out) except -1:
         cdef Summary own
         self.ledger.summarize(pair, &own)
-        cdef double answered = own.decayed_attempts + own.decayed_unanswered
-        cdef double worth = own.decayed_successes - self.quality_weight * own.decayed_shortfall
+        cdef double answered = own.decayed_attempts + own.decayed_unanswered - own.discounted_attempts
+        cdef double worth = worth_of(&own, self.quality_weight) - own.discounted_successes
         out.exploitation = worth / answered if answered > 0 else self.neutral_prior
         if self.time_weight:
             out.exploitation -= self.time_weight * mean_or(

@@ -100,8 +100,8 @@ TARGET static void KERNEL(score)(const ScoreInputs *inputs, int64_t count, doubl
 {
     const ScoreInputs in = *inputs;
     for (int64_t i = 0; i < count; i++) {
-        double answered = in.decayed_attempts[i] - in.discounted_attempts[i];
-        double settled = (answered > 0.0 ? answered : 0.0) + in.decayed_unanswered[i];
+        double answered = in.decayed_attempts[i] + in.decayed_unanswered[i] - in.discounted_attempts[i];
+        double settled = answered > 0.0 ? answered : 0.0;
         double worth = in.decayed_successes[i] - in.quality_weight * in.decayed_shortfall[i]
                        - in.discounted_successes[i];
         double rate = worth / settled;

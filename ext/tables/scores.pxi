@@ -99,8 +99,19 @@ cdef class StatisticsBlock:
         if self.columns[<int>DECAYED_SUCCESSES].index >= 0 or self.columns[<int>DECAYED_ATTEMPTS].index >= 0:
             self.check_part(DECAYED_SUCCESSES, DECAYED_ATTEMPTS)
         self.check_part(SHORTFALL, DECAYED_SUCCESSES)
-        self.check_part(DISCOUNTED_ATTEMPTS, DECAYED_ATTEMPTS)
+        self.check_discounted_attempts()
         self.check_part(DISCOUNTED_SUCCESSES, DECAYED_SUCCESSES)
+
+    cdef void check_discounted_attempts(self) noexcept nogil:
+        """A change sets aside unanswered picks too."""
+        cdef const double* discounted = self.values[<int>DISCOUNTED_ATTEMPTS]
+        cdef const double* attempts = self.values[<int>DECAYED_ATTEMPTS]
+        cdef const double* unanswered = self.values[<int>DECAYED_UNANSWERED]
+        cdef bint is_over = False
+        cdef int64_t i
+        for i in range(0 if discounted == ZEROS else self.stream.count):
+            is_over |= discounted[i] > (attempts[i] + unanswered[i]) * SLACK
+        self.stream.bad |= is_over
 
     cdef inline void check_part(self, int part, int whole) noexcept nogil:
         if self.values[part] != ZEROS:

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from draftpick._core.engine import Pick
+from draftpick.changes import Change
 from draftpick.config import Config, Rule, TaskType
 from draftpick.errors import (
     ConfigError,
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AgentProfile",
+    "Change",
     "Config",
     "ConfigError",
     "DraftpickError",

@@ -63,6 +63,8 @@ def for_pick(
 
 def _for_score(strategy: str, exploitation: float, exploration: float, tries: int) -> str:
     after = "1 try" if tries == 1 else f"{tries:,} tries"
+    if exploration == math.inf and strategy == "adaptive":
+        return f"forced exploration: {after} so far; it is new, or may have recovered from a fall"
     if exploration == math.inf:
         return f"forced exploration: {after} so far, under minimum_attempts"
     value = "expected" if strategy == "adaptive" else "earned"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from draftpick import checks, limits, reasons
 from draftpick._core.engine import STRATEGIES, Engine, Events, Pick, topic_of
+from draftpick.changes import Change, announce
 from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, did_you_mean
@@ -71,6 +72,7 @@ class Selector(Engine):
 
     `agents` are names or profiles; with None, the pool is the agents that the task types name.
     `seed` makes random choices repeatable, and `clock` gives the time in epoch seconds.
+    `on_drift` is called with each `Change` that this selector notices.
     """
 
     _keeper: "Keeper | None" = None  # set while there is a store to write to
@@ -84,6 +86,7 @@ class Selector(Engine):
         seed: int | None = None,
         clock: Callable[[], float] | None = None,
         classifier: Classifier | None = None,
+        on_drift: Callable[[Change], object] | None = None,
     ) -> None:
         self._config = config = checks.config(config)
         if classifier is not None and not isinstance(classifier, Classifier):
@@ -91,6 +94,9 @@ class Selector(Engine):
         self._classifier = classifier
         name = _strategy_name(strategy)
         self._strategy = name if config.enabled else "fixed"
+        if on_drift is not None and not callable(on_drift):
+            raise InvalidValue(f"on_drift must be a function of one Change, not {type(on_drift).__name__}")
+        self._on_drift = on_drift
         native = self._strategy if self._strategy in STRATEGIES else "uct"
         super().__init__(config, native, checks.clock(clock), checks.seed(seed))
         if config.enabled and not isinstance(strategy, str):
@@ -220,6 +226,14 @@ class Selector(Engine):
         from draftpick.tables import statistics_table
 
         return statistics_table(*self._summaries())
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """The changes in agents' success rates that any process has noticed, oldest first."""
+        return tuple(sorted(map(Change._make, self._changes()), key=lambda change: (change.time, change)))
+
+    def _announce(self, fields: Iterable[Any]) -> None:
+        announce(Change._make(fields), self._on_drift)
 
     def ingest(self, outcomes: "TableLike", *, key: str | None = None) -> Ingested:
         """Takes a table of outcomes, all or nothing. Agents that it names join the pool.

@@ -76,7 +76,7 @@ def assert_same_rows(ours, theirs):
 def follow(twin, ours, theirs, task_type):
     """Rounding may order a near-tie differently. Then both go on with the native pick."""
     if ours.agent != theirs.agent:
-        assert twin.strategy == "uct"
+        assert twin.strategy in ("uct", "adaptive")
         assert ours.score == close(theirs.score)
         assert (ours.exploitation, ours.exploration) != (theirs.exploitation, theirs.exploration)
         twin.cancel(theirs)

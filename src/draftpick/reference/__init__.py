@@ -1,6 +1,7 @@
 """draftpick in plain Python: the place to learn the algorithm, and the oracle for the native core.
 
-Read `uct` first, then `selector`. It is slow on purpose: it keeps simple records and scans them.
+Read `uct` first, then `selector`; `adaptive`, `fit` and `drift` build on them.
+It is slow on purpose: it keeps simple records and scans them.
 """
 
 from draftpick.reference.selector import Selector

@@ -1,9 +1,9 @@
 """What the reference selector remembers: outcomes by day, and picks."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from draftpick import reasons
@@ -72,15 +72,49 @@ class History:
         self.outcomes: list[Outcome] = []
         self.days: dict[int, DaySums] = defaultdict(DaySums)
         self.open_picks: dict[str, Pick] = {}
+        # The last mark: the counts that a change in the agent has set aside.
+        self._days_aside: dict[int, DaySums] = {}
+        self._unanswered_aside: Counter[int] = Counter()
 
     def add(self, outcome: Outcome) -> None:
         self.outcomes.append(outcome)
         self.days[day_of(outcome.timestamp)].add(outcome)
 
     def evidence(self, now: float) -> Evidence:
+        late = self._unanswered(now) if self.open_picks else None
+        evidence = self._sum(self.days, late, now)
+        if late is not None:
+            evidence.in_flight = len(self.open_picks) - late.total()
+        if self._days_aside:
+            aside = self.aside(now)
+            unanswered = min(aside.decayed_unanswered, evidence.decayed_unanswered)  # some may have come late
+            evidence.discounted_attempts = aside.decayed_attempts + unanswered
+            evidence.discounted_successes = aside.worth(self.config)
+        return evidence
+
+    def aside(self, now: float) -> Evidence:
+        return self._sum(self._days_aside, self._unanswered_aside, now)
+
+    def since_mark(self, now: float) -> tuple[int, int]:
+        """Attempts and successes, undecayed."""
+        attempts = successes = 0
+        for day, _ in self._weights(self.days, now):
+            sums, aside = self.days[day], self._days_aside.get(day, DaySums())
+            attempts += sums.attempts - aside.attempts
+            successes += sums.successes - aside.successes
+        return attempts, successes
+
+    def set_aside(self, until: tuple[int, DaySums] | None, now: float) -> None:
+        """Marks everything up to a day's sums as they once stood, or up to now."""
+        last_day, last_sums = until or max(self.days.items())
+        self._days_aside = {day: replace(sums) for day, sums in self.days.items() if day < last_day}
+        self._days_aside[last_day] = replace(last_sums)
+        self._unanswered_aside = self._unanswered(now)
+
+    def _sum(self, days: Mapping[int, DaySums], late: Counter[int] | None, now: float) -> Evidence:
         evidence = Evidence()
-        for day, weight in self._weights(self.days, now):
-            sums = self.days[day]
+        for day, weight in self._weights(days, now):
+            sums = days[day]
             evidence.attempts += sums.attempts
             evidence.decayed_attempts += weight * sums.attempts
             evidence.decayed_successes += weight * sums.successes
@@ -89,17 +123,17 @@ class History:
             evidence.duration_count += sums.duration_count
             evidence.cost += sums.cost
             evidence.cost_count += sums.cost_count
-        if self.open_picks:
-            self._count_open_picks(evidence, now)
+        if late:
+            for day, weight in self._weights(late, now):
+                evidence.unanswered += late[day]
+                evidence.decayed_unanswered += weight * late[day]
         return evidence
 
-    def _count_open_picks(self, evidence: Evidence, now: float) -> None:
+    def _unanswered(self, now: float) -> Counter[int]:
+        """By the day of the pick."""
         timeout = min(self.config.pick_timeout, SETTLE_DAYS * 86_400)
-        late = [day_of(pick.timestamp) for pick in self.open_picks.values() if now > pick.timestamp + timeout]
-        evidence.in_flight = len(self.open_picks) - len(late)
-        for day, weight in self._weights(set(late), now):
-            evidence.unanswered += late.count(day)
-            evidence.decayed_unanswered += weight * late.count(day)
+        picks = self.open_picks.values()
+        return Counter(day_of(pick.timestamp) for pick in picks if now > pick.timestamp + timeout)
 
     def _weights(self, days: Iterable[int], now: float) -> list[tuple[int, float]]:
         """The days that retention keeps, oldest first, each with its weight."""
@@ -119,4 +153,6 @@ class History:
             "in_flight": evidence.in_flight,
             "unanswered": evidence.unanswered,
             "decayed_unanswered": evidence.decayed_unanswered,
+            "discounted_attempts": evidence.discounted_attempts,
+            "discounted_successes": evidence.discounted_successes,
         }

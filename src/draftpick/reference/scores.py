@@ -3,7 +3,6 @@
 import heapq
 
 from draftpick import reasons
-from draftpick.config import Config
 from draftpick.reference import uct
 
 
@@ -11,10 +10,14 @@ class Scores:
     """The agents' scores for one task, and the order that they give."""
 
     def __init__(
-        self, evidence: dict[str, uct.Evidence], preferred: list[str], config: Config, strategy: str
+        self,
+        evidence: dict[str, uct.Evidence],
+        standings: dict[str, uct.Standing],
+        preferred: list[str],
+        strategy: str,
     ) -> None:
         self.evidence, self.preferred, self.strategy = evidence, preferred, strategy
-        self.standings = uct.standings(evidence, config)
+        self.standings = standings
 
     def order(self, agent: str) -> tuple[float, int, bool]:
         """Best first. Ties go to fewer tries, then to a preferred agent, then to the earlier in the pool."""

@@ -11,11 +11,14 @@ from typing import Any
 import pyarrow as pa
 
 from draftpick import checks, limits, reasons
+from draftpick.changes import Change, announce
 from draftpick.classify import classifier_for
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.reference import uct
+from draftpick.reference.adaptive import Adaptive, Situation
 from draftpick.reference.dice import Dice
+from draftpick.reference.drift import Watch, has_fallen
 from draftpick.reference.history import History, Pick
 from draftpick.reference.pool import Candidates, Pool
 from draftpick.reference.scores import Scores
@@ -23,7 +26,7 @@ from draftpick.reference.tables import Outcome, day_of, read_outcomes, statistic
 from draftpick.results import Ingested, ranking_table
 from draftpick.tables import TableLike
 
-STRATEGIES = ("uct", "round-robin", "fixed", "random")
+STRATEGIES = ("uct", "adaptive", "round-robin", "fixed", "random")
 EXPLAINED_AGENTS = 50
 BLIND_DRAWS = 8
 
@@ -39,6 +42,7 @@ class Selector:
         config: Config | None = None,
         seed: int | None = None,
         clock: Callable[[], float] | None = None,
+        on_drift: Callable[[Change], object] | None = None,
     ) -> None:
         if strategy not in STRATEGIES:
             raise InvalidValue(
@@ -53,6 +57,12 @@ class Selector:
         self._histories: dict[str, dict[str, History]] = defaultdict(dict)  # by task type, then agent
         self._picks: dict[str, Pick] = {}
         self._last_turn: dict[str, int] = {}  # for each task type, a place in the pool
+        self._adaptive = Adaptive(self.config)
+        detection = self.config.drift_detection
+        self._detects_drift = self.strategy == "adaptive" if detection is None else detection
+        self._watches: dict[str, Watch] = defaultdict(Watch)
+        self._changes: list[Change] = []
+        self._on_drift = on_drift
         if agents is not None:
             self.add_agents(agents)
 
@@ -78,9 +88,7 @@ class Selector:
         if not available:
             raise self._nobody_available(task_type, candidates.agents, excluded)
 
-        scores = Scores(
-            self._evidence(task_type, available), candidates.preferred, self.config, self.strategy
-        )
+        scores = self._scores(task_type, self._pool, candidates, available, is_pick=True)
         agent = self._choose(task_type, candidates, available, scores)
         exploitation, exploration = scores.standings[agent]
         tries = scores.evidence[agent].tries
@@ -139,9 +147,7 @@ class Selector:
         pool.require()
         candidates = pool.candidates(task_type)
         available = self._available(candidates.agents, set())
-        scores = Scores(
-            self._evidence(task_type, available), candidates.preferred, self.config, self.strategy
-        )
+        scores = self._scores(task_type, pool, candidates, available, is_pick=False)
         return ranking_table(scores.ranking(available, len(available) if limit is None else limit))
 
     def classify(self, description: str) -> str:
@@ -150,6 +156,28 @@ class Selector:
     def _task_type(self, description: str | None, task_type: str | None) -> str:
         text = "" if description is None else checks.description(description)
         return self.classify(text) if task_type is None else checks.name(task_type, "task type")
+
+    def _scores(
+        self, task_type: str, pool: Pool, candidates: Candidates, available: list[str], is_pick: bool
+    ) -> Scores:
+        evidence = self._evidence(task_type, available)
+        if self.strategy == "adaptive":
+            standings = self._adaptive.standings(self._situation(task_type, pool), available, is_pick)
+        else:
+            standings = uct.standings(evidence, self.config)
+        return Scores(evidence, standings, candidates.preferred, self.strategy)
+
+    def _situation(self, task_type: str, pool: Pool) -> Situation:
+        records: dict[str, dict[str, uct.Evidence]] = defaultdict(dict)
+        for name, by_agent in self._histories.items():
+            for agent, history in by_agent.items():
+                records[agent][name] = history.evidence(self._now)
+        agents, preferred, _ = pool.candidates(task_type)
+        here = self._histories[task_type]
+        free = self._available(agents, set())
+        fallen = [agent for agent in free if agent in here and has_fallen(here[agent], self._now)]
+        epoch = day_of(self._now), len(self._changes)
+        return Situation(task_type, records, agents, preferred, fallen, len(pool.places), epoch)
 
     def _evidence(self, task_type: str, agents: list[str]) -> dict[str, uct.Evidence]:
         """Of these agents, and of every other with history in the task type."""
@@ -198,7 +226,7 @@ class Selector:
         pick = self._own_pick(pick_or_id)
         if not self.cancel(pick):
             return False
-        self._add(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
+        self._add_watched(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
         return True
 
     def cancel(self, pick_or_id: Pick | str) -> bool:
@@ -229,7 +257,7 @@ class Selector:
         task_type, agent = checks.name(task_type, "task type"), checks.name(agent, "agent")
         timestamp = self._tick() if at is None else checks.past_time(at, self._tick())
         self._pool.require([agent])
-        if not self._add(Outcome(agent, task_type, success, *measures, timestamp)):
+        if not self._add_watched(Outcome(agent, task_type, success, *measures, timestamp)):
             reasons.warn_of_expired(1, self.config.retention_days)
 
     def ingest(self, outcomes: TableLike) -> Ingested:
@@ -252,8 +280,29 @@ class Selector:
             if history.evidence(now).tries
         )
 
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        kept = (change for change in self._changes if self._is_kept(change.time))
+        return tuple(sorted(kept, key=lambda change: (change.time, change)))
+
+    def _add_watched(self, outcome: Outcome) -> bool:
+        """As `_add`, for outcomes that come one by one, so that their order means something."""
+        if not (self._detects_drift and self._is_kept(outcome.timestamp)):
+            return self._add(outcome)
+        agent, watch = outcome.agent, self._watches[outcome.agent]
+        is_telling = watch.hear(outcome, self._history(agent, outcome.task_type), self._now)
+        self._add(outcome)
+        histories = {name: by_agent[agent] for name, by_agent in self._histories.items() if agent in by_agent}
+        if is_telling and (change := watch.judge(outcome, histories, self._now)):
+            self._changes.append(change)
+            announce(change, self._on_drift)
+        return True
+
+    def _is_kept(self, timestamp: float) -> bool:
+        return day_of(self._now) - day_of(timestamp) <= self.config.retention_days
+
     def _add(self, outcome: Outcome) -> bool:
-        is_kept = day_of(self._now) - day_of(outcome.timestamp) <= self.config.retention_days
+        is_kept = self._is_kept(outcome.timestamp)
         if is_kept:
             self._history(outcome.agent, outcome.task_type).add(outcome)
         return is_kept

@@ -160,7 +160,7 @@ def _scores(rows: Sequence[Row], config: Config) -> list[float]:
         for index, row in zip(indices, peers, strict=True):
             if _tries(row) < config.minimum_attempts:
                 continue
-            settled = max(_attempts(row) - _value(row, "discounted_attempts", 0), 0) + _unanswered(row)
+            settled = max(_attempts(row) + _unanswered(row) - _value(row, "discounted_attempts", 0), 0)
             rate = _worth(row, config.quality_weight) / settled if settled else config.neutral_prior
             penalty = config.time_weight * _value(row, "average_completion_time", usual_duration)
             penalty += config.cost_weight * _value(row, "average_cost", usual_cost)

@@ -32,6 +32,8 @@ class Evidence:
     duration_count: int = 0
     cost: float = 0.0
     cost_count: int = 0
+    discounted_attempts: float = 0.0  # what a change in the agent has set aside; see `drift`
+    discounted_successes: float = 0.0
 
     @property
     def tries(self) -> int:
@@ -40,7 +42,12 @@ class Evidence:
     @property
     def judged(self) -> float:
         """An unanswered pick counts here, or an agent that never answers would be fed for ever."""
-        return self.decayed_attempts + self.decayed_unanswered
+        return self.decayed_attempts + self.decayed_unanswered - self.discounted_attempts
+
+    def worth(self, config: Config) -> float:
+        """Of the successes, once poor quality is taken off."""
+        worth = self.decayed_successes - config.quality_weight * self.decayed_shortfall
+        return worth - self.discounted_successes
 
     @property
     def visits(self) -> float:
@@ -58,7 +65,7 @@ class Standing(NamedTuple):
 def standings(evidence: Mapping[str, Evidence], config: Config) -> dict[str, Standing]:
     """Scores the agents of one task type. `evidence` has every agent with history in it."""
     everyone = evidence.values()
-    total_visits = math.fsum(own.visits for own in everyone)
+    total_visits = math.fsum(own.visits + own.discounted_attempts for own in everyone)
     boost = config.exploration_constant * math.sqrt(math.log(max(total_visits, 1)))
 
     # An agent whose time or cost is unknown is taken to be ordinary, not to be free.
@@ -66,8 +73,7 @@ def standings(evidence: Mapping[str, Evidence], config: Config) -> dict[str, Sta
     usual_cost = _mean(sum(own.cost for own in everyone), sum(own.cost_count for own in everyone))
 
     def standing(own: Evidence) -> Standing:
-        worth = own.decayed_successes - config.quality_weight * own.decayed_shortfall
-        exploitation = _mean(worth, own.judged, otherwise=config.neutral_prior)
+        exploitation = _mean(own.worth(config), own.judged, otherwise=config.neutral_prior)
         exploitation -= config.time_weight * _mean(own.duration, own.duration_count, usual_duration)
         exploitation -= config.cost_weight * _mean(own.cost, own.cost_count, usual_cost)
         if own.tries < config.minimum_attempts:

@@ -81,11 +81,15 @@ def check_statistics(row: Row, number: int) -> None:
     _check_values(row, number, SCORED_COLUMNS)
     attempts = "attempts" if row.get("decayed_attempts") is None else "decayed_attempts"
     successes = "successes" if row.get("decayed_successes") is None else "decayed_successes"
+    # A change sets aside unanswered picks too.
+    unanswered = row.get("unanswered") if row.get("decayed_unanswered") is None else row["decayed_unanswered"]
+    judged = f"{attempts} and unanswered picks" if unanswered else attempts
+    row = {**row, judged: row[attempts] + (unanswered or 0)}
     for part, whole in (
         ("successes", "attempts"),
         (successes, attempts),
         ("decayed_shortfall", successes),
-        ("discounted_attempts", attempts),
+        ("discounted_attempts", judged),
         ("discounted_successes", successes),
     ):
         if (row.get(part) or 0.0) > row[whole] * ROUNDING_SLACK:

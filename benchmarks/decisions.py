@@ -1,0 +1,193 @@
+"""How well each strategy decides, beside Thompson sampling and Vowpal Wabbit. Prints Markdown tables.
+
+    python benchmarks/decisions.py DATA_FOLDER [--parts learning change] [--plot curves.png]
+
+The folder holds bfcl.parquet, bfcl_timed.parquet, openhands.parquet and specialists.parquet.
+docs/adaptive.md names their sources. Every figure is seeded, and none depends on the machine.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import scenarios
+from peers import Thompson, VowpalWabbit
+
+from draftpick import Config, Selector
+from draftpick.replay import replay
+
+TABLES = ("bfcl", "openhands", "specialists")
+THOMPSON = {
+    "Thompson, each type": partial(Thompson, by_type=True),
+    "Thompson, ignoring type": partial(Thompson, by_type=False),
+}
+
+
+def ours(config=None):
+    return {name: partial(Selector, strategy=name, config=config) for name in ("adaptive", "uct")}
+
+
+def wabbits(config=None):
+    explorations = {"VW, epsilon 0.05": "--epsilon 0.05", "VW, SquareCB": "--squarecb"}
+    return {
+        name: partial(VowpalWabbit, exploration=exploration, config=config or Config())
+        for name, exploration in explorations.items()
+    }
+
+
+def compare(options, table, *, config=None, **settings):
+    """Results by player, and a random agent's. Vowpal Wabbit gets fewer runs, being far slower."""
+    play = partial(replay, options.data / f"{table}.parquet", seed=options.seed, **settings)
+    players = ours(config) | THOMPSON
+    if config is None and not settings:
+        players["round-robin"] = "round-robin"
+    result = play(strategies=players, runs=options.runs)
+    results = list(result.strategies)
+    if options.vw_runs:
+        results += play(strategies=wabbits(config), runs=options.vw_runs).strategies
+    return {entry.name: entry for entry in results}, result
+
+
+def show(title, columns):
+    """`columns` maps each heading to its cells by row."""
+    print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    for row in next(iter(columns.values())):
+        print(f"| {row} | {' | '.join(cells[row] for cells in columns.values())} |", flush=True)
+
+
+def learning(options):
+    runs = {table: compare(options, table) for table in TABLES}
+    columns = {
+        table: {
+            name: f"{entry.gain_curve[result.checkpoints.index(1_000)]:.1f} / {entry.gain:.1f}"
+            for name, entry in results.items()
+        }
+        for table, (results, result) in runs.items()
+    }
+    show("Points over random, in the first 1,000 / 5,000 tasks", columns)
+    if options.plot:
+        plot(runs, options.plot)
+
+
+def in_flight(options):
+    runs = {table: compare(options, table, in_flight=64, unanswered=0.05)[0] for table in TABLES}
+    columns = {table: {name: f"{entry.gain:.1f}" for name, entry in runs[table].items()} for table in TABLES}
+    show("Points over random in 5,000 tasks, with 64 in flight and 5% never answered", columns)
+
+
+def long_run(options):
+    columns = {}
+    for table in TABLES:
+        play = partial(replay, options.data / f"{table}.parquet", seed=options.seed, tasks=100_000)
+        results = play(strategies=ours() | THOMPSON, runs=options.runs).strategies
+        columns[table] = {entry.name: f"{entry.gain:.1f}" for entry in results}
+    show("Points over random in 100,000 tasks", columns)
+
+
+def objectives(options):
+    columns = {}
+    for table, name, weight, mean in (
+        ("bfcl_timed", "time_weight", 0.01, "mean_duration"),
+        ("openhands", "cost_weight", 0.15, "mean_cost"),
+    ):
+        results, result = compare(options, table, config=Config(**{name: weight}))
+        at_random = getattr(result.random_agent, mean)
+        columns[f"{table}, `{name}={weight}`"] = {
+            player: f"{1 - getattr(entry, mean) / at_random:.0%} / {entry.gain:.1f}"
+            for player, entry in results.items()
+        }
+    show("Time or cost saved / points of success gained, against random, in 5,000 tasks", columns)
+
+
+def change(options):
+    watchful = {"uct with drift_detection": ours(Config(drift_detection=True))["uct"]}
+    players = [(ours() | watchful | THOMPSON, options.runs), (wabbits(), options.vw_runs)]
+    for types in (1, 8):
+        columns = {"Tasks to the fallen": {}, "Tasks until it leads again": {}, "Until a newcomer leads": {}}
+        for group, runs in players:
+            seeds = range(options.seed, options.seed + runs)
+            for name, player in group.items() if runs else ():
+                wasted, recovery = zip(
+                    *(scenarios.fall_and_recovery(player, types, s) for s in seeds), strict=True
+                )
+                arrival = [scenarios.newcomer(player, types, seed) for seed in seeds]
+                for cells, values in zip(columns.values(), (wasted, recovery, arrival), strict=True):
+                    cells[name] = mean_and_worst(values)
+        show(f"A changing pool with {types} task type(s): the mean, and the worst run", columns)
+
+
+def mean_and_worst(values):
+    missed = np.isinf(values).sum()
+    return (
+        f"over 10,000 in {missed} of {len(values)}" if missed else f"{np.mean(values):,.0f} ({max(values):,})"
+    )
+
+
+def shapes(options):
+    players = {"adaptive": "adaptive", **THOMPSON}
+    columns = {name: {} for name in players}
+    for shape in scenarios.SHAPES:
+        table = scenarios.shaped_table(shape, options.seed)
+        result = replay(
+            table, strategies=players, tasks=50_000, runs=max(options.runs // 4, 1), seed=options.seed
+        )
+        early = result.checkpoints.index(5_000)
+        for entry in result.strategies:
+            columns[entry.name][shape] = f"{entry.gain_curve[early]:.1f} / {entry.gain:.1f}"
+    show("Simulated pools: points over random in 5,000 / 50,000 tasks", columns)
+
+
+def false_alarms(options):
+    cells = {}
+    for table in TABLES:
+        changes = []
+        player = partial(Selector, strategy="adaptive", on_drift=changes.append)
+        path = options.data / f"{table}.parquet"
+        replay(path, strategies={"adaptive": player}, tasks=100_000, runs=options.runs, seed=options.seed)
+        cells[table] = str(len(changes))
+    show("Changes reported where there is none", {f"In {options.runs * 100_000:,} tasks": cells})
+
+
+def plot(runs, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    for axes, (table, (results, result)) in zip(figure.subplots(1, len(runs)), runs.items(), strict=True):
+        for name, entry in results.items():
+            if name != "round-robin":
+                style = "--" if name in THOMPSON else ":" if name.startswith("VW") else "-"
+                width = 2.5 if name == "adaptive" else 1.4
+                axes.plot(result.checkpoints[1:], entry.gain_curve[1:], style, label=name, linewidth=width)
+        axes.set(title=table, xlabel="tasks", xlim=(0, result.tasks))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.3)
+    figure.axes[0].set_ylabel("points over random, so far")
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False, fontsize=8
+    )
+    figure.savefig(path, dpi=110)
+
+
+PARTS = {
+    part.__name__: part for part in (learning, in_flight, long_run, objectives, change, shapes, false_alarms)
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--vw-runs", type=int, default=4, help="0 leaves Vowpal Wabbit out")
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
+    options = parser.parse_args()
+    for part in options.parts:
+        PARTS[part](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+# Notices that an agent's success rate has changed. docs/adaptive.md gives the formulas.
+#
+# The test is a CUSUM (Page, 1954), kept as a likelihood ratio rather than its logarithm. Every outcome
+# feeds it, whoever recorded it. It only raises alarms: changes.pxi turns those into marks.
+
+cdef enum:
+    FALL
+    RISE
+
+cdef double ODDS_SHIFT = 4        # the change tested for: from 0.9 to 0.69, or from 0.5 to 0.2
+cdef double ALARM = 1e6           # a steady rate takes more outcomes than this, on average, to get here
+cdef double RECOVERY_ALARM = 1e3  # retrials are scarce, and a false recovery costs only a few picks
+cdef double BASELINE = 20         # outcomes that a rate needs before it can be said to change
+cdef double FALLEN_BY = 0.1
+
+
+cdef struct Run:
+    # The latest outcomes of a pair, which together speak for a change in one direction.
+    double ratio     # at least 1; 1 when there is no run
+    Day start        # the pair's newest day, as it was before the run
+    double share     # this pair's factor in the agent's ratio...
+    uint64_t serial  # ...if this equals the agent's serial
+
+
+@cython.final
+@cython.no_gc
+cdef class AgentWatch:
+    """The same test over all of an agent's task types, which sees a general change sooner."""
+
+    cdef double ratios[2]
+    cdef uint64_t serials[2]  # counts the runs
+
+    def __cinit__(self):
+        self.restart()
+
+    cdef void restart(self) noexcept:
+        cdef int way
+        for way in range(2):
+            self.ratios[way] = 1
+            self.serials[way] += 1
+
+
+@cython.final
+@cython.no_gc
+cdef class Watch:
+    """A pair's test, and its latest mark: the counts that a change has set aside."""
+
+    cdef AgentWatch agent
+    cdef Run runs[2]
+    cdef History aside
+    cdef tuple stamp        # (time, number, outcomes, successes), or None; the highest wins
+    cdef double rate_after  # the success rate that led to the mark
+
+    def __cinit__(self, AgentWatch agent):
+        self.agent = agent
+        self.runs[FALL].ratio = self.runs[RISE].ratio = 1
+        start_history(&self.aside)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.aside.older)
+
+    cdef inline double share(self, int way) noexcept:
+        return self.runs[way].share if self.runs[way].serial == self.agent.serials[way] else 1
+
+    cdef inline double weigh(self, int way, double factor, const Day* before) noexcept:
+        """Takes one outcome's likelihood ratio. Returns the higher of the pair's and the agent's."""
+        cdef Run* run = self.runs + way
+        cdef double joint = self.agent.ratios[way] * factor
+        if run.ratio == 1 and factor > 1:
+            run.start = before[0]
+        run.ratio = bounded(run.ratio * factor, 1, ALARM * ALARM)
+        run.share = bounded(self.share(way) * factor, 1 / ALARM, ALARM * ALARM)
+        run.serial = self.agent.serials[way]
+        self.agent.ratios[way] = bounded(joint, 1, ALARM * ALARM)
+        self.agent.serials[way] += joint <= 1
+        return max(run.ratio, joint)
+
+
+@cython.final
+cdef class Drift:
+    cdef bint is_on           # when off, marks are kept for other processes, and ignored
+    cdef double quality_weight
+    cdef Statistics statistics
+    cdef Pool pool
+    cdef const Calendar* calendar  # the ledger's, which outlives this
+    cdef list watches         # by pair; None, or missing, until the pair needs one
+    cdef dict agent_watches   # by name
+    cdef dict marked          # task type -> the pairs that have a mark
+    cdef uint64_t mark_count  # of all that were ever applied
+    cdef dict changes         # (agent, task type, number) -> (time, task types, rate before, rate after)
+    cdef Indices alarms       # pairs, for the selector to look at
+
+    def __cinit__(self, Statistics statistics, Pool pool, config):
+        self.is_on, self.quality_weight = True, config.quality_weight
+        self.statistics, self.pool = statistics, pool
+        self.watches, self.agent_watches, self.marked, self.changes = [], {}, {}, {}
+        self.alarms = Indices()
+
+    cdef inline Watch find(self, int32_t pair):
+        return <Watch>self.watches[pair] if pair < len(self.watches) else None
+
+    cdef Watch watch(self, int32_t pair):
+        while pair >= len(self.watches):
+            self.watches.append(None)
+        if self.watches[pair] is None:
+            name = self.pool.names[self.statistics.pairs[pair].agent]
+            self.watches[pair] = Watch(self.agent_watches.setdefault(name, AgentWatch()))
+        return <Watch>self.watches[pair]
+
+    cdef int hear(self, int32_t pair, int32_t day, bint success) except -1:
+        """Tests an outcome that is about to be added. A backdated one says nothing of the present."""
+        cdef History* history = &self.statistics.pairs[pair].history
+        cdef Watch watch = self.find(pair)
+        cdef Summary own, aside
+        cdef bint is_fallen = False
+        if day < history.newest.day or day < self.calendar.horizon:
+            return 0
+        summarize(history, self.calendar, &own)
+        cdef double attempts = own.total.attempts, successes = own.total.successes
+        if watch is not None and watch.stamp is not None:
+            summarize(&watch.aside, self.calendar, &aside)
+            attempts = max(attempts - aside.total.attempts, 0)
+            successes = bounded(successes - aside.total.successes, 0, attempts)
+            is_fallen = has_fallen(&own, &aside)
+        if attempts < BASELINE and not is_fallen:
+            return 0
+        cdef double rate = (successes + 1) / (attempts + 2)
+        if is_fallen:
+            rate = (successes + BASELINE * watch.rate_after) / (attempts + BASELINE)
+        if watch is None:
+            watch = self.watch(pair)
+        cdef double fall = watch.weigh(FALL, likelihood_ratio(rate, 1 / ODDS_SHIFT, success), &history.newest)
+        cdef double rise = watch.weigh(RISE, likelihood_ratio(rate, ODDS_SHIFT, success), &history.newest)
+        if fall >= ALARM or rise >= rise_alarm(is_fallen):
+            self.sound_alarm(pair)
+        return 0
+
+    cdef int sound_alarm(self, int32_t pair) except -1:
+        if not self.alarms.holds(pair):
+            self.alarms.append(pair)
+            self.alarms.sort_unique()
+        return 0
+
+    cdef bint is_fallen(self, int32_t pair) except -1:
+        cdef Summary own, aside
+        summarize(&self.statistics.pairs[pair].history, self.calendar, &own)
+        summarize(&self.watch(pair).aside, self.calendar, &aside)
+        return has_fallen(&own, &aside)
+
+    cdef void discount(self, int32_t pair, Summary* own) noexcept:
+        """Fills in what is set aside: never more than there is, as a mark may arrive before its counts."""
+        cdef Watch watch = self.find(pair)
+        cdef Summary aside
+        if watch is None or watch.stamp is None:
+            return
+        summarize(&watch.aside, self.calendar, &aside)
+        cdef double attempts = min(aside.decayed_attempts, own.decayed_attempts)
+        cdef double worth = worth_of(own, self.quality_weight)
+        own.discounted_attempts = attempts + min(aside.decayed_unanswered, own.decayed_unanswered)
+        own.discounted_successes = bounded(
+            worth_of(&aside, self.quality_weight), worth - (own.decayed_attempts - attempts), worth
+        )
+
+    cdef bint mark(self, int32_t pair, tuple stamp, double rate_after) except -1:
+        """Starts a mark, for the caller to add the days to. False if a later one stands."""
+        cdef Watch watch = self.watch(pair)
+        if watch.stamp is None:
+            (<Indices>self.marked.setdefault(self.statistics.type_of(pair), Indices())).append(pair)
+        elif stamp <= watch.stamp:
+            return False
+        PyMem_RawFree(watch.aside.older)
+        start_history(&watch.aside)
+        watch.stamp, watch.rate_after = stamp, rate_after
+        watch.runs[FALL].ratio = watch.runs[RISE].ratio = 1
+        watch.agent.restart()
+        self.mark_count += 1
+        return True
+
+
+cdef inline double likelihood_ratio(double rate, double odds_shift, bint success) noexcept:
+    return (odds_shift if success else 1) / (1 - rate + rate * odds_shift)
+
+
+cdef inline double rise_alarm(bint is_fallen) noexcept:
+    return RECOVERY_ALARM if is_fallen else ALARM
+
+
+cdef inline bint has_fallen(const Summary* own, const Summary* aside) noexcept:
+    """Whether it used to do better, and there is still more evidence of that than of the present."""
+    cdef double attempts = max(own.decayed_attempts - aside.decayed_attempts, 0)
+    cdef double successes = max(own.decayed_successes - aside.decayed_successes, 0)
+    return (
+        aside.decayed_attempts > attempts
+        and aside.decayed_successes / aside.decayed_attempts > successes / (attempts + 1) + FALLEN_BY
+    )
+
+
+cdef inline double worth_of(const Summary* summary, double quality_weight) noexcept:
+    return summary.decayed_successes - quality_weight * summary.decayed_shortfall
+
+
+cdef inline double bounded(double value, double least, double most) noexcept nogil:
+    return min(max(value, least), most)

@@ -1,0 +1,77 @@
+"""The native adaptive strategy and drift detection against their plain Python twins."""
+
+import random
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, rule
+
+from draftpick import Config, Selector, reference
+from tests.clock import Clock
+from tests.selector import test_against_reference as base
+
+
+class AdaptiveTwins(base.Twins):
+    @initialize(
+        agents=st.none() | st.lists(base.names), config=base.configs, detects=st.sampled_from([None, False])
+    )
+    def start(self, agents, config, detects):
+        self.clock = Clock()
+        options = {
+            "strategy": "adaptive",
+            "config": config.replace(drift_detection=detects),
+            "clock": self.clock,
+        }
+        self.native, self.twin = Selector(agents, **options), reference.Selector(agents, **options)
+        self.picks = []
+
+    @rule(agent=base.names, task_types=st.lists(base.task_types, min_size=1, max_size=2), first=st.booleans())
+    def turn_about(self, agent, task_types, first):
+        for success in [first] * 45 + [not first] * 10:
+            for task_type in task_types:
+                self.observe(agent, task_type, success, {}, 0)
+
+    @invariant()
+    def agree_on_changes(self):
+        self.same(lambda selector: selector.changes)
+
+
+TestAdaptiveTwins = AdaptiveTwins.TestCase
+TestAdaptiveTwins.settings = settings(
+    max_examples=25, stateful_step_count=25, deadline=None, derandomize=True
+)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "size", "task_types", "weights"),
+    [
+        ("adaptive", 3, "x", {}),
+        ("adaptive", 4, "xyz", {"quality_weight": 0.3}),
+        ("adaptive", 9, "xy", {"time_weight": 0.01, "cost_weight": 0.1}),
+        ("uct", 3, "xy", {"quality_weight": 0.3}),
+    ],
+)
+def test_a_long_run_with_a_fall_and_a_recovery(strategy, size, task_types, weights):
+    chance, clock = random.Random(size), Clock()
+    agents = [f"agent-{i}" for i in range(size)]
+    options = {"strategy": strategy, "config": Config(drift_detection=True, **weights), "clock": clock}
+    native, twin = Selector(agents, **options), reference.Selector(agents, **options)
+    open_picks, retrials = [], 0
+    for step in range(1_300):
+        clock.advance(chance.expovariate(1 / 150))
+        task_type = chance.choice(task_types)
+        ours = native.select(task_type=task_type)
+        open_picks.append((ours, base.follow(twin, ours, twin.select(task_type=task_type), task_type)))
+        retrials += ours.forced and bool(native.changes)
+        while open_picks and chance.random() < 0.6:
+            ours, theirs = open_picks.pop(chance.randrange(len(open_picks)))
+            rate = 0.55 if ours.agent != "agent-1" else 0.05 if 600 < step < 800 else 0.97
+            success = chance.random() < rate
+            measures = {"quality": chance.uniform(0.6, 1), "duration": chance.uniform(1, 9), "cost": rate}
+            if chance.random() < 0.98:
+                assert native.record(ours, success, **measures) == twin.record(theirs, success, **measures)
+    assert native.changes == twin.changes
+    assert native.changes[0].fell
+    assert retrials or strategy == "uct"
+    base.assert_same_rows(native.stats().to_pylist(), twin.stats().to_pylist())
