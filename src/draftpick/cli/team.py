@@ -7,7 +7,8 @@ import click
 from click.core import ParameterSource
 
 from draftpick.cli.options import State, comma_separated, scoring_options, with_state
-from draftpick.cli.output import counted, note, print_json, print_table, say
+from draftpick.cli.output import note, print_json, print_table, say
+from draftpick.text import counted
 
 if TYPE_CHECKING:
     from draftpick import Selector
