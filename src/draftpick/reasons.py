@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from draftpick.errors import InvalidPick, NoAgentAvailable, UnknownAgent, did_you_mean
@@ -101,7 +102,13 @@ def selection_result(pick: Any) -> dict[str, Any]:
 
 
 def iso_time(epoch_seconds: float) -> str:
-    return (_EPOCH + timedelta(seconds=epoch_seconds)).isoformat()
+    second, microsecond = divmod(round(epoch_seconds * 1e6), 1_000_000)
+    return f"{_iso_second(second)}.{microsecond:06}+00:00" if microsecond else f"{_iso_second(second)}+00:00"
+
+
+@lru_cache(maxsize=16)  # A busy selector logs thousands of lines in the same second.
+def _iso_second(second: int) -> str:
+    return (_EPOCH + timedelta(seconds=second)).isoformat().removesuffix("+00:00")
 
 
 def _finite(score: float) -> float:

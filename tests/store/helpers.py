@@ -28,7 +28,7 @@ class Clock:
 
 
 def counts(selector):
-    """Those of `stats()`, by (agent, task type, column), without PyArrow, whose threads don't survive a fork."""
+    """Those of `stats()`, by (agent, task type, column), without PyArrow, which is unsafe in a fork."""
     agents, task_types, packed = selector._summaries()
     return +Counter(
         {

@@ -60,7 +60,7 @@ class Replica:
             engine = self._engine()
             for _ in range(2):  # What the first reading brings may call for a reload.
                 tail = self.store.read(None if engine._out_of_order else self._position)
-                self._take(engine, tail, len(tail.blobs))
+                self._take(engine, tail)
                 if not engine._out_of_order:
                     break
 
@@ -89,27 +89,32 @@ class Replica:
     def _append(self, engine: Engine, unsent_count: int, batch: bytes) -> list[bool]:
         blob = b"".join(self._unsent[:unsent_count]) + batch
         tail = self.store.append(blob, self._position)
-        # After a retry the log may hold two copies, and the first is the one that counts.
-        verdicts = self._take(engine, tail, tail.blobs.index(blob))
+        verdicts = self._take(engine, tail, blob)
         del self._unsent[:unsent_count]
         self._backlog += len(blob) + BLOB_COST
         return verdicts
 
-    def _take(self, engine: Engine, tail: Tail, ours: int) -> list[bool]:
-        """Applies a tail, and returns the verdicts of its blob at index `ours`, if there is one."""
-        verdicts, start = None, 0
+    def _take(self, engine: Engine, tail: Tail, ours: bytes | None = None) -> list[bool]:
+        """Applies a tail, and returns the verdicts on our blob.
+
+        After a retry it may be there twice, and the first copy counts. If that one is in the snapshot
+        already, there are no verdicts, as for any repeat.
+        """
+        snapshot, _, blobs, end = tail
+        verdicts = None
         try:
-            if tail.snapshot is not None:
-                engine._reload([tail.snapshot, *tail.blobs[:ours], *self._unsent])
+            if snapshot is not None:
+                first = len(blobs) if ours is None else blobs.index(ours)
+                engine._reload([snapshot, *blobs[:first], *self._unsent])
                 self._measure(tail)
-                start = ours
-            for index in range(start, len(tail.blobs)):
-                given = engine._apply(tail.blobs[index])
-                if index == ours:
+                blobs = blobs[first:]
+            for blob in blobs:
+                given = engine._apply(blob)
+                if verdicts is None and blob == ours:
                     verdicts = given
         except StoreError as error:
             raise StoreError(f"{self.store.name}: {error}") from None
-        self._position = tail.end
+        self._position = end
         return verdicts or []
 
     def _measure(self, whole: Tail) -> None:
