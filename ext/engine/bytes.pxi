@@ -44,6 +44,8 @@ cdef class Output:
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(8)
 cdef class Input:
     """Reads what Output wrote. Anything out of bounds or out of range is a StoreError."""
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from draftpick import checks, limits
@@ -13,6 +14,7 @@ from draftpick.store.keeper import Keeper
 from draftpick.store.lifetime import no_forking
 from draftpick.store.locations import Location, load_config, local_folder, server_url, statistics_path
 from draftpick.store.opening import store_at
+from draftpick.store.private import make_folder
 from draftpick.store.replica import Replica
 from draftpick.store.statistics_file import StatisticsFile, Totals
 from draftpick.store.trail import Trail
@@ -51,16 +53,17 @@ def open_selector(
     with no_forking:
         try:
             if read_only:
-                selector = _load(make, location, config, store)
+                selector, keeper = _load(make, location, config, store), None
             else:
-                selector = _join(make, location, config, store, flush_interval, is_seeded=is_seeded)
+                selector, keeper = _join(make, location, config, store, flush_interval, is_seeded=is_seeded)
             if agents is not None:
                 selector.add_agents(agents)
         except BaseException:
             store.disconnect()
             raise
-        if selector._keeper is not None:
-            selector._keeper.start()
+        if keeper is not None:
+            keeper.start()
+            selector._keeper = keeper
     return selector
 
 
@@ -86,11 +89,11 @@ def _join(
     flush_interval: float | None,
     *,
     is_seeded: bool,
-) -> S:
+) -> tuple[S, Keeper]:
     # The file is read before the log. If that is still blank then, the file was not written from it.
     file = _statistics_file(location, config)
     header = store.header()
-    if header is None:
+    if header is None:  # Both refuse a damaged file.
         file.totals()
     else:
         file.records()
@@ -101,8 +104,10 @@ def _join(
     if selector.config.retention_days > header.retention_days:
         store.set_retention(selector.config.retention_days)
 
-    retention_days = max(selector.config.retention_days, header.retention_days)
-    trail = Trail(local_folder(location).absolute(), retention_days)
+    folder = local_folder(location).absolute()
+    with suppress(OSError):  # A store on a server works without local files, and warns of each.
+        make_folder(folder)
+    trail = Trail(folder, max(selector.config.retention_days, header.retention_days))
     keeper = Keeper(
         selector, selector.config, store, file, trail, flush_interval=flush_interval, is_seeded=is_seeded
     )
@@ -112,8 +117,7 @@ def _join(
     if keeper.replica.is_blank and _may_import(file, location) and (totals := file.totals()):
         file.keep_original()
         _import(selector, totals)
-    selector._keeper = keeper
-    return selector
+    return selector, keeper
 
 
 def _with_retention_of(header: Header | None, config: Config) -> Config:

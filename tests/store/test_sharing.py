@@ -6,7 +6,7 @@ import threading
 import pyarrow as pa
 import pytest
 
-from draftpick import Config, InvalidPick, InvalidValue, Selector, StoreError
+from draftpick import Config, InvalidPick, InvalidValue, Selector, StoreError, limits
 from draftpick.store import exists, keeper, replica, set_retention
 from tests.store.helpers import AGENTS, DAY, START, Clock, cycle, eventually, rows, total, whole_log
 
@@ -158,7 +158,7 @@ def test_a_backlog_is_sent_in_pieces(location, no_following, monkeypatch):
     with Selector.open(location, AGENTS, flush_interval=NEVER) as selector:
         for _ in range(5):
             cycle(selector, 20)
-            selector._keeper.replica.seal()
+            selector._keeper.replica.seal(selector)
         selector.sync()
         assert len(whole_log(location).blobs) == 1 + 5
         assert total(Selector.open(location, read_only=True)) == 100
@@ -244,6 +244,13 @@ class TestOpening:
             Selector.open(location, **options)
         assert not exists(location)
         assert list(tmp_path.iterdir()) == []
+
+    def test_too_many_agents_are_refused_and_leave_no_thread(self, location, monkeypatch):
+        monkeypatch.setattr(limits, "MAX_AGENTS", 2)
+        threads = set(threading.enumerate())
+        with pytest.raises(InvalidValue, match="3 agents"):
+            Selector.open(location, AGENTS)
+        assert set(threading.enumerate()) <= threads
 
     def test_the_configuration_is_the_folders_unless_one_is_given(self, folder):
         folder.mkdir()

@@ -90,7 +90,7 @@ class Keeper:
         self._trail.lock.acquire()
         self._across_fork = self._reference()
         if self._across_fork is not None:
-            self.replica.seal()
+            self.replica.seal(self._across_fork)
         self.replica.store.disconnect()
 
     def after_fork(self, *, in_child: bool) -> None:
@@ -99,7 +99,7 @@ class Keeper:
         self.replica.lock.release()
         if not in_child:
             return
-        if engine is None or self._stop.is_set():
+        if engine is None or self._is_closed or self._is_dropped:
             lifetime.unregister(self)
             return
         if engine._seal_journal():  # Another thread's latest changes, which the parent will send.

@@ -54,7 +54,6 @@ def write_atomically(path: Path, content: bytes) -> None:
 @contextmanager
 def local_files_lock(folder: Path) -> Iterator[None]:
     """Held while a log or the statistics file is written."""
-    make_folder(folder)
     with closing(FileLock(folder / "files.lock")) as lock, lock:
         yield
 

@@ -64,9 +64,9 @@ class Replica:
                 if not engine._out_of_order:
                     break
 
-    def seal(self) -> None:
+    def seal(self, engine: Engine) -> None:
         # One call into C, so that Ctrl-C can't come between emptying the journal and keeping it.
-        self._unsent.extend(iter(self._engine()._seal_journal, b""))
+        self._unsent.extend(iter(engine._seal_journal, b""))
 
     def tidy(self) -> None:
         """Compacts sooner than writing does, so that the next process opens quickly."""
@@ -76,7 +76,7 @@ class Replica:
 
     def _send(self, engine: Engine, batch: bytes) -> list[bool]:
         doubts = self._doubts
-        self.seal()
+        self.seal(engine)
         while len(self._unsent) > 1 and (count := _fitting(self._unsent, LARGEST_SEND)) < len(self._unsent):
             self._append(engine, max(count, 1), b"")
         verdicts = self._append(engine, len(self._unsent), batch) if batch or self._unsent else []

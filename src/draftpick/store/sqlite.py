@@ -103,9 +103,13 @@ class SQLiteStore:
                 return self._read(after)
         except _FAILURES as error:
             raise self._failure("write to", error) from error
+        except BaseException:  # Ctrl-C may come just before the lock is let go.
+            self._lock.close()
+            raise
 
     def compact(self, snapshot: bytes, covers: Position, trim: Position) -> None:
-        with self._reporting("compact"), self._lock, self._transaction("IMMEDIATE") as connection:
+        with self._reporting("compact"), self._lock, self._connected() as connection:
+            connection.execute("BEGIN IMMEDIATE")  # `with connection` commits or rolls back.
             update = "UPDATE snapshot SET covers = :covers, blob = :blob WHERE covers < :covers"
             if connection.execute(update, {"covers": covers, "blob": snapshot}).rowcount:
                 connection.execute("DELETE FROM log WHERE position < ?", (trim,))
@@ -121,7 +125,8 @@ class SQLiteStore:
         snapshot = None
         rows = [] if after is None else self._connected().execute(ROWS_AFTER, (after,)).fetchall()
         if after is None or (rows and rows[0][1] is None):
-            with self._transaction("DEFERRED") as connection:
+            with self._connected() as connection:
+                connection.execute("BEGIN")
                 after, snapshot = self._only_row(connection, "SELECT covers, blob FROM snapshot", int, bytes)
                 rows = connection.execute(ROWS_AFTER, (after,)).fetchall()
         if not rows:
@@ -192,6 +197,7 @@ class SQLiteStore:
         self._store_id, self._inode = store_id, status.st_ino
         connection.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA mmap_size = 0; PRAGMA journal_size_limit = 8388608;"
+            "PRAGMA checkpoint_fullfsync = ON;"  # On macOS a plain fsync leaves data in the drive's cache.
             "PRAGMA secure_delete = FAST;"  # Some builds would write zeros over every trimmed page.
         )
 
@@ -206,18 +212,14 @@ class SQLiteStore:
         return tuple(rows[0])
 
     @contextmanager
-    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
-        connection = self._connected()
-        with connection:  # commits or rolls back
-            connection.execute(f"BEGIN {kind}")
-            yield connection
-
-    @contextmanager
     def _reporting(self, action: str) -> Iterator[None]:
         try:
             yield
         except _FAILURES as error:
             raise self._failure(action, error) from error
+        except BaseException:
+            self._lock.close()
+            raise
 
     def _failure(self, action: str, error: Exception) -> StoreError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF

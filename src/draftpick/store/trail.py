@@ -25,6 +25,20 @@ logger = logging.getLogger("draftpick.store")
 _encode = msgspec.json.Encoder().encode
 
 
+class Outcome(msgspec.Struct, gc=False):
+    """A line of the outcome log."""
+
+    id: str
+    agent: str
+    task_type: str
+    success: bool | None
+    cancelled: bool
+    duration: float | None
+    quality: float | None
+    cost: float | None
+    timestamp: str
+
+
 class Logged(NamedTuple):
     selection: dict[str, Any] | None
     outcome: dict[str, Any] | None
@@ -65,26 +79,23 @@ class Trail:
             try:
                 self._write(taken)
                 self._is_failing = False
-            except OSError as error:
+            except (OSError, UnicodeError) as error:
                 if not self._is_failing:
-                    logger.warning("can't write the logs in %s: %s", self._folder, error.strerror or error)
+                    logger.warning("can't write the logs in %s: %s", self._folder, error)
                 self._is_failing = True
 
     def _write(self, entries: list[Pick | Settlement]) -> None:
         picks = [entry for entry in entries if isinstance(entry, Pick)]
         settlements = [entry for entry in entries if isinstance(entry, tuple)]
         pick_times, settle_times = [pick.timestamp for pick in picks], [entry[2] for entry in settlements]
-        selection_lines, outcome_lines = (
-            list(map(_selection_line, picks)),
-            list(map(_outcome_line, settlements)),
-        )
+        selections, outcomes = list(map(_selection_line, picks)), list(map(_outcome_line, settlements))
         with local_files_lock(self._folder):
             if not self._has_expired:
                 for log in (self._selections, self._outcomes):
                     log.expire((pick_times or settle_times)[0], self._retention_days)
                 self._has_expired = True
-            self._selections.append(selection_lines, pick_times, self._retention_days)
-            self._outcomes.append(outcome_lines, settle_times, self._retention_days)
+            self._selections.append(selections, pick_times, self._retention_days)
+            self._outcomes.append(outcomes, settle_times, self._retention_days)
 
 
 def _selection_line(pick: Pick) -> bytes:
@@ -98,15 +109,7 @@ def _selection_line(pick: Pick) -> bytes:
 
 def _outcome_line(settlement: Settlement) -> bytes:
     pick, success, time, duration, quality, cost = settlement
-    outcome = {
-        "id": pick.id,
-        "agent": pick.agent,
-        "task_type": pick.task_type,
-        "success": success,
-        "cancelled": success is None,
-        "duration": duration,
-        "quality": quality,
-        "cost": cost,
-        "timestamp": iso_time(time),
-    }
+    outcome = Outcome(
+        pick.id, pick.agent, pick.task_type, success, success is None, duration, quality, cost, iso_time(time)
+    )
     return _encode(outcome) + b"\n"

@@ -46,7 +46,8 @@ class ValkeyStore:
                 retry=Retry(NoBackoff(), 0),
                 protocol=2,
             )
-            self._client.connection_pool.make_connection()  # finds an unknown option, and opens no socket
+            pool = self._client.connection_pool
+            pool.connection_class(**pool.connection_kwargs)  # finds an unknown option, and opens no socket
         except (ValueError, TypeError, redis.RedisError) as error:
             raise self._failure("use", error) from None
         self._scripts = {source: self._client.register_script(source) for source in scripts.ALL}
@@ -125,6 +126,9 @@ class ValkeyStore:
                     raise self._failure(action, error) from None
             except (redis.RedisError, OSError) as error:
                 raise self._failure(action, error) from None
+            except BaseException:  # After Ctrl-C, the next command could be handed this one's reply.
+                self.disconnect()
+                raise
             time.sleep(pause)
             pause = min(2 * pause + 0.01, 0.25)
 
