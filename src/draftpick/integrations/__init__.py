@@ -1,0 +1,1 @@
+"""Adapters for orchestrators. Each module needs the extra of the same name."""

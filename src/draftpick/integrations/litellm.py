@@ -1,0 +1,326 @@
+"""Lets a selector choose among the deployments of a LiteLLM Router, and learn from their replies."""
+
+import asyncio
+import math
+import weakref
+from collections.abc import Callable, Collection, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any, Self
+
+from draftpick import checks
+from draftpick._core.engine import Pick
+from draftpick.errors import DraftpickError, InvalidValue, NoAgentAvailable, StoreError
+from draftpick.integrations import outcomes
+from draftpick.integrations.outcomes import Judge, Outcome, logger, sparing_the_request
+from draftpick.selector import Selector
+
+try:
+    import litellm
+    from litellm.integrations.custom_logger import CustomLogger
+    from litellm.litellm_core_utils.redact_messages import should_redact_message_logging
+    from litellm.utils import _get_retry_after_from_exception_header
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f'{error}: pip install "draftpick[litellm]"', name=error.name) from error
+
+TASK_TYPE = "draftpick_task_type"  # a key in a request's metadata
+LONGEST_PAUSE = 3600.0  # seconds, whatever a provider's Retry-After says
+
+Request = dict[str, Any]
+
+_PICK = "draftpick_pick"  # a key in the details that LiteLLM logs of an attempt
+_FAILED = "_retry_skipped_deployment_ids"  # a key in a request that is being retried
+
+# Not in the request's metadata: that dict is the caller's own, and concurrent calls may share it.
+_latest_pick = ContextVar("latest_pick", default="")
+_is_looking_ahead = ContextVar("is_looking_ahead", default=False)
+
+
+class SyncCallRefused(DraftpickError):
+    """LiteLLM runs no deployment filter for a synchronous call, so the selector would be bypassed."""
+
+    status_code = 400  # The Router neither retries this nor holds it against a deployment.
+
+
+@dataclass
+class _Attempt:
+    pick: Pick
+    caller: asyncio.Task[Any]
+    on_caller_done: Callable[[asyncio.Task[Any]], None]
+    is_sent: bool = False
+
+
+class Routing(CustomLogger):  # type: ignore[misc]
+    """Routes the async calls of `router` from now until `aclose`. An agent is a deployment's id.
+
+    `judge(messages, response)` says whether a reply is good. The task type is the request's
+    `metadata["draftpick_task_type"]`, or `task_type`, or else is read from the last user message.
+    A 429 pauses a deployment for as long as the provider asks, or else for `rate_limit_pause` seconds.
+    """
+
+    logs_every_failed_attempt = True
+    runs_on_no_log_requests = True  # It keeps nothing of a prompt.
+
+    def __init__(
+        self,
+        router: "litellm.Router",
+        selector: Selector,
+        *,
+        judge: Judge | None = None,
+        task_type: str | None = None,
+        rate_limit_pause: float = 5.0,
+    ) -> None:
+        super().__init__()
+        outcomes.check_function(judge, "judge")
+        self._router, self._selector, self._judge = router, selector, judge
+        self._task_type = None if task_type is None else checks.name(task_type, "task type")
+        self._rate_limit_pause = checks.measure(rate_limit_pause, "rate_limit_pause", LONGEST_PAUSE)
+        self._attempts: dict[str, _Attempt] = {}
+        self._settling: set[asyncio.Task[None]] = set()
+        # LiteLLM's calls need the loop's own threads, which a slow judge or store would use up.
+        self._judges, self._writer = ThreadPoolExecutor(), ThreadPoolExecutor(1)
+        self.key = id(self)  # LiteLLM takes callbacks with equal public attributes for duplicates.
+
+        names = [_name(deployment) for deployment in router.registry().all()]
+        for other in litellm.callbacks:
+            if isinstance(other, Routing) and (shared := list(filter(other._is_ours, names))):
+                raise InvalidValue(f"another Routing has the deployment {shared[0]!r}; close that one first")
+        if task_type is None:
+            selector.classify("")  # Loads the classifier now, and not on the event loop.
+        selector.add_agents(outcomes.newcomers(selector, names))
+        litellm.logging_callback_manager.add_litellm_callback(self)
+        if self not in litellm.callbacks:
+            raise InvalidValue("LiteLLM takes no more callbacks; close the Routings that are not in use")
+
+    async def settled(self) -> None:
+        """Waits until no pick is open. LiteLLM reports a reply shortly after the caller has it."""
+        while self._attempts or self._settling:
+            await asyncio.sleep(0.005)
+
+    async def aclose(self, patience: float = 5.0) -> None:
+        """Waits so many seconds for outcomes, withdraws the other picks, and lets go of the Router."""
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.settled(), patience)
+        finally:
+            litellm.logging_callback_manager.remove_callback_from_all_lists(self)
+            for pick_id in list(self._attempts):
+                self._withdraw(pick_id)
+            for settling in list(self._settling):
+                settling.cancel()
+            await asyncio.gather(*self._settling, return_exceptions=True)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.aclose()
+
+    # Picking
+
+    async def async_filter_deployments(
+        self,
+        model: str,
+        healthy_deployments: list[Any],
+        messages: Any,
+        request_kwargs: Request | None = None,
+        parent_otel_span: Any = None,
+    ) -> list[Any]:
+        names = [_name(deployment) for deployment in healthy_deployments]
+        if not request_kwargs or _is_looking_ahead.get() or not any(map(self._is_ours, names)):
+            return healthy_deployments
+        if turned_down := self._unsent():
+            self._withdraw(turned_down.pick.id)
+        if newcomers := outcomes.newcomers(self._selector, names):
+            await self._off_loop(partial(self._selector.add_agents, newcomers))
+        if not (names := await self._kept_by_later_filters(model, names, messages, request_kwargs)):
+            return healthy_deployments  # LiteLLM will say why none will do.
+        task_type, failed = self._type_of(messages, request_kwargs), request_kwargs.get(_FAILED) or ()
+        try:
+            pick = self._select(task_type, outcomes.in_pool(self._selector, names), failed)
+        except StoreError as error:
+            logger.warning("LiteLLM chooses the deployment itself: %s", error)
+            return healthy_deployments
+        except NoAgentAvailable as error:
+            wait = {} if error.retry_after is None else {"retry-after": str(math.ceil(error.retry_after))}
+            raise litellm.RateLimitError(str(error), "draftpick", model, headers=wait) from error
+        self._open(pick)
+        return [deployment for deployment in healthy_deployments if _name(deployment) == pick.agent]
+
+    def pre_call_check(self, deployment: dict[str, Any]) -> None:
+        if self._is_ours(_name(deployment)):
+            raise SyncCallRefused("draftpick routes only the Router's async calls, such as acompletion")
+
+    def _is_ours(self, name: str) -> bool:
+        return bool(self._router.registry().has_deployment(name))
+
+    async def _kept_by_later_filters(
+        self, model: str, names: list[str], messages: Any, request: Request
+    ) -> list[str]:
+        """Tags, order and context windows are checked after us, and could turn down our pick."""
+        token = _is_looking_ahead.set(True)
+        try:
+            kept = await self._router.select(
+                model,
+                {**request, _FAILED: ()},  # `_select` sees to those
+                kind="healthy",
+                messages=messages,
+                input=request.get("input"),
+            )
+        except (ValueError, litellm.BadRequestError, litellm.RateLimitError):
+            return []
+        finally:
+            _is_looking_ahead.reset(token)
+        kept_names = set(map(_name, kept if isinstance(kept, list) else [kept]))
+        return [name for name in names if name in kept_names]
+
+    def _type_of(self, messages: Any, request: Request) -> str:
+        for field in ("litellm_metadata", "metadata"):
+            if task_type := (request.get(field) or {}).get(TASK_TYPE):
+                return checks.name(task_type, "task type")
+        if self._task_type is not None:
+            return self._task_type
+        return outcomes.type_of_text(self._selector, _last_question(messages or request.get("input")))
+
+    def _select(self, task_type: str, names: list[str], failed: Collection[str]) -> Pick:
+        if failed:
+            with suppress(NoAgentAvailable):
+                others = [name for name in names if name not in failed]
+                return self._selector.select(task_type=task_type, agents=others)
+        return self._selector.select(task_type=task_type, agents=names)
+
+    # LiteLLM reports neither a cancelled call nor an abandoned stream, so we watch for both.
+
+    def _open(self, pick: Pick) -> None:
+        def on_caller_done(task: asyncio.Task[Any]) -> None:
+            if task.cancelled() or not attempt.is_sent:
+                self._withdraw(pick.id)
+
+        caller = asyncio.current_task()
+        assert caller is not None
+        attempt = self._attempts[pick.id] = _Attempt(pick, caller, on_caller_done)
+        caller.add_done_callback(on_caller_done)
+        _latest_pick.set(pick.id)
+
+    def _unsent(self) -> _Attempt | None:
+        attempt = self._attempts.get(_latest_pick.get())
+        return None if attempt is None or attempt.is_sent else attempt
+
+    async def async_pre_call_deployment_hook(self, kwargs: Request, call_type: Any) -> None:
+        attempt, deployment = self._unsent(), kwargs.get("model_info") or {}
+        if attempt and attempt.pick.agent in (deployment.get("id"), deployment.get("original_model_id")):
+            attempt.is_sent, call_log = True, kwargs["litellm_logging_obj"]
+            call_log.model_call_details[_PICK] = attempt.pick.id
+            weakref.finalize(call_log, self._on_collected, asyncio.get_running_loop(), attempt.pick.id)
+
+    def _on_collected(self, loop: asyncio.AbstractEventLoop, pick_id: str) -> None:
+        """The collector may have stopped any thread anywhere, even inside the selector."""
+        if pick_id in self._attempts:
+            with suppress(RuntimeError):  # The loop is closed; `aclose` is left to do it.
+                loop.call_soon_threadsafe(self._withdraw, pick_id)
+
+    # Settling
+
+    async def async_log_success_event(
+        self, kwargs: Request, response_obj: Any, start_time: Any, end_time: Any
+    ) -> None:
+        if kwargs.get("cache_hit"):
+            self._withdraw(kwargs.get(_PICK, ""))
+        elif pick := self._take(kwargs.get(_PICK, "")):
+            outcome = Outcome(duration=_seconds(start_time, end_time), cost=kwargs.get("response_cost"))
+            self._in_background(pick, self._judge_and_settle(pick, outcome, kwargs, response_obj))
+
+    async def async_log_failure_event(
+        self, kwargs: Request, response_obj: Any, start_time: Any, end_time: Any
+    ) -> None:
+        if not (pick := self._take(kwargs.get(_PICK, ""))):
+            return
+        error = kwargs.get("exception")
+        if getattr(error, "status_code", None) == 429:
+            self._selector._withdraw([pick])
+            seconds = _retry_after(error) or self._rate_limit_pause
+            self._in_background(pick, self._off_loop(partial(self._pause, pick.agent, seconds)))
+        else:
+            outcome = Outcome(False, _seconds(start_time, end_time), cost=kwargs.get("response_cost") or None)
+            self._in_background(pick, self._settle(pick, outcome))
+
+    async def _judge_and_settle(self, pick: Pick, outcome: Outcome, call: Request, response: Any) -> None:
+        judge = self._judge
+        if judge is not None and should_redact_message_logging(call):
+            judge = None
+            logger.warning("LiteLLM redacts this reply, so it counts as a success without the judge")
+        await outcome.ask_off_loop(judge, call.get("messages"), response, self._judges)
+        await self._settle(pick, outcome)
+
+    async def _settle(self, pick: Pick, outcome: Outcome) -> None:
+        await self._off_loop(partial(outcomes.settle, self._selector, pick, outcome), pick)
+
+    async def _off_loop(self, change: Callable[[], object], pick: Pick | None = None) -> None:
+        attempt = partial(sparing_the_request, self._selector, change, pick)
+        if self._selector._writes_through:
+            await asyncio.get_running_loop().run_in_executor(self._writer, attempt)
+        else:
+            attempt()
+
+    def _pause(self, agent: str, seconds: float) -> None:
+        """Never shortens a pause, such as an operator's."""
+        if self._selector.paused.get(agent, 0.0) < self._selector._now() + seconds:
+            self._selector.pause(agent, seconds)
+
+    def _in_background(self, pick: Pick, work: Coroutine[Any, Any, None]) -> None:
+        """Neither a retry nor LiteLLM's other loggers should wait for a judge or a store."""
+
+        def on_done(task: asyncio.Task[None]) -> None:
+            self._settling.discard(task)
+            if task.cancelled():
+                self._selector._withdraw([pick])
+
+        task = asyncio.create_task(work)
+        self._settling.add(task)
+        task.add_done_callback(on_done)
+
+    def _take(self, pick_id: str) -> Pick | None:
+        attempt = self._attempts.pop(pick_id, None)
+        if attempt is None:
+            return None
+        attempt.caller.remove_done_callback(attempt.on_caller_done)
+        return attempt.pick
+
+    def _withdraw(self, pick_id: str) -> None:
+        if pick := self._take(pick_id):
+            self._selector._withdraw([pick])
+
+
+def _name(deployment: Any) -> str:
+    return str(deployment["model_info"]["id"])
+
+
+def _last_question(conversation: Any) -> str:
+    """From the messages of a chat, or the input of the Responses API."""
+    if isinstance(conversation, str):
+        return conversation
+    for message in reversed(conversation if isinstance(conversation, list) else []):
+        if isinstance(message, dict) and message.get("role") == "user":
+            content = message.get("content")
+            parts = content if isinstance(content, list) else [{"text": content}]
+            texts = [part.get("text") for part in parts if isinstance(part, dict)]
+            if text := " ".join(text for text in texts if isinstance(text, str)):
+                return text
+    return ""
+
+
+def _seconds(start: object, end: object) -> float | None:
+    """LiteLLM reads the local wall clock, which can step back."""
+    if isinstance(start, datetime) and isinstance(end, datetime) and start <= end:
+        return (end - start).total_seconds()
+    return None
+
+
+def _retry_after(error: object) -> float | None:
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    seconds = _get_retry_after_from_exception_header(headers)
+    return min(seconds, LONGEST_PAUSE) if seconds and seconds > 0 else None

@@ -1,0 +1,345 @@
+import asyncio
+import gc
+import os
+import sqlite3
+import threading
+from collections import Counter
+from contextlib import asynccontextmanager, closing
+
+import litellm
+import pytest
+
+from draftpick import Selector
+from draftpick.errors import InvalidValue
+from draftpick.integrations.litellm import Routing, SyncCallRefused
+from tests.clock import Clock
+from tests.integrations.provider import PRICE, Provider
+from tests.integrations.support import rows, tally
+
+pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:.*ReadOnly:UserWarning")]
+
+MESSAGES = [{"role": "user", "content": "Add unit tests for the secret parser"}]
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    monkeypatch.setattr(litellm, "telemetry", False, raising=False)
+    monkeypatch.setattr(litellm, "disable_hf_tokenizer_download", True)
+    monkeypatch.setattr(litellm, "cache", None)
+    with Provider() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def selector():
+    return Selector(clock=Clock())
+
+
+@pytest.fixture
+def routed(provider, selector):
+    """A Router over deployments, given by name or whole. On leaving, every pick must settle by itself."""
+
+    @asynccontextmanager
+    async def routed(*deployments, judge=None, on=selector, **settings):
+        models = [provider.deployment(each) if isinstance(each, str) else each for each in deployments]
+        router = litellm.Router(models, **{"num_retries": 0, "disable_cooldowns": True, **settings})
+        async with Routing(router, on, judge=judge) as routing:
+            router.settled = lambda: asyncio.wait_for(routing.settled(), 20)
+            yield router
+            await router.settled()
+        router.retire()
+
+    return routed
+
+
+async def ask(router, **options):
+    return text_of(await router.acompletion("chat", MESSAGES, **options))
+
+
+async def read(router):
+    stream = await router.acompletion("chat", MESSAGES, stream=True)
+    return "".join([chunk.choices[0].delta.content or "" async for chunk in stream])
+
+
+def text_of(response):
+    return response.choices[0].message.content
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+async def test_a_reply_is_recorded_with_its_type_duration_and_cost(routed, selector, provider):
+    async with routed("good") as router:
+        assert await ask(router) == "good"
+    row = rows(selector)["good"]
+    assert (row["task_type"], row["successes"], row["average_cost"]) == ("testing", 1, pytest.approx(PRICE))
+    assert row["average_completion_time"] > 0
+    assert provider.bodies == [{"model": "small", "messages": MESSAGES}]
+
+
+async def test_traffic_moves_to_the_deployment_that_the_judge_prefers(routed, selector, provider):
+    async with routed("good-poor", "good-fine", judge=lambda _, reply: "fine" in text_of(reply)) as router:
+        for _ in range(40):
+            await ask(router)
+            await router.settled()
+    served = Counter(provider.served)
+    assert served["good-fine"] >= 32
+    assert tally(selector) == {"good-poor": (0, served["good-poor"]), "good-fine": (served["good-fine"], 0)}
+
+
+@pytest.mark.parametrize("call", [ask, read])
+async def test_a_retry_goes_elsewhere_and_the_one_that_served_gets_the_credit(routed, selector, call):
+    for agent in ("500-a", "500-b"):  # Even after a failure, these would score best.
+        selector.add_agent(agent)
+    selector.add_agent("good")
+    for _ in range(9):
+        selector.observe("good", "testing", False)
+    async with routed("500-a", "500-b", "good", num_retries=2) as router:
+        assert await call(router) == "good"
+    assert tally(selector) == {"500-a": (0, 1), "500-b": (0, 1), "good": (1, 9)}
+
+
+async def test_a_retry_returns_to_the_same_deployment_when_the_others_are_paused(routed, selector):
+    async with routed("500", "good", num_retries=1) as router:
+        selector.pause("good")
+        with pytest.raises(litellm.InternalServerError):
+            await ask(router)
+    assert tally(selector) == {"500": (0, 2)}
+
+
+@pytest.mark.parametrize("call", [ask, read])
+async def test_a_fallback_is_a_pick_of_its_own(routed, selector, provider, call):
+    spare = provider.deployment("good", "spare")
+    async with routed("empty" if call is read else "500", spare, fallbacks=[{"chat": ["spare"]}]) as router:
+        assert await call(router) == "good"
+    assert tally(selector) == {provider.served[0]: (0, 1), "good": (1, 0)}
+
+
+@pytest.mark.parametrize(("limited", "seconds"), [("429", 5), ("429-told", 120)])
+async def test_a_429_pauses_the_deployment_and_leaves_its_rate_alone(
+    routed, selector, provider, limited, seconds
+):
+    async with routed(limited, "good", num_retries=1) as router:
+        for _ in range(3):
+            assert await ask(router) == "good"
+    assert provider.served.count(limited) == 1
+    assert selector.paused == {limited: Clock().now + seconds}
+    assert tally(selector) == {"good": (3, 0)}
+
+
+async def test_with_everyone_paused_the_router_falls_back_or_reports_a_rate_limit(routed, selector, provider):
+    async with routed("good", provider.deployment("good-spare", "spare")) as router:
+        selector.pause("good", 30)
+        with pytest.raises(litellm.RateLimitError, match="1 paused; retry in 30 s"):
+            await ask(router)
+        assert await ask(router, fallbacks=[{"chat": ["spare"]}]) == "good-spare"
+
+
+async def test_a_cooldown_of_the_routers_holds(routed, provider):
+    options = {"disable_cooldowns": False, "allowed_fails": 0, "cooldown_time": 600, "num_retries": 1}
+    async with routed("401", "good", **options) as router:
+        for _ in range(4):
+            await ask(router)
+    assert provider.served.count("401") == 1
+
+
+async def test_order_tags_and_context_windows_narrow_the_candidates(routed, selector, provider):
+    narrow = provider.deployment("good-narrow", model="openai/narrow", order=1, tags=["eu"])
+    narrow["model_info"]["max_input_tokens"] = 2
+    deployments = [
+        narrow,
+        provider.deployment("good-later", order=2, tags=["eu"]),
+        provider.deployment("good-abroad", order=1, tags=["us"]),
+        provider.deployment("good", order=1, tags=["eu"]),
+    ]
+    async with routed(*deployments, enable_tag_filtering=True, enable_pre_call_checks=True) as router:
+        assert await ask(router, metadata={"tags": ["eu"]}) == "good"
+        with pytest.raises(Exception, match="tags"):
+            await ask(router, metadata={"tags": ["moon"]})
+    assert tally(selector) == {"good": (1, 0)}
+
+
+async def test_a_stream_is_judged_whole(routed, selector):
+    async with routed("good", judge=lambda _, reply: text_of(reply) == "good") as router:
+        assert await read(router) == "good"
+    assert tally(selector) == {"good": (1, 0)}
+    assert rows(selector)["good"]["average_cost"] == pytest.approx(PRICE)
+
+
+async def test_a_stream_that_breaks_is_a_failure(routed, selector):
+    async with routed("cut") as router:
+        with pytest.raises(Exception, match="cut short"):
+            await read(router)
+    assert tally(selector) == {"cut": (0, 1)}
+
+
+async def test_an_abandoned_stream_is_withdrawn(routed, selector):
+    async with routed("stall") as router:
+        stream = await router.acompletion("chat", MESSAGES, stream=True)
+        await anext(stream)
+        gc.collect()
+        await asyncio.sleep(0)
+        assert len(selector.open_picks()) == 1
+        del stream
+        await until(lambda: gc.collect() >= 0 and not selector.open_picks())
+    assert tally(selector) == {}
+
+
+async def test_a_cancelled_call_is_withdrawn(routed, selector, provider):
+    async with routed("hang") as router:
+        call = asyncio.create_task(ask(router))
+        await until(lambda: provider.served)
+        call.cancel()
+        await asyncio.wait([call])
+        assert tally(selector) == {}
+
+
+async def test_the_routers_timeout_is_a_failure(routed, selector):
+    async with routed("hang") as router:
+        with pytest.raises(litellm.Timeout):
+            await ask(router, timeout=0.05)
+    assert tally(selector) == {"hang": (0, 1)}
+
+
+async def test_64_concurrent_calls_are_spread_and_each_counts_once(routed, selector, provider):
+    metadata = {"draftpick_task_type": "chat"}
+    async with routed("500", "good-a", "good-b", num_retries=1) as router:
+        replies = Counter(await asyncio.gather(*(ask(router, metadata=metadata) for _ in range(64))))
+    assert replies.keys() == {"good-a", "good-b"}
+    failures = provider.served.count("500")
+    assert tally(selector) == {"500": (0, failures), **{name: (count, 0) for name, count in replies.items()}}
+    assert set(selector.stats()["task_type"].to_pylist()) == {"chat"}
+
+
+async def test_a_cache_hit_is_no_outcome(routed, selector, provider):
+    async with routed("good", cache_responses=True) as router:
+        for _ in range(2):
+            await ask(router)
+            await router.settled()
+    assert provider.served == ["good"]
+    assert tally(selector) == {"good": (1, 0)}
+
+
+async def test_other_endpoints_and_unlogged_requests_count(routed, selector):
+    async with routed("good") as router:
+        await router.aembedding("chat", ["Add unit tests"], metadata={"draftpick_task_type": "testing"})
+        await ask(router, **{"no-log": True})
+        await router.aanthropic_messages(model="chat", messages=MESSAGES, max_tokens=5, mock_response="hi")
+        await router.aresponses(model="chat", input="Add unit tests", mock_response="hi")
+    assert tally(selector) == {"good": (4, 0)}
+
+
+async def test_an_async_judge_gives_the_quality(routed, selector):
+    async def judge(messages, reply):
+        return 0.75 if messages == MESSAGES else 0
+
+    async with routed("good", judge=judge) as router:
+        await ask(router)
+    assert rows(selector)["good"]["average_quality_score"] == 0.75
+
+
+async def test_a_redacted_reply_is_not_judged(routed, selector, monkeypatch, caplog):
+    monkeypatch.setattr(litellm, "turn_off_message_logging", True)
+    async with routed("good", judge=lambda _, reply: text_of(reply) == "good") as router:
+        await ask(router)
+    assert tally(selector) == {"good": (1, 0)}
+    assert "without the judge" in caplog.text
+
+
+async def test_closing_withdraws_what_is_left_and_lets_go(selector, provider):
+    judging = asyncio.Event()
+
+    async def judge(messages, reply):
+        judging.set()
+        await asyncio.Event().wait()
+
+    router = litellm.Router([provider.deployment("good"), provider.deployment("stall")])
+    routing = Routing(router, selector, judge=judge)
+    selector.pause("stall")
+    await ask(router)
+    await judging.wait()
+    selector.resume("stall")
+    selector.pause("good")
+    stream = await router.acompletion("chat", MESSAGES, stream=True)
+    assert len(selector.open_picks()) == 2
+    await routing.aclose(patience=0)
+    assert tally(selector) == {}
+    assert routing not in litellm.callbacks
+    await stream.aclose()
+
+
+async def test_sync_calls_are_refused_and_harm_no_deployment(routed, selector, provider):
+    async with routed("good", "good-b", num_retries=2, disable_cooldowns=False, allowed_fails=0) as router:
+        with pytest.raises(SyncCallRefused, match="acompletion"):
+            router.completion("chat", MESSAGES)
+        with pytest.raises(SyncCallRefused):
+            router.embedding("chat", ["text"])
+        with pytest.raises(SyncCallRefused):
+            router.responses(model="chat", input="text")
+        assert provider.served == []
+        assert {await ask(router) for _ in range(4)} == {"good", "good-b"}
+
+
+async def test_each_router_has_its_own_selector_or_none(routed, selector, provider):
+    other = Selector()
+    plain = litellm.Router([provider.deployment("good-plain")])
+    async with routed("good-a") as first, routed("good-b", on=other) as second:
+        assert [await ask(router) for router in (first, second, plain)] == ["good-a", "good-b", "good-plain"]
+        assert text_of(plain.completion("chat", MESSAGES)) == "good-plain"
+        with pytest.raises(InvalidValue, match="another Routing has the deployment 'good-a'"):
+            Routing(first, other)
+    assert (tally(selector), tally(other)) == ({"good-a": (1, 0)}, {"good-b": (1, 0)})
+
+
+async def test_a_new_deployment_joins_and_a_removed_agent_stays_out(routed, selector, provider):
+    async with routed("good-old") as router:
+        router.set_model_list([provider.deployment("good-old"), provider.deployment("good-new")])
+        selector.remove_agent("good-old")
+        assert [await ask(router) for _ in range(2)] == ["good-new"] * 2
+    assert selector.agents == ("good-new",)
+
+
+async def test_a_store_that_is_busy_holds_up_neither_a_retry_nor_the_loop(routed, tmp_path):
+    with Selector.open(tmp_path) as selector:
+        async with routed("429", "500", "good", on=selector, num_retries=2) as router:
+            with closing(sqlite3.connect(tmp_path / "store.sqlite")) as other_writer:
+                other_writer.execute("BEGIN IMMEDIATE")
+                assert await ask(router) == "good"
+                calls = min(32, (os.cpu_count() or 1) + 4)  # as many as the loop has threads
+                for _ in range(calls):
+                    await ask(router, num_retries=5)
+        assert tally(selector)["good"] == (1 + calls, 0)
+    assert "secret" not in (tmp_path / "selection-log.jsonl").read_text()
+
+
+async def test_a_store_that_refuses_fails_no_request(routed, tmp_path, caplog):
+    selector = Selector.open(tmp_path)
+    async with routed("good", on=selector, judge=lambda *_: selector.close() or True) as router:
+        assert await ask(router) == "good"
+        await router.settled()
+        assert await ask(router) == "good"
+    assert tally(selector) == {}
+    assert "a change was not recorded" in caplog.text
+    assert "LiteLLM chooses the deployment itself" in caplog.text
+
+
+async def test_a_call_by_deployment_id_is_left_alone(routed, selector):
+    async with routed("good-a", "good-b") as router:
+        assert text_of(await router.acompletion("good-b", MESSAGES)) == "good-b"
+    assert tally(selector) == {}
+
+
+async def test_a_call_that_is_cancelled_while_it_queues_is_withdrawn(routed, selector, provider):
+    async with routed(provider.deployment("hang", max_parallel_requests=1)) as router:
+        calls = [asyncio.create_task(ask(router)) for _ in range(2)]
+        await until(lambda: provider.served)
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+        assert tally(selector) == {}
