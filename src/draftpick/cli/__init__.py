@@ -27,6 +27,7 @@ COMMANDS = {
     "classify": "classify",
     "team": "team",
     "plugins": "plugins",
+    "mcp": "mcp",
     "completion": "completion",
 }
 

@@ -1,0 +1,27 @@
+"""`draftpick mcp`: serve the selector to agents in any language."""
+
+import click
+
+from draftpick.cli.options import State, comma_separated, scoring_options, with_state
+
+
+@click.command("mcp")
+@click.option("--agents", type=comma_separated, metavar="A,B", help="Add these to the pool.")
+@click.option(
+    "--agent-selection", "strategy", default="uct", metavar="STRATEGY", help="As for select.  [default: uct]"
+)
+@scoring_options
+@with_state
+def command(state: State, agents: list[str] | None, strategy: str) -> None:
+    """Serve the selector over MCP.
+
+    Offers the tools select, record, cancel, stats and report on standard input and output, until the
+    client closes them.
+    """
+    try:
+        from draftpick.integrations.mcp import build_server
+    except ModuleNotFoundError as error:
+        raise click.ClickException(str(error)) from error
+
+    with state.open(agents=agents, strategy=strategy) as selector:
+        build_server(selector).run()

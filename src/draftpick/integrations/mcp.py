@@ -1,0 +1,136 @@
+"""A selector as an MCP server, for agents in any language."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal
+
+from draftpick import __version__
+from draftpick.errors import DraftpickError, InvalidValue
+from draftpick.selector import Selector
+
+try:
+    from mcp.server import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.types import ToolAnnotations
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f'{error}: pip install "draftpick[mcp]"', name=error.name) from error
+
+MOST_TIMED_PICKS = 100_000
+
+_INSTRUCTIONS = (
+    "Before you hand a task to an agent, call select to learn which agent should get it. When the task "
+    "ends, call record with the pick's id, whether it went well or not; if it never ran, call cancel. "
+    "A pick that gets neither counts against its agent."
+)
+
+
+def build_server(selector: Selector) -> MCPServer:
+    """A server with the tools select, record, cancel, stats and report. `run()` serves it on stdio."""
+    server = MCPServer("draftpick", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
+    tools = _Tools(selector)
+    changes = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+    reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    for changing in (tools.select, tools.record, tools.cancel):
+        server.tool(annotations=changes)(_explaining(changing))
+    server.tool(annotations=reads)(_explaining(tools.stats))
+    server.tool(annotations=reads, structured_output=False)(_explaining(tools.report))
+    return server
+
+
+def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """The SDK tells the client the message of a ToolError, and of no other."""
+
+    @wraps(tool)
+    def call(**arguments: Any) -> Any:
+        try:
+            return tool(**arguments)
+        except DraftpickError as error:
+            raise ToolError(str(error)) from error
+
+    return call
+
+
+class _Tools:
+    """The SDK runs each in a thread, and shows the model its docstring."""
+
+    def __init__(self, selector: Selector) -> None:
+        self._selector = selector
+        self._started: dict[str, float] = {}  # by pick id, oldest first
+        self._lock = threading.Lock()
+
+    def select(
+        self,
+        description: str | None = None,
+        task_type: str | None = None,
+        agents: list[str] | None = None,
+        exclude: list[str] | None = None,
+        explain: bool = False,
+    ) -> dict[str, Any]:
+        """Picks the agent for a task. Give the task's description, or its task_type.
+
+        agents replaces the candidates, exclude takes some out, and explain adds every candidate's
+        score. Give the task to selected_agent, and keep id for record or cancel.
+        """
+        if description is None and task_type is None:
+            raise InvalidValue("give the task's description, or its task_type")
+        pick = self._selector.select(
+            description, task_type=task_type, agents=agents, exclude=exclude, explain=explain
+        )
+        with self._lock:
+            self._started[pick.id] = time.perf_counter()
+            if len(self._started) > MOST_TIMED_PICKS:
+                del self._started[next(iter(self._started))]
+        return pick.to_dict()
+
+    def record(
+        self,
+        pick_id: str,
+        success: bool,
+        duration: float | None = None,
+        quality: float | None = None,
+        cost: float | None = None,
+    ) -> dict[str, bool]:
+        """Records how a task ended. recorded is false if the pick was settled before.
+
+        duration is in seconds, and by default is the time since select. quality runs from 0 to 1.
+        Leave out what you don't know.
+        """
+        if duration is None and (started := self._started.get(pick_id)) is not None:
+            duration = time.perf_counter() - started
+        recorded = self._selector.record(pick_id, success, duration=duration, quality=quality, cost=cost)
+        self._stop_timing(pick_id)
+        return {"recorded": recorded}
+
+    def cancel(self, pick_id: str) -> dict[str, bool]:
+        """Withdraws a pick whose task never ran, with no effect on its agent's record."""
+        cancelled = self._selector.cancel(pick_id)
+        self._stop_timing(pick_id)
+        return {"cancelled": cancelled}
+
+    def stats(
+        self, agent: str | None = None, task_type: str | None = None, limit: int = 200
+    ) -> dict[str, Any]:
+        """Each agent's record in each task type, most attempts first. total counts the rows before limit."""
+        if limit < 0:
+            raise InvalidValue(f"limit must be at least 0, not {limit}")
+        import pyarrow.compute as pc
+
+        table = self._selector.stats()
+        for column, wanted in (("agent_name", agent), ("task_type", task_type)):
+            if wanted is not None:
+                table = table.filter(pc.field(column) == wanted)
+        rows = table.sort_by([("attempts", "descending")]).slice(0, min(limit, len(table))).to_pylist()
+        return {"agent_stats": rows, "total": len(table)}
+
+    def report(self, format: Literal["md", "json"] = "md") -> str:
+        """The performance report: who is best at what, whether the routing helps, and what to change."""
+        from draftpick.report import build
+
+        report = build(self._selector)
+        return report.to_json() if format == "json" else report.to_markdown()
+
+    def _stop_timing(self, pick_id: str) -> None:
+        with self._lock:
+            self._started.pop(pick_id, None)
