@@ -9,16 +9,16 @@ cdef uint64_t MOST_OUTCOMES = 1ULL << 44  # in one day's sums; keeps every total
 
 cdef bytes sealed(bytes events, uint64_t writer_id, int lane, uint64_t number, double time):
     """A batch: events with a checksum, and a number by which a second copy is recognised."""
-    cdef Output body = Output(), batch = Output()
-    body.put(writer_id)
-    body.put(lane)
-    body.put(number)
-    body.put_double(time)
-    body.put_bytes(events)
-    content = body.written()
-    batch.put(crc32(content))
-    batch.put_bytes(content)
-    return batch.written()
+    cdef Output head = Output(), frame = Output()  # `events` may be megabytes, so it is copied only once.
+    head.put(writer_id)
+    head.put(lane)
+    head.put(number)
+    head.put_double(time)
+    head.put(len(events))
+    frame.put(crc32(events, crc32(head.written())))
+    frame.put(head.size + len(events))
+    frame.put_raw(head.data, head.size)
+    return frame.written() + events
 
 
 cdef list unsealed(bytes blob):

@@ -2,8 +2,10 @@
 
 import logging
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 import traceback
 
 import pytest
@@ -83,6 +85,23 @@ def test_select_goes_on_during_an_outage(own_server):
         assert selector.record(picks[0], True)
         stored = Selector.open(own_server.url, read_only=True)
         assert (total(stored), total(stored, "in_flight")) == (1, 2)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs SIGSTOP")
+def test_select_goes_on_while_a_record_waits_for_a_frozen_server(own_server):
+    with Selector.open(f"{own_server.url}?socket_timeout=60", AGENTS) as selector:
+        own_server.process.send_signal(signal.SIGSTOP)
+        waiting = threading.Thread(target=cycle, args=(selector,))
+        waiting.start()
+        eventually(lambda: total(selector, "in_flight") == 1)
+        for _ in range(20):
+            waiting.join(0.005)
+            selector.select(task_type="work")
+        assert waiting.is_alive()
+        own_server.process.send_signal(signal.SIGCONT)
+        waiting.join()
+    stored = Selector.open(own_server.url, read_only=True)
+    assert (total(stored), total(stored, "in_flight")) == (1, 20)
 
 
 def test_unsent_changes_are_bounded_and_arrive_after_the_outage(own_server, monkeypatch):

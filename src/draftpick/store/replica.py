@@ -27,8 +27,7 @@ class Replica:
         self._engine = engine
         self._position: Position = None
         self._unsent: list[bytes] = []  # sealed journals, in effect here but not yet acknowledged
-        self._doubts = 0  # calls of `reload_once_sent`
-        self._doubts_sent = 0
+        self._doubts = self._doubts_sent = 0  # calls of `reload_once_sent`: all, and those acted on
         self._snapshot_size = 0
         self._backlog = 0  # the log since the snapshot when we last looked, and what we have added
 
