@@ -354,6 +354,7 @@ class Selector(Engine):
         stand_in = Selector(strategy=strategy, config=self._config, clock=self._now, seed=self._seed())
         if self._router is not None:
             stand_in._router = self._router.for_stand_in(stand_in)
+            stand_in._reseed(self._seed())  # Building a router may draw.
         stand_in._start_pool()
         return stand_in
 

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from hashlib import blake2b
 from itertools import accumulate
-from typing import TYPE_CHECKING, Self, SupportsIndex
+from typing import TYPE_CHECKING, Self
 from uuid import UUID
 
 from draftpick import checks, limits
@@ -132,7 +132,7 @@ def _short_name(name: object, what: str) -> str:
 
 def _key_bytes(key: object) -> bytes:
     """42 and "42" are one key, since a command line can't tell them apart."""
-    if isinstance(key, SupportsIndex) and not isinstance(key, bool):
+    if hasattr(key, "__index__") and not isinstance(key, bool):
         key = str(key.__index__())
     elif isinstance(key, UUID):
         key = str(key)

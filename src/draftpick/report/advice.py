@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from draftpick.report.comparison import LEAST_OUTCOMES
 from draftpick.report.counts import iso_day, mean_of, tasks_of
 from draftpick.report.declines import Decline
 from draftpick.report.intervals import Z, ratio, wilson, z_for
@@ -22,7 +23,7 @@ TOLERATED_LOSS = 0.03  # of recent success, to agents known to be worse
 
 
 def from_experiments(experiments: Iterable[ExperimentResult]) -> Iterator[Recommendation]:
-    for experiment in experiments:
+    for experiment in (each for each in experiments if each.is_current):
         name, control = shortened(experiment.name), shortened(experiment.control)
         for lift in experiment.lifts:
             variant = shortened(lift.variant)
@@ -53,12 +54,18 @@ def from_declines(standings: Standings, declines: Iterable[Decline]) -> Iterator
             yield Recommendation(
                 "worse",
                 f"Find out why {shortened(agent)} got worse{where}",
-                f"It has succeeded in {percent(decline.after)} of {decline.tasks_after:,} tasks since "
-                f"{iso_day(decline.day)}, down from {percent(decline.before)} of {decline.tasks_before:,} "
-                "like them.",
+                _evidence(decline),
                 agent,
                 task_type,
             )
+
+
+def _evidence(decline: Decline) -> str:
+    day, before, after = iso_day(decline.day), percent(decline.before), percent(decline.after)
+    if decline.tasks is None:
+        return f"On {day} the selector detected a fall in its success rate, from {before} to about {after}."
+    earlier, later = decline.tasks
+    return f"It succeeded in {after} of {later:,} tasks since {day}, against {before} of {earlier:,} before."
 
 
 def unanswered(standings: Standings) -> Iterator[Recommendation]:
@@ -86,35 +93,46 @@ def unanswered(standings: Standings) -> Iterator[Recommendation]:
         )
 
 
-def costly_exploration(standings: Standings) -> Iterator[Recommendation]:
+def costly_exploration(standings: Standings, experiments: list[ExperimentResult]) -> Iterator[Recommendation]:
     counts, leader = standings.counts, standings.leader
     recent = counts.since(counts.today + 1 - RECENT_DAYS)
     tasks = tasks_of(recent)
     # Taken together, many agents that are each tried too little to judge can still be clearly worse.
-    elsewhere = tasks * (standings.is_rival & (standings.tasks[leader] >= LEAST_TASKS))
+    elsewhere = tasks * standings.is_rival
     sent = elsewhere.sum()
-    if sent < LEAST_TASKS:
+    if sent < LEAST_OUTCOMES:
         return
     won, assured = recent["successes"][elsewhere > 0].sum(), elsewhere @ standings.assured[leader]
     loss = (assured - sent * wilson(won, sent)[1]) / tasks.sum()
+    loss -= sum(_cost_of_control(each) for each in experiments if each.is_current)
     if loss >= TOLERATED_LOSS:
         yield Recommendation(
             "exploration",
-            "Explore less: use the adaptive strategy, a lower exploration_constant or a smaller pool",
+            "Explore less, and give the leaders more",
             f"In the last {RECENT_DAYS} days, {percent(sent / tasks.sum())} of tasks went to an agent other "
-            f"than their type's leader. {percent(won / sent)} of those succeeded, where the leaders reach "
-            f"at least {percent(assured / sent)}. That cost about {100 * loss:.0f} points of success.",
+            f"than their type's leader, and {percent(won / sent)} of those succeeded, where the leaders "
+            f"should reach {percent(assured / sent)}. Exploring cost about {100 * loss:.0f} points. "
+            "Try the adaptive strategy, a lower exploration_constant or a smaller pool.",
         )
 
 
-def to_retire(standings: Standings) -> Iterator[Recommendation]:
+def _cost_of_control(experiment: ExperimentResult) -> float:
+    """What an experiment gives up on purpose is not the strategy's doing."""
+    weight = next(each.weight for each in experiment.variants if each.name == experiment.control)
+    return weight * max([0.0, *(lift.success.value for lift in experiment.lifts if lift.success)])
+
+
+def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Recommendation]:
+    """An agent that has only just got worse is for mending first."""
     counts, running = standings.counts, standings.is_running
     bar = standings.assured[standings.leader]
     tasks, won = counts.by_agent(standings.tasks * running), counts.by_agent(standings.successes * running)
     expected = ratio(counts.by_agent(standings.tasks * running * bar), tasks, 0.0)
-    has_a_niche = counts.by_agent(running & (~standings.is_rival | (standings.rate >= bar))) > 0
+    shines = (standings.tasks >= LEAST_FOR_LEADER) & (standings.successes >= bar * standings.tasks)
+    has_a_niche = counts.by_agent(running & (shines | (standings.assured > bar - EQUAL_WITHIN))) > 0
     _, at_best = wilson(won, tasks, z_for(int((tasks >= LEAST_TASKS).sum())))
     is_weak = (tasks >= LEAST_TASKS) & ~has_a_niche & (at_best < expected - RETIRING_GAP)
+    is_weak[[decline.agent for decline in declines]] = False
     task_types = counts.by_agent(running)
     for agent in sorted(
         np.flatnonzero(is_weak), key=lambda agent: won[agent] - expected[agent] * tasks[agent]
@@ -123,28 +141,28 @@ def to_retire(standings: Standings) -> Iterator[Recommendation]:
             "retire",
             f"Retire {shortened(counts.agents[agent])}",
             f"It succeeded in {percent(won[agent] / tasks[agent])} of {tasks[agent]:,.0f} tasks, where the "
-            f"leaders reach at least {percent(expected[agent])}. It was tried in "
-            f"{counted(int(task_types[agent]), 'task type')}, and leads in none.",
+            f"leaders should reach {percent(expected[agent])}. It was tried in "
+            f"{counted(int(task_types[agent]), 'task type')}, and is near the top in none.",
             counts.agents[agent],
         )
 
 
 def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:
-    """Sets each pair against the busiest agent of its task type, since that is where the money goes."""
+    """Sets each pair against the agent that its task type has spent the most on."""
     counts, sums = standings.counts, standings.sums
     is_known = standings.is_running & (sums["cost_count"] >= LEAST_TASKS)
-    busiest = counts.first_of_each_type(np.where(is_known, standings.tasks, -np.inf))[counts.task_type]
+    dearest = counts.first_of_each_type(np.where(is_known, sums["cost"], -np.inf))[counts.task_type]
     cost, quality, priced = mean_of(sums, "cost"), mean_of(sums, "quality"), np.maximum(sums["cost_count"], 1)
-    error = np.sqrt(standings.variance + standings.variance[busiest])
-    shortfall = standings.rate[busiest] - standings.rate + Z * error
-    cost_doubt = np.exp(Z * np.sqrt(1 / priced + 1 / priced[busiest]))
+    error = np.sqrt(standings.variance + standings.variance[dearest])
+    shortfall = standings.rate[dearest] - standings.rate + Z * error
+    cost_doubt = np.exp(Z * np.sqrt(1 / priced + 1 / priced[dearest]))
     is_bargain = (
         is_known
         & (shortfall < EQUAL_WITHIN)
-        & ~(quality < quality[busiest] - EQUAL_WITHIN)
-        & (cost * np.maximum(cost_doubt, 1 / (1 - LEAST_SAVING)) < cost[busiest])
+        & ~(quality < quality[dearest] - EQUAL_WITHIN)
+        & (cost * np.maximum(cost_doubt, 1 / (1 - LEAST_SAVING)) < cost[dearest])
     )
-    saving = (cost[busiest] - cost) * standings.tasks[busiest]
+    saving = (cost[dearest] - cost) * standings.tasks[dearest]
     best = counts.first_of_each_type(np.where(is_bargain, saving, -np.inf))
 
     def record_of(pair: int) -> str:
@@ -152,7 +170,7 @@ def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:
         return f"{percent(standings.successes[pair] / tasks)} of {tasks:,.0f}"
 
     for pair in sorted(best[best >= 0], key=lambda pair: -saving[pair]):
-        dear = busiest[pair]
+        dear = dearest[pair]
         agent, task_type = counts.agents[counts.agent[pair]], counts.task_types[counts.task_type[pair]]
         yield Recommendation(
             "cheaper",
@@ -169,11 +187,11 @@ def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:
 def short_of_data(routes: Iterable[Route]) -> Iterator[Recommendation]:
     for route in routes:
         if route.verdict == "too little data":
-            leading = f", {route.leader.tasks:,} of them by its leading agent" if route.leader else ""
+            leading = f"its leader has had {route.leader.tasks:,}" if route.leader else "no candidate had any"
             yield Recommendation(
                 "short of data",
-                f"Gather more outcomes for {shortened(route.task_type)}, or merge it with a similar type",
-                f"It has {counted(route.tasks, 'task')}{leading}. "
-                f"A verdict needs {LEAST_FOR_TYPE}, with {LEAST_FOR_LEADER} by a current candidate.",
+                f"Gather more outcomes for {shortened(route.task_type)}",
+                f"Of its {counted(route.tasks, 'task')}, {leading}. "
+                f"A verdict needs {LEAST_FOR_TYPE} in all, and {LEAST_FOR_LEADER} for the leader.",
                 task_type=route.task_type,
             )

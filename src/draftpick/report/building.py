@@ -14,6 +14,7 @@ from draftpick.report.declines import current_sums, find_declines
 from draftpick.report.extra import require_extra
 from draftpick.report.lift import experiment_results
 from draftpick.report.markdown import markdown
+from draftpick.report.pooling import fit_each_strength, fit_prior
 from draftpick.report.routes import Standings
 from draftpick.report.rows import Findings, Traffic
 from draftpick.selector import Selector
@@ -47,12 +48,17 @@ def build(selector: Selector) -> Report:
     """Reports on all that the selector knows, over its retention window. It changes nothing."""
     if not isinstance(selector, Selector):
         raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
-    counts, experiments = Counts.of(selector), experiment_results(selector)
-    declines = find_declines(counts)
-    standings = Standings(counts, current_sums(counts, declines))
+    counts = Counts.of(selector)
+    experiments = experiment_results(
+        selector, int(counts.days["day"].max(initial=0)) + 1 - advice.RECENT_DAYS
+    )
+    declines = find_declines(counts, selector.changes)
+    fits, current = fit_each_strength(counts), current_sums(counts, declines)
+    likeliest = max(fits, key=lambda fit: fit.evidence)
+    standings = Standings(counts, current, fit_prior(counts, current, likeliest.strength))
     routes = standings.routes()
     obstacle = comparison.obstacle(counts)
-    baseline = None if obstacle else comparison.estimate_baseline(counts)
+    baseline = None if obstacle else comparison.estimate_baseline(counts, fits)
 
     pairs, days = counts.pairs, counts.days["day"]
     agents = figures(summed(pairs, counts.agent, len(counts.agents)), counts.agents, None)
@@ -70,13 +76,13 @@ def build(selector: Selector) -> Report:
             *advice.from_declines(standings, declines),
             *advice.unanswered(standings),
             *advice.from_experiments(experiments),
-            *advice.costly_exploration(standings),
+            *advice.costly_exploration(standings, experiments),
             *advice.cheaper_equals(standings),
-            *advice.to_retire(standings),
+            *advice.to_retire(standings, declines),
             *advice.short_of_data(routes),
         ],
         routing=routes,
-        agents=sorted(agents, key=lambda row: -row.attempts),
+        agents=sorted(agents, key=lambda row: (-row.attempts, -row.successes)),
         removed_agents=counts.agents[counts.pool_size :],
         task_types=sorted(task_types, key=lambda row: -row.attempts),
         pairs=figures(

@@ -4,7 +4,7 @@ import math
 from base64 import b64encode
 from datetime import date
 from io import BytesIO
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +14,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
-from draftpick.report.drawing import COLOURS, FAINT, GREY, INK, QUIET, house_style, label, spread
+from draftpick.report.drawing import COLOURS, FAINT, INK, QUIET, house_style, label, spread
 from draftpick.report.intervals import ratio
 from draftpick.report.rows import Figures, Findings
-from draftpick.report.words import amount
+from draftpick.report.words import amount, percent
 from draftpick.text import counted
 
 WIDTH = 11.0  # inches
 MOST_ROWS, MOST_COLUMNS = 20, 14
 MOST_PERIODS = 45
-MOST_POINTS, MOST_NAMED = 300, 7
+THINNEST_BAND = 0.02
+GREYS = ("#8792a0", "#b3bbc6", "#d9dee4")
+MOST_POINTS, MOST_NAMED = 300, 9
 ENOUGH = 10  # outcomes, for a rate to be drawn in colour
 
 
@@ -41,9 +43,13 @@ def pictures(report: Findings) -> list[Picture]:
 
 
 def heat_map(report: Findings) -> Picture:
-    columns = {row.task_type: place for place, row in enumerate(report.task_types[:MOST_COLUMNS])}
-    leaders = {route.task_type: route.leader.agent for route in report.routing if route.leader}
-    leaders = {name: agent for name, agent in leaders.items() if name in columns}
+    busiest = [row.task_type for row in report.task_types[:MOST_COLUMNS]]
+    columns = {task_type: place for place, task_type in enumerate([None, *busiest])}
+    leaders = {
+        route.task_type: route.leader.agent
+        for route in report.routing
+        if route.leader and route.task_type in columns and route.verdict != "too little data"
+    }
     active = [row.agent for row in report.agents if row.attempts]
     wanted = set(list(dict.fromkeys(chain(leaders.values(), active)))[:MOST_ROWS])
     rows = {agent: place for place, agent in enumerate(agent for agent in active if agent in wanted)}
@@ -52,15 +58,15 @@ def heat_map(report: Findings) -> Picture:
         *([counted(len(active) - len(rows), "other")] if len(active) > len(rows) else []),
     ]
     attempts, successes = np.zeros((2, len(rows) + 1, len(columns)))
-    for pair in report.pairs:
-        if pair.task_type in columns:
-            cell = rows.get(pair.agent, len(rows)), columns[pair.task_type]
-            attempts[cell] += pair.attempts
-            successes[cell] += pair.successes
+    for each in chain(report.agents, report.pairs):
+        if each.task_type in columns:
+            cell = rows.get(each.agent, len(rows)), columns[each.task_type]
+            attempts[cell] += each.attempts
+            successes[cell] += each.successes
     attempts, rates = attempts[: len(names)], ratio(successes, attempts)[: len(names)]
 
     width = min(WIDTH, 3.8 + 1.2 * len(columns))
-    headings = [label(name, 24) for name in columns]
+    headings = [label(name or "all types", 30) for name in columns]
     is_slanted = 0.08 * max(map(len, headings)) > (width - 3.5) / len(columns)
     figure = Figure((width, max(1.6, 0.3 * len(names) + (1.3 if is_slanted else 0.5))))
     axes = figure.subplots()
@@ -72,7 +78,7 @@ def heat_map(report: Findings) -> Picture:
     for row, column in np.argwhere(attempts > 0).tolist():
         rate, count = rates[row, column], attempts[row, column]
         if count >= ENOUGH:
-            text, size, colour = f"{rate:.0%}", 9.0, "white" if rate - floor > 0.6 * (1 - floor) else INK
+            text, size, colour = percent(rate), 9.0, "white" if rate - floor > 0.6 * (1 - floor) else INK
         else:
             text, size, colour = f"{rate * count:.0f}/{count:.0f}", 7.5, QUIET
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=size, color=colour)
@@ -80,6 +86,7 @@ def heat_map(report: Findings) -> Picture:
         if agent in rows:
             corner = (columns[task_type] + 0.03, rows[agent] + 0.06)
             axes.add_patch(Rectangle(corner, 0.94, 0.88, fill=False, edgecolor=COLOURS[1], linewidth=2.2))
+    axes.axvline(1, color="white", linewidth=7)
     axes.xaxis.tick_top()
     axes.set_xticks(np.arange(len(columns)) + 0.5, headings)
     if is_slanted:
@@ -95,22 +102,20 @@ def heat_map(report: Findings) -> Picture:
         "Darker is better, and each task type's leader is framed. "
         f"With under {ENOUGH} outcomes, a cell shows successes/attempts and no colour."
     )
-    if len(report.task_types) > len(columns):
-        caption += f" These are the {len(columns)} busiest of {len(report.task_types):,} task types."
+    if len(report.task_types) > len(busiest):
+        caption += f" These are the {len(busiest)} busiest of {len(report.task_types):,} task types."
     return _picture("Success by agent and task type", caption, figure)
 
 
 def traffic(report: Findings) -> Picture:
-    active = [row.agent for row in report.agents if row.attempts]
-    bands = {agent: place for place, agent in enumerate(active[: len(COLOURS)])}
-    names = [*map(label, bands), counted(len(active) - len(bands), "other")]
+    bands, names, colours = _bands(report)
     first, last = (date.fromisoformat(report.traffic[end].day).toordinal() for end in (0, -1))
     step = math.ceil((last - first + 1) / MOST_PERIODS)
     periods = (last - first) // step + 1
     attempts, successes = np.zeros((len(names), periods)), np.zeros(periods)
     for row in report.traffic:
         period = (date.fromisoformat(row.day).toordinal() - first) // step
-        attempts[bands.get(row.agent, len(bands)), period] += row.attempts
+        attempts[bands[row.agent], period] += row.attempts
         successes[period] += row.successes
     totals = attempts.sum(0)
     shares = attempts / np.maximum(totals, 1)
@@ -119,7 +124,8 @@ def traffic(report: Findings) -> Picture:
     figure = Figure((WIDTH, 4.2))
     above, axes = figure.subplots(2, sharex=True, height_ratios=(1, 3))
     above.plot(ratio(successes, totals), color=INK, marker="o", markersize=3, clip_on=False)
-    above.set_ylabel("Success")
+    lowest, highest = above.get_ylim()  # with room, so that noise doesn't look like a trend
+    above.set(ylabel="Success", ylim=(max(0, lowest - 0.05), min(1, highest + 0.05)))
     above.yaxis.set_major_formatter(PercentFormatter(1, 0))
     above.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     above.grid(axis="y")
@@ -128,11 +134,10 @@ def traffic(report: Findings) -> Picture:
     for band, height in zip(
         shown, spread([max(middles[band], 0.03) for band in shown], 0.075, 0.97), strict=True
     ):
-        colour = COLOURS[band] if band < len(bands) else GREY
-        bottoms = tops[band] - shares[band]
+        colour, bottoms = colours[band], tops[band] - shares[band]
         axes.bar(range(periods), shares[band], 0.92, bottoms, color=colour, edgecolor="white", linewidth=0.7)
         axes.annotate(
-            f"{names[band]}  {shares[band, -1]:.0%}", (periods - 0.54, middles[band]), (1.03, height),
+            f"{names[band]}: {percent(shares[band, -1])}", (periods - 0.54, middles[band]), (1.03, height),
             textcoords="axes fraction", va="center", annotation_clip=False,
             arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 2, "relpos": (0, 0.5), "shrinkB": 0},
         )  # fmt: skip
@@ -145,6 +150,23 @@ def traffic(report: Findings) -> Picture:
         f"Each bar is {length}. The names run in the order of the bands, with their shares of the last bar."
     )
     return _picture("Traffic share over time", caption, figure)
+
+
+def _bands(report: Findings) -> tuple[dict[str | None, int], list[str], list[str]]:
+    """Each agent's band, and each band's name and colour. Those too thin to see go in grey tiers."""
+    active = [row for row in report.agents if row.attempts]
+    named = sum(row.attempts >= THINNEST_BAND * report.overall.attempts for row in active[: len(COLOURS)])
+    bands = {row.agent: place for place, row in enumerate(active[:named])}
+    names, colours = [label(agent) for agent in bands], [*COLOURS[:named], *GREYS]
+    rest = active[named:]
+    cuts = [0, *(len(rest) * share // 10 for share in (1, 5) if len(rest) >= 30), len(rest)]
+    for start, end in pairwise(cuts):
+        bands.update((row.agent, len(names)) for row in rest[start:end])
+        if end == len(rest):
+            names.append(counted(end - start, "other"))
+        else:
+            names.append(f"the {'next ' if start or named else ''}{end - start:,} busiest")
+    return bands, names, colours
 
 
 def trade_offs(report: Findings) -> Picture | None:
@@ -164,11 +186,11 @@ def trade_offs(report: Findings) -> Picture | None:
     for axes, (axis, points) in zip(
         figure.subplots(len(panels), squeeze=False).flat, panels.items(), strict=True
     ):
-        _scatter(axes, points)
+        _scatter(axes, points, "" if axis == "cost" else " s")
         axes.set_xlabel("Mean cost of a task" if axis == "cost" else "Mean time for a task, in seconds")
     caption = (
-        "Up and to the left is better. A diamond is an agent whose assured success rate no cheaper or "
-        "faster one reaches; a larger mark had more tasks, and a line is a 95% interval."
+        "Up and to the left is better. Blue marks the best trade-offs: no cheaper or faster agent is "
+        "surer to succeed. A line is a 95% interval."
     )
     if (drawn := max(map(len, panels.values()))) < len(report.agents):
         caption += (
@@ -177,18 +199,14 @@ def trade_offs(report: Findings) -> Picture | None:
     return _picture(f"Success against {' and '.join(panels)}", caption, figure)
 
 
-def _scatter(axes: Axes, points: list[tuple[float, Figures]]) -> None:
+def _scatter(axes: Axes, points: list[tuple[float, Figures]], unit: str) -> None:
     """`points` are the busiest first."""
     x = np.array([value for value, _ in points])
     y, low, high = np.array([(r.value, r.low, r.high) for _, row in points if (r := row.success_rate)]).T
-    sizes = 14 + 150 * np.array([row.attempts for _, row in points]) / points[0][1].attempts
     order = np.lexsort((-low, x))
     is_best = np.zeros(len(x), bool)
     is_best[order] = np.diff(np.maximum.accumulate(low[order]), prepend=-1) > 0
-    axes.scatter(x[~is_best], y[~is_best], sizes[~is_best], color="#98a3b1", alpha=0.75, linewidths=0)
-    axes.scatter(
-        x[is_best], y[is_best], sizes[is_best], color=COLOURS[0], marker="D", edgecolors="white", zorder=3
-    )
+    axes.scatter(x, y, 24, color=np.where(is_best, COLOURS[0], GREYS[1]), alpha=0.8, linewidths=0)
     if x.min() > 0 and x.max() > 20 * x.min():
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if x.max() < 1e4 * x.min() else (1,)))
@@ -198,18 +216,30 @@ def _scatter(axes: Axes, points: list[tuple[float, Figures]]) -> None:
     axes.grid(color=FAINT)
     axes.set_ylabel("Success")
 
-    # Names go beside the plot, since on crowded marks they would collide.
-    named = list(dict.fromkeys([*range(min(3, len(x))), *np.flatnonzero(is_best).tolist(), *range(len(x))]))
-    named = sorted(named[:MOST_NAMED], key=lambda point: y[point])
+    # Numbers on the marks and names beside the plot, since names on crowded marks would collide.
+    best = np.flatnonzero(is_best).tolist()
+    named = list(dict.fromkeys([*range(min(2, len(x))), *best, *range(len(x))]))[:MOST_NAMED]
+    named.sort(key=lambda point: -y[point])
     axes.vlines(x[named], low[named], high[named], color=QUIET, linewidth=0.8)
-    bottom, top = axes.set_ylim(max(-0.03, axes.get_ylim()[0]), min(1.03, axes.get_ylim()[1]))
-    heights = spread([(y[point] - bottom) / (top - bottom) for point in named], 0.085, 0.97)
-    for point, height in zip(named, heights, strict=True):
-        axes.annotate(
-            label(points[point][1].agent), (x[point], y[point]), (1.03, height),
-            textcoords="axes fraction", va="center", color=COLOURS[0] if is_best[point] else INK,
-            arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.6, "relpos": (0, 0.5)},
-        )  # fmt: skip
+    axes.set_ylim(max(-0.04, axes.get_ylim()[0]), min(1.04, axes.get_ylim()[1]))
+    for number, point in enumerate(named, 1):
+        fill, ink = (COLOURS[0], "white") if is_best[point] else ("white", INK)
+        badge = {"boxstyle": "circle,pad=0.18", "facecolor": fill, "edgecolor": QUIET, "linewidth": 0.6}
+        height = 1.06 - number / 10
+        for across, up, system in ((x[point], y[point], axes.transData), (1.04, height, axes.transAxes)):
+            axes.text(
+                across,
+                up,
+                str(number),
+                transform=system,
+                ha="center",
+                va="center",
+                color=ink,
+                size=8,
+                bbox=badge,
+            )
+        entry = f"{label(points[point][1].agent, 30)}: {percent(y[point])}, {amount(x[point], unit)}"
+        axes.text(1.065, height, entry, transform=axes.transAxes, va="center")
 
 
 def _picture(title: str, caption: str, figure: Figure) -> Picture:

@@ -7,7 +7,7 @@ import numpy as np
 
 from draftpick.report.counts import Counts, mean_of, tasks_of
 from draftpick.report.intervals import Z, ratio
-from draftpick.report.pooling import even_split_rate
+from draftpick.report.pooling import Fit, even_split_rate
 from draftpick.report.rows import Baseline, Estimate, ExperimentResult, Lift, Target
 
 LEAST_OUTCOMES = 100
@@ -27,9 +27,9 @@ def obstacle(counts: Counts) -> str | None:
     return None
 
 
-def estimate_baseline(counts: Counts) -> Baseline:
+def estimate_baseline(counts: Counts, fits: list[Fit]) -> Baseline:
     achieved = float(counts.pairs["successes"].sum() / tasks_of(counts.pairs).sum())
-    even = even_split_rate(counts)
+    even = even_split_rate(fits)
     gain = Estimate(achieved - even.value, achieved - even.high, achieved - even.low)
     return Baseline(achieved, even, gain, _time_change(counts))
 
@@ -48,7 +48,7 @@ def targets(baseline: Baseline | None, experiments: list[ExperimentResult]) -> l
 
 
 def measured_against(experiments: list[ExperimentResult], strategy: str) -> Lift | None:
-    """The lift of the busiest variant, in the latest experiment that has this strategy as its control."""
+    """The lift of the busiest variant, in the latest current experiment with this strategy as control."""
     for experiment in experiments:
         variants = {variant.name: variant for variant in experiment.variants}
         lifts = [
@@ -56,7 +56,7 @@ def measured_against(experiments: list[ExperimentResult], strategy: str) -> Lift
             for lift in experiment.lifts
             if lift.success and lift.verdict != "uneven split" and variants[lift.variant].strategy != strategy
         ]
-        if lifts and variants[experiment.control].strategy == strategy:
+        if lifts and experiment.is_current and variants[experiment.control].strategy == strategy:
             return max(lifts, key=lambda lift: variants[lift.variant].picks)
     return None
 

@@ -3,11 +3,14 @@
 import os
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from draftpick.errors import InvalidValue
 from draftpick.files.atomic import replacing
 from draftpick.report.extra import require_extra
+from draftpick.report.intervals import Array
 from draftpick.text import counted
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from draftpick.replay import Replay
 
 FORMATS = (".png", ".svg", ".pdf")
+STRETCHES = 10
 
 
 def check_plot(path: str | os.PathLike[str]) -> None:
@@ -40,15 +44,9 @@ def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
         success, gain = figure.subplots(1, 2)
         looks = zip(cycle(COLOURS[:-1]), cycle("osD^v"))
         for strategy, (colour, marker) in zip(result.strategies, looks, strict=False):
-            for axes, curve in ((success, strategy.success_curve), (gain, strategy.gain_curve)):
-                axes.plot(
-                    result.checkpoints,
-                    curve,
-                    color=colour,
-                    marker=marker,
-                    markersize=5,
-                    markevery=_marks(curve),
-                )
+            look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 5}
+            success.plot(*_stretches(result.checkpoints, strategy.success_curve), **look)
+            gain.plot(result.checkpoints, strategy.gain_curve, markevery=0.1, **look)
         for baseline, dashes in ((result.best_agent, "--"), (result.random_agent, ":")):
             success.axhline(baseline.success_rate, color=QUIET, linestyle=dashes, linewidth=1)
             gain.axhline(baseline.gain, color=QUIET, linestyle=dashes, linewidth=1)
@@ -74,11 +72,15 @@ def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
             figure.savefig(draft, format=Path(path).suffix[1:].lower())
 
 
-def _marks(curve: tuple[float, ...]) -> int:
-    return max(1, len(curve) // 8)
+def _stretches(checkpoints: tuple[int, ...], rates: tuple[float, ...]) -> tuple[Array, Array]:
+    """The middle and the rate of each of a few long stretches. Short ones would show mostly noise."""
+    ends = np.array(checkpoints)
+    lengths, stretch = np.diff(ends, prepend=0), np.arange(len(ends)) * min(STRETCHES, len(ends)) // len(ends)
+    tasks = np.bincount(stretch, lengths)
+    return tasks.cumsum() - tasks / 2, np.bincount(stretch, lengths * np.array(rates)) / tasks
 
 
 def _finish(axes: "Axes", title: str) -> None:
     axes.set(xlabel="Tasks", title=title, xlim=(0, None))
-    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
     axes.grid()

@@ -1,11 +1,13 @@
 """Agents that got worse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from draftpick.report.counts import Counts, tasks_of
+from draftpick.changes import Change
+from draftpick.report.counts import DAY, Counts, tasks_of
 from draftpick.report.intervals import Array, ratio, z_for
 
 WINDOWS = (1, 2, 3, 5, 7, 10, 14, 21, 28, 42)  # days, up to the latest with any outcome
@@ -19,23 +21,37 @@ class Decline(NamedTuple):
     day: int  # the first of the worse days
     before: float
     after: float
-    tasks_before: int
-    tasks_after: int
+    tasks: tuple[int, int] | None  # before and after; unknown for a fall that the selector detected
 
 
-def find_declines(counts: Counts) -> list[Decline]:
+def find_declines(counts: Counts, changes: Iterable[Change]) -> list[Decline]:
     """Compares like with like: an agent that was handed harder task types has not declined."""
     if not len(counts.days):
         return []
     first, last = int(counts.days["day"].min()), int(counts.days["day"].max())
     splits = [(day, counts.since(day)) for window in WINDOWS if (day := last + 1 - window) > first]
-    whole = {agent: Decline(agent, None, *rest) for agent, rest in _drops(counts, splits, counts.agent)}
-    partial = [
-        Decline(int(counts.agent[pair]), int(counts.task_type[pair]), *rest)
-        for pair, rest in _drops(counts, splits, np.arange(len(counts.pairs)))
-        if counts.agent[pair] not in whole
-    ]
-    return sorted([*whole.values(), *partial], key=lambda each: (each.after - each.before) * each.tasks_after)
+    found = {agent: [Decline(agent, None, *rest)] for agent, rest in _drops(counts, splits, counts.agent)}
+    whole = set(found)
+    for pair, rest in _drops(counts, splits, np.arange(len(counts.pairs))):
+        if (agent := int(counts.agent[pair])) not in whole:
+            found.setdefault(agent, []).append(Decline(agent, int(counts.task_type[pair]), *rest))
+    detected = [each for each in _detected(counts, changes) if each.agent not in found and each.day >= first]
+    return sorted(chain(*found.values(), detected), key=lambda each: each.after - each.before)
+
+
+def _detected(counts: Counts, changes: Iterable[Change]) -> Iterator[Decline]:
+    """The falls that no other change has followed. Daily sums can't show one within a day."""
+    latest = {(change.agent, task_type): change for change in changes for task_type in change.task_types}
+    if not latest:
+        return
+    agents, task_types = (
+        {name: i for i, name in enumerate(names)} for names in (counts.agents, counts.task_types)
+    )
+    pairs = set(zip(counts.agent.tolist(), counts.task_type.tolist(), strict=True))
+    for (agent, task_type), change in latest.items():
+        if change.fell and (agents.get(agent), task_types.get(task_type)) in pairs:
+            day = int(change.time // DAY)
+            yield Decline(agents[agent], task_types[task_type], day, change.before, change.after, None)
 
 
 def current_sums(counts: Counts, declines: list[Decline]) -> Array:
@@ -52,11 +68,12 @@ def current_sums(counts: Counts, declines: list[Decline]) -> Array:
 
 def _drops(
     counts: Counts, splits: list[tuple[int, Array]], groups: Array
-) -> Iterator[tuple[int, tuple[int, float, float, int, int]]]:
+) -> Iterator[tuple[int, tuple[int, float, float, tuple[int, int]]]]:
     """The Cochran-Mantel-Haenszel test of each group of pairs, at the day that divides it most sharply."""
     tasks, successes = tasks_of(counts.pairs), counts.pairs["successes"]
     rate, tests = successes / tasks, 0
     sharpest = np.zeros((6, groups.max() + 1))
+    lately = np.full(sharpest.shape[1], np.nan)  # the rate in the shortest window that can show a recovery
     for day, recent in splits:
         after, won = tasks_of(recent), recent["successes"]
         before = tasks - after
@@ -73,10 +90,12 @@ def _drops(
             )
         )
         can_tell = np.minimum(tasks_before, tasks_after) >= LEAST_TASKS
+        lately = np.where(np.isnan(lately) & (tasks_after >= 3 * LEAST_TASKS), ratio(new, total), lately)
         tests += int(can_tell.sum())
         z = ratio(old - new - 0.5, np.sqrt(variance), 0.0) * can_tell * (old - new >= LEAST_DROP * total)
         found = [z, np.full(len(z), day), ratio(old, total), ratio(new, total), tasks_before, tasks_after]
         sharpest = np.where(z > sharpest[0], found, sharpest)
-    for group in np.flatnonzero(sharpest[0] > z_for(2 * tests)).tolist():
+    has_recovered = lately > sharpest[2] - LEAST_DROP / 2
+    for group in np.flatnonzero((sharpest[0] > z_for(2 * tests)) & ~has_recovered).tolist():
         _, since, was, now, earlier, later = sharpest[:, group].tolist()
-        yield group, (int(since), was, now, int(earlier), int(later))
+        yield group, (int(since), was, now, (int(earlier), int(later)))

@@ -14,6 +14,7 @@ from draftpick.report.rows import (
     Figures,
     Findings,
     Lift,
+    Recommendation,
     Route,
     Target,
 )
@@ -25,6 +26,7 @@ MOST_TYPES = 30
 MOST_AGENTS_OF_TYPE = 15
 MOST_EXPERIMENTS = 5
 MOST_OF_A_KIND = 2
+MOST_MENTIONED = 5
 
 HOW_TO_START = (
     'draftpick select "Audit the auth flow"     # prints an agent, and the id of the pick',
@@ -38,14 +40,6 @@ _TONES = {
     "missed": "bad",
     "worse": "bad",
     "uneven split": "bad",
-}
-_MORE = {
-    "worse": "declines",
-    "unanswered": "agents that don't answer",
-    "experiment": "results of experiments",
-    "cheaper": "cheaper equals",
-    "retire": "agents to retire",
-    "short of data": "task types short of data",
 }
 
 
@@ -91,11 +85,11 @@ def scope(report: Findings) -> str:
 
 def steps(report: Findings) -> list[Step]:
     shown = []
-    for kind, group in groupby(report.recommendations, lambda each: each.kind):
+    for _, group in groupby(report.recommendations, lambda each: each.kind):
         found = list(group)
         shown += [Step(each.action, each.evidence, "") for each in found[:MOST_OF_A_KIND]]
-        if len(found) > MOST_OF_A_KIND:
-            shown[-1] = shown[-1]._replace(more=f"The JSON report has all {len(found):,} {_MORE[kind]}.")
+        if rest := found[MOST_OF_A_KIND:]:
+            shown[-1] = shown[-1]._replace(more=_likewise(rest))
     return shown
 
 
@@ -122,9 +116,9 @@ def routing(report: Findings) -> Section:
     return Section(
         "Best agent for each task type",
         tables=[Table(headers, "<><<><>", rows, left_out=len(report.routing) - len(rows))],
-        note="The leader has the best assured rate: the low end of its interval. It is clear when every "
-        "other candidate that was tried is behind it with 95% confidence. Unanswered picks count against an "
-        "agent, and one that got worse is judged on the days since.",
+        note="A leader is clear when every other candidate that was tried is behind it with 95% confidence. "
+        "Otherwise it is a best guess, which also draws on the agent's other task types. Unanswered picks "
+        "count against an agent, and one that got worse is judged on the days since.",
     )
 
 
@@ -145,7 +139,9 @@ def task_types(report: Findings) -> Section:
         pairs[pair.task_type].append(pair)
     tables, removed = [], set(report.removed_agents)
     for kind in report.task_types[:MOST_TYPES]:
-        busiest = nlargest(MOST_AGENTS_OF_TYPE, pairs[kind.task_type], key=lambda row: row.attempts)
+        busiest = nlargest(
+            MOST_AGENTS_OF_TYPE, pairs[kind.task_type], key=lambda row: (row.attempts, row.successes)
+        )
         title = f"{shortened(kind.task_type or '')}: {counted(kind.attempts, 'outcome')}"
         if kind.success_rate:
             title += f", {percent(kind.success_rate.value)} success"
@@ -153,6 +149,15 @@ def task_types(report: Findings) -> Section:
     rest = len(report.task_types) - len(tables)
     note = f"The JSON report has {counted(rest, 'more task type')}." if rest else ""
     return Section("Agents in each task type", tables=tables, note=note)
+
+
+def _likewise(rest: list[Recommendation]) -> str:
+    subjects = [
+        " in ".join(shortened(name) for name in (each.agent, each.task_type) if name) or each.action
+        for each in rest[:MOST_MENTIONED]
+    ]
+    more = f", and {len(rest) - len(subjects):,} more in the JSON report" if len(rest) > len(subjects) else ""
+    return f"Likewise: {', '.join(subjects)}{more}."
 
 
 def _period(first: str, last: str | None) -> str:

@@ -22,17 +22,17 @@ def headline(report: Findings) -> Headline:
         if lift and lift.success and (lift.verdict != "no clear difference" or baseline is None):
             return Headline(
                 _answer(lift.success, control, ""),
-                f"Measured in an experiment on the variant {shortened(lift.variant)}: "
-                f"the 95% interval is {span(lift.success, points)} points of success.",
+                f"An experiment measured the success rate of {shortened(lift.variant)} against {control}. "
+                f"The 95% interval is {span(lift.success, points)} points.",
             )
     if baseline is None:
         return Headline(
             "Too little data to say whether the routing helps",
-            f"There is no comparison with round-robin yet: {report.no_baseline_because}.",
+            f"{(report.no_baseline_because or '').capitalize()}.",
         )
     advice = (
         "An experiment has not settled it yet."
-        if report.experiments
+        if any(experiment.is_current for experiment in report.experiments)
         else "To measure it, run an experiment that gives round-robin a tenth of the tasks."
     )
     return Headline(

@@ -13,7 +13,7 @@ import numpy as np
 from draftpick.experiments.split import GROUPS, Split, read_label, splits_of
 from draftpick.limits import SETTLE_DAYS
 from draftpick.report.counts import DAY, SUMS, day_rows, iso_day, known, mean_of, summed, tasks_of
-from draftpick.report.intervals import ALPHA, Array, anytime_z, ratio, smoothed, student
+from draftpick.report.intervals import ALPHA, Array, anytime_z, ratio, student
 from draftpick.report.rows import Estimate, ExperimentResult, Lift, VariantFigures
 from draftpick.selector import Selector
 
@@ -21,11 +21,14 @@ LEAST_PICKS = 30  # of each variant, beside the other
 LEAST_GROUPS = 6.0  # of equal size, that a variant's picks must be spread over
 LIKELY_LIFT = 0.1
 LIKELY_LOG_RATIO = 0.3
+# A small sample often lacks the rare failure or the long task, and so looks steadier than it is.
+# Variances are padded as if by so many widely spread outcomes.
+CAUTION = 20
 UNEVEN_T = 5.0
 
 
-def experiment_results(selector: Selector) -> list[ExperimentResult]:
-    """The latest first."""
+def experiment_results(selector: Selector, current_from: int = 0) -> list[ExperimentResult]:
+    """The latest first. One that ended before the day `current_from` no longer speaks for the routing."""
     labels, packed = selector._variant_days()
     days, splits = day_rows(packed), splits_of(selector)
     sums = summed(days, days["agent"], len(labels))
@@ -51,7 +54,7 @@ def experiment_results(selector: Selector) -> list[ExperimentResult]:
         for (variant, digest), count in in_flight.items():
             if digest in digests:
                 trial.in_flight[trial.names.index(variant), digests.index(digest)] = count
-        results.append(trial.result(iso_day(first[list(places)].min()), iso_day(int(max(ends.values())))))
+        results.append(trial.result(int(first[list(places)].min()), int(max(ends.values())), current_from))
     return sorted(results, key=lambda result: (result.last_day, result.first_day), reverse=True)
 
 
@@ -66,14 +69,15 @@ class Trial:
         self.in_flight = np.zeros(self.sums.shape[:2])
         self.weights = np.array([[split.share_of(name) for split in splits] for name in self.names])
 
-    def result(self, first_day: str, last_day: str) -> ExperimentResult:
+    def result(self, first_day: int, last_day: int, current_from: int) -> ExperimentResult:
         control = self.names.index(self.latest.control)
         lifts = [self._lift(variant, control) for variant in range(len(self.names)) if variant != control]
         return ExperimentResult(
             self.latest.name,
             self.latest.control,
-            first_day,
-            last_day,
+            iso_day(first_day),
+            iso_day(last_day),
+            last_day >= current_from,
             len(self.splits),
             [*self._figures()],
             lifts,
@@ -119,11 +123,11 @@ def _difference(successes: Array, tasks: Array, in_flight: Array, alpha: float) 
     value = float(np.subtract(*_means(won, done)))
     # Never less than independent tasks would have: the groups can agree by luck.
     weight = _weights(done) / _weights(done).sum()
-    rate, _ = smoothed(won, done)
+    rate = (won + CAUTION / 4) / (done + CAUTION / 2)
     least = float((weight**2 * ratio(rate * (1 - rate), done, 0.0)).sum())
     radius = max(
         anytime_z(least, LIKELY_LIFT, alpha) * math.sqrt(least),
-        _radius(np.subtract(*_leaving_out(successes, tasks)), _groups(tasks), LIKELY_LIFT, alpha),
+        _radius(_jackknife(np.subtract(*_leaving_out(successes, tasks))), _groups(tasks), LIKELY_LIFT, alpha),
     )
     # Failures may take longer to come in than successes, so picks in flight could go either way.
     low, high = (
@@ -141,7 +145,10 @@ def _change(totals: Array, counts: Array, alpha: float) -> Estimate | None:
     if not (partial > 0).all():
         return None
     value = float(np.divide(*_means(totals.sum(2), counts.sum(2))))
-    radius = _radius(np.subtract(*np.log(partial)), _groups(counts), LIKELY_LOG_RATIO, alpha)
+    padding = float((CAUTION / _beside(counts).sum(1) ** 2).sum())
+    radius = _radius(
+        _jackknife(np.subtract(*np.log(partial))) + padding, _groups(counts), LIKELY_LOG_RATIO, alpha
+    )
     return (
         None
         if radius > 10
@@ -165,9 +172,11 @@ def _leaving_out(totals: Array, counts: Array) -> Array:
     return _means(totals.sum(2, keepdims=True) - totals, counts.sum(2, keepdims=True) - counts)
 
 
-def _radius(partial: Array, groups: float, scale: float, alpha: float) -> float:
-    """From the jackknife's variance."""
-    variance = float(partial.var()) * (GROUPS - 1)
+def _jackknife(partial: Array) -> float:
+    return float(partial.var()) * (GROUPS - 1)
+
+
+def _radius(variance: float, groups: float, scale: float, alpha: float) -> float:
     if variance < 1e-24:
         return 0.0
     return student(min(anytime_z(variance, scale, alpha), 30.0), groups - 1) * math.sqrt(variance)

@@ -41,4 +41,4 @@ def _tiles(report: Findings) -> list[tuple[str, str]]:
     if overall.mean_cost is not None:
         tiles.append((amount(overall.mean_cost), "mean cost"))
     clear = sum(route.verdict == "clear" for route in report.routing)
-    return [*tiles, (f"{clear:,} of {len(report.routing):,}", "task types with a clear best agent")]
+    return [*tiles, (f"{clear:,} of {len(report.routing):,}", "task types have a clear leader")]

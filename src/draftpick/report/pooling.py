@@ -1,4 +1,4 @@
-"""What an even split of the tasks would have achieved, from outcomes that were not split evenly.
+"""Each pair's rate in the light of all the others, and from those what an even split would have achieved.
 
 A bandit drops an agent after a bad start and keeps one after a good start, so the plain mean of the
 agents' rates is too low. A posterior mean has no such bias, whatever decided when to stop, as long as
@@ -12,25 +12,32 @@ from typing import NamedTuple
 import numpy as np
 
 from draftpick.report.counts import Counts, tasks_of
-from draftpick.report.intervals import Array, Z
+from draftpick.report.intervals import Array, Z, ratio
 from draftpick.report.rows import Estimate
 
-STRENGTHS = (1.5, 4.0, 10.0, 25.0, 80.0, 400.0)
+ALIKE = 10_000.0  # the strength that stands for agents that don't differ at all, in skill either
+STRENGTHS = (1.5, 4.0, 10.0, 25.0, 80.0, 400.0, ALIKE)
 PLAUSIBLE = 2.0  # log-likelihood below the best, within which a strength can't be ruled out
-ROUNDS = 25
+ROUNDS = 20
 LEVEL_VARIANCE = 4.0  # of a task type's level around the overall one, in logits
 SKILL_BINS = 16
 
 
 class Fit(NamedTuple):
-    rate: float
+    strength: float
+    evidence: float  # the log-likelihood of the outcomes
+    rate: float  # of an even split
     error: float
-    evidence: float
+    pair_rates: Array
+    pair_errors: Array
 
 
-def even_split_rate(counts: Counts) -> Estimate:
+def fit_each_strength(counts: Counts) -> list[Fit]:
+    return [fit_prior(counts, counts.pairs, strength) for strength in STRENGTHS]
+
+
+def even_split_rate(fits: list[Fit]) -> Estimate:
     """The interval spans every strength that the outcomes allow, and the two beside the likeliest."""
-    fits = [_fit(counts, strength) for strength in STRENGTHS]
     evidence = np.array([fit.evidence for fit in fits])
     best = int(evidence.argmax())
     allowed = [
@@ -45,14 +52,16 @@ def even_split_rate(counts: Counts) -> Estimate:
     )
 
 
-def _fit(counts: Counts, strength: float) -> Fit:
-    tasks, successes = tasks_of(counts.pairs), counts.pairs["successes"]
+def fit_prior(counts: Counts, sums: Array, strength: float) -> Fit:
+    tasks, successes = tasks_of(sums), sums["successes"]
+    if not tasks.any():
+        return Fit(strength, 0.0, 0.5, 0.5, tasks, tasks)
     overall = math.log((successes.sum() + 1) / ((tasks - successes).sum() + 1))
     level, skill = np.full(len(counts.task_types), overall), np.zeros(len(counts.agents))
-    is_tried, skill_variance = counts.by_agent(tasks) > 0, 0.5
+    is_tried, skill_variance = counts.by_agent(tasks) > 0, 1e-9 if strength == ALIKE else 0.5
     # What a pair's outcomes are worth as evidence of its prior mean: never more than strength + 1 tasks.
     worth = tasks * (strength + 1) / (tasks + strength)
-    observed = successes / tasks
+    observed = ratio(successes, tasks, 0.0)
 
     def slopes() -> tuple[Array, Array, Array]:
         prior = _sigmoid(level[counts.task_type] + skill[counts.agent])
@@ -71,9 +80,10 @@ def _fit(counts: Counts, strength: float) -> Fit:
         shift = skill[is_tried].mean()
         skill[is_tried] -= shift
         level += shift
-        skill_variance = float(
-            ((skill**2 + 1 / skill_precision)[is_tried].sum() + 0.5) / (is_tried.sum() + 1)
-        )
+        if strength != ALIKE:
+            # MacKay's update: the skills' spread, over the number of them that the outcomes determine.
+            determined = (1 - 1 / (skill_precision * skill_variance)).sum()
+            skill_variance = float((skill @ skill + 0.02) / (determined + 0.5))
 
     prior, _, _ = slopes()
     wins, losses = strength * prior, strength * (1 - prior)
@@ -90,12 +100,15 @@ def _fit(counts: Counts, strength: float) -> Fit:
 
     # Three sources of doubt: each pair's own rate, each task type's level and each agent's skill.
     unseen = untried * guess * (1 - guess)
-    own = counts.by_type(posterior * (1 - posterior) / (strength + tasks + 1)) + unseen / (strength + 1)
+    of_pair = posterior * (1 - posterior) / (strength + tasks + 1)
+    own = counts.by_type(of_pair) + unseen / (strength + 1)
     leaning = prior * (1 - prior) * strength / (strength + tasks)
     on_level = weight * (counts.by_type(leaning) + unseen)
     on_skill = counts.by_agent(weight[counts.task_type] * leaning) + weight @ unseen / len(skill)
     variance = weight**2 @ own + on_level**2 @ (1 / level_precision) + on_skill**2 @ (1 / skill_precision)
-    return Fit(float(rate), math.sqrt(variance), float(evidence))
+    of_prior = 1 / level_precision[counts.task_type] + 1 / skill_precision[counts.agent]
+    pair_errors = np.sqrt(of_pair + leaning**2 * of_prior)
+    return Fit(strength, float(evidence), float(rate), math.sqrt(variance), posterior, pair_errors)
 
 
 def _untried_rate(counts: Counts, level: Array, skill: Array) -> Array:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from draftpick.report.counts import Counts, rates, tasks_of
-from draftpick.report.intervals import ALPHA, Array, smoothed, upper_tail, wilson
+from draftpick.report.intervals import ALPHA, Array, smoothed, upper_tail
+from draftpick.report.pooling import Fit
 from draftpick.report.rows import Contender, Route, Verdict
 
 LEAST_FOR_TYPE = 30
@@ -11,13 +12,17 @@ LEAST_FOR_LEADER = 10
 
 
 class Standings:
-    """Each pair against the leader of its task type: the candidate with the best assured rate."""
+    """Each pair against the leader of its task type: the candidate with the best assured rate.
 
-    def __init__(self, counts: Counts, sums: Array) -> None:
+    That rate is the pooled one less its standard error, so that a lucky 5 of 5 doesn't lead.
+    Whether a leader is clear rests on the task type's own outcomes alone.
+    """
+
+    def __init__(self, counts: Counts, sums: Array, pooled: Fit) -> None:
         self.counts, self.sums = counts, sums
         self.tasks, self.successes = tasks_of(sums), sums["successes"]
         self.rate, self.variance = smoothed(self.successes, self.tasks)
-        self.assured, _ = wilson(self.successes, self.tasks)
+        self.assured = pooled.pair_rates - pooled.pair_errors
         self.is_running = counts.is_candidate & (self.tasks > 0)
         self.leaders = counts.first_of_each_type(np.where(self.is_running, self.assured, -np.inf))
         self.leader = self.leaders[counts.task_type]  # of each pair; -1 where its type has none

@@ -102,6 +102,7 @@ class ExperimentResult(Struct, frozen=True):
     control: str
     first_day: str
     last_day: str
+    is_current: bool  # it had picks in the last week that has any outcomes
     splits: int  # how many sets of weights it has run under
     variants: list[VariantFigures]
     lifts: list[Lift]

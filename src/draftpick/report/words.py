@@ -16,8 +16,9 @@ def shortened(name: str, length: int = LONGEST_NAME) -> str:
 def percent(rate: float | None) -> str:
     if rate is None:
         return UNKNOWN
-    # A rate that rounds to all or nothing, but isn't, gets a decimal.
-    return f"{rate:.1%}" if 0 < rate < 0.005 or 0.995 <= rate < 1 else f"{rate:.0%}"
+    if 0 < rate <= 0.005 or 0.995 <= rate < 1:  # It must not round to all or nothing.
+        return f"{min(max(rate, 0.001), 0.999):.1%}"
+    return f"{rate:.0%}"
 
 
 def points(difference: float) -> str:
@@ -39,4 +40,6 @@ def with_span(estimate: Estimate | None, show: Callable[[float], str] = percent,
 def amount(value: float | None, unit: str = "") -> str:
     if value is None:
         return UNKNOWN
+    if 1e-7 <= value < 1e-4:  # Costs are often this small, and read better without an exponent.
+        return f"{value:.7f}".rstrip("0") + unit
     return f"{value:,.0f}{unit}" if 100 <= value < 1e9 else f"{value:.3g}{unit}"
