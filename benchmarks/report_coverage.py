@@ -6,7 +6,6 @@ python benchmarks/report_coverage.py experiments [--runs N]
 
 import argparse
 import random
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +18,9 @@ from draftpick.files import read_outcomes
 from draftpick.report.comparison import estimate_baseline, obstacle
 from draftpick.report.counts import DAY, Counts
 from draftpick.report.lift import experiment_results
+from draftpick.report.pooling import fit_each_strength
 
-START = 20_000 * DAY
+START = 20_000.0 * DAY
 
 
 # The estimated baseline. A world gives each agent's success rate in each task type.
@@ -71,7 +71,7 @@ def baseline_run(world, strategy, exploration, tasks, seed):
     ):
         pick = selector.select(task_type=str(kind))
         pair = int(pick.agent), kind
-        selector.record(pick, bool(luck < rates[pair]), duration=paces[pair] * delay)
+        selector.record(pick, bool(luck < rates[pair]), duration=float(paces[pair] * delay))
     counts = Counts.of(selector)
     means = counts.by_type(counts.pairs["successes"] / counts.pairs["attempts"]) / np.bincount(
         counts.task_type
@@ -79,7 +79,7 @@ def baseline_run(world, strategy, exploration, tasks, seed):
     plain = means @ counts.by_type(counts.pairs["attempts"]) / tasks
     time_change = counts.pairs["duration"].sum() / paces.mean(0)[kinds].sum() - 1
     return (
-        None if obstacle(counts) else estimate_baseline(counts),
+        None if obstacle(counts) else estimate_baseline(counts, fit_each_strength(counts)),
         rates.mean(0)[kinds].mean(),
         plain,
         time_change,
@@ -160,30 +160,26 @@ def experiment_run(scenario, seed):
     selector = Selector([*RATES], seed=seed, clock=lambda: now, config=Config(exploration_constant=0.5))
     difficulty = [rng.uniform(-0.2, 0.2) for _ in range(scenario.keys)]
     sizes = np.cumsum([1 / rank**0.8 for rank in range(1, scenario.keys + 1)]).tolist()
-    truth, timing = 0.0, defaultdict(float)
+    totals = np.zeros(4)  # of the weights, the differences of success, and each variant's time
     for day in range(scenario.days):
         weight = scenario.weight(day)
         variants = {"new": ("uct", weight), "old": (scenario.control, 1 - weight)}
         selector._router = Experiment(variants, name=f"run {seed}", control="old")._router_for(selector)
         for _ in range(scenario.tasks):
             key = rng.choices(range(scenario.keys), cum_weights=sizes)[0] if scenario.keys else None
-            new, old = (
-                selector._preview_by(each, None, None, "t", None, None).agent
-                for each in ("uct", scenario.control)
+            new = old = "a"
+            if scenario.control != "uct":
+                new = selector._preview_by("uct", None, None, "t", None, None).agent
+                old = selector._preview_by(scenario.control, None, None, "t", None, None).agent
+            totals += (
+                weight * (1 - weight) * np.array([1, RATES[new] - RATES[old], SECONDS[new], SECONDS[old]])
             )
-            for name, value in (("weight", 1), ("new", SECONDS[new]), ("old", SECONDS[old])):
-                timing[name] += weight * (1 - weight) * value
-            truth += weight * (1 - weight) * (RATES[new] - RATES[old])
             pick = selector.select(task_type="t", key=key)
             rate = RATES[pick.agent] + scenario.shift(day) + (0 if key is None else difficulty[key])
             if (success := rng.random() < rate) or rng.random() >= scenario.silence:
                 selector.record(pick, success, duration=SECONDS[pick.agent] * rng.lognormvariate(-0.32, 0.8))
         now += DAY
-        yield (
-            experiment_results(selector)[0].lifts[0],
-            truth / timing["weight"],
-            timing["new"] / timing["old"] - 1,
-        )
+        yield experiment_results(selector)[0].lifts[0], totals[1] / totals[0], totals[2] / totals[3] - 1
 
 
 def judge(scenario, seed):

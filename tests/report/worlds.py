@@ -16,7 +16,7 @@ HOSTILE = [
     "$\\frac{$",
     "\x1b[31mred\x07",
     "two\nlines",
-    "![i](http://localhost/i.png)",
+    "![i](i.png)",
     "_under_ *star* `tick` &amp; {{ 7 * 7 }}",
     "日本語\uffff",
 ]
@@ -33,9 +33,9 @@ TEAM = {
 TASK_TYPES = ("coding", "testing", "review", "docs", "security")
 
 
-def team(days=21, tasks=300, seed=0):
+def team(days=21, tasks=300, seed=0, clock=None):
     """Six agents under an experiment. Cedar gets worse in the last five days."""
-    rng, clock = random.Random(seed), Clock()
+    rng, clock = random.Random(seed), clock or Clock()
     selector = Selector([*TEAM], strategy=Experiment({"uct": 85, "round-robin": 15}), clock=clock, seed=seed)
     for day in range(days):
         clock.advance(days=1)
