@@ -16,7 +16,7 @@ DAY = 86400.0
 START = 1_800_000_000.0
 AGENTS = ["ann", "bob", "cy"]
 
-needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="platform: needs fork")
 
 
 class Clock:
@@ -101,7 +101,7 @@ def _report(sender, function, arguments):
 @contextmanager
 def files_limited_to(size):
     """As on a full disk, no write past `size` succeeds. For a child process, since it spares no file."""
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="platform: needs POSIX limits")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:

@@ -202,7 +202,7 @@ def record_through_interruptions(location):
         return total(selector), total(selector, "in_flight")
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs setitimer")
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="platform: needs setitimer")
 def test_ctrl_c_at_any_moment_leaves_memory_and_store_whole(location):
     assert Child(record_through_interruptions, location).result() == (300, 0)
     assert attempts_by_type(location) == {"work": 300}

@@ -81,7 +81,7 @@ def test_a_folder_may_have_any_name(tmp_path):
     assert exists(folder)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="an open file can't be deleted")
+@pytest.mark.skipif(sys.platform == "win32", reason="platform: an open file can't be deleted")
 @pytest.mark.parametrize("is_replaced", [False, True])
 def test_a_store_that_is_deleted_while_open_is_noticed(path, is_replaced):
     selector = Selector.open(path.parent)
@@ -94,7 +94,7 @@ def test_a_store_that_is_deleted_while_open_is_noticed(path, is_replaced):
     assert total(Selector.open(path.parent, read_only=True)) == 0
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no modes")
+@pytest.mark.skipif(sys.platform == "win32", reason="platform: has no modes")
 def test_every_file_is_its_owners_alone(folder):
     with Selector.open(folder, AGENTS) as selector:
         cycle(selector)

@@ -87,7 +87,7 @@ def test_select_goes_on_during_an_outage(own_server):
         assert (total(stored), total(stored, "in_flight")) == (1, 2)
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs SIGSTOP")
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="platform: needs SIGSTOP")
 def test_select_goes_on_while_a_record_waits_for_a_frozen_server(own_server):
     with Selector.open(f"{own_server.url}?socket_timeout=60", AGENTS) as selector:
         own_server.process.send_signal(signal.SIGSTOP)
