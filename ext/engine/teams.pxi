@@ -170,6 +170,7 @@ cdef class Teams(Picker):
         for i in range(len(picks)):
             if verdicts[i] and self._trail is not None:
                 self.leave_trail(picks[i], parsed + i)
+        self.heed_alarms()
         return any(verdicts)
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from draftpick import InvalidPick, InvalidValue, UnknownAgent
-from draftpick.plugins import AgentProfile
+from draftpick import Config, InvalidPick, InvalidValue, Selector, UnknownAgent
+from draftpick.plugins import AgentProfile, Pipeline
 from tests.clock import Clock
 from tests.plugins.helpers import ladder, names, pipeline_of, play, ratings, task
 
@@ -189,3 +189,12 @@ class TestBench:
         pipeline.context.bench.remove("dud")
         assert "dud" in play(pipeline, self.variety, {"dud"}, 1)[0]
         assert pipeline.context.bench == ["dud"]
+
+
+def test_a_change_that_team_results_show_is_announced():
+    changes = []
+    selector = Selector(ladder(2), config=Config(drift_detection=True), on_drift=changes.append)
+    pipeline = Pipeline(selector)
+    play(pipeline, task(), set(), 100)
+    play(pipeline, task(), {"a0"}, 30)
+    assert {(change.agent, change.fell) for change in changes} == {("a0", True)}
