@@ -1,6 +1,6 @@
 # The calls that change nothing.
 
-cdef class Engine(Teams):
+cdef class Engine(Deferrer):
     """The native base of Selector."""
 
     @property
@@ -92,12 +92,6 @@ cdef class Engine(Teams):
         with cython.critical_section(self):
             return self.tick().ledger.pool.present.count
 
-    @property
-    def _pool_version(self):
-        """Changes whenever the pool or a pause does."""
-        with cython.critical_section(self):
-            return self.tick().ledger.pool.version
-
     # Statistics
 
     @cython.critical_section
@@ -161,10 +155,6 @@ cdef class Engine(Teams):
     def _note(self, str topic not None, str key not None):
         notes = self.tick().ledger.notes.get(topic)
         return None if notes is None else (<dict>notes).get(key)
-
-    @cython.critical_section
-    def _notes_version(self, str topic not None):
-        return self.tick().ledger.note_versions.get(topic, 0)
 
 
 cdef list names_of(list totals):

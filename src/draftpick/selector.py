@@ -309,7 +309,7 @@ class Selector(Engine):
         topic, encoded = topic_of(checks.agent_name(profile)), encode_profile(profile)
         if (before := self._note(topic, PROFILE)) != encoded:
             events.note(topic, PROFILE, encoded)
-            for key in restated_ratings(before, encoded) if self._notes_version(topic) else ():
+            for key in restated_ratings(before, encoded) if self._notes(topic) else ():
                 events.note(topic, key, None)
 
     def _was_removed(self, name: str) -> bool:

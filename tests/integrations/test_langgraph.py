@@ -196,14 +196,17 @@ def test_a_store_that_refuses_does_not_fail_the_run(tmp_path, run, caplog):
     assert "is closed" in caplog.text
 
 
-@pytest.mark.parametrize(("flush_interval", "kept"), [(None, 1), (0.05, 2)])
-def test_an_outage_fails_no_run_and_leaves_no_pick(tmp_path, monkeypatch, flush_interval, kept):
+@pytest.mark.parametrize("flush_interval", [None, 0.05])
+def test_an_outage_fails_no_run_and_loses_no_outcome(tmp_path, monkeypatch, flush_interval):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("draftpick.store.valkey.PATIENCE", 0.1)
     with (
         Server(tmp_path, "--appendfsync", "always") as server,
         Selector.open(server.url, flush_interval=flush_interval) as selector,
     ):
-        graph = build(selector, {"a": answering("right")}).compile()
+        graph = build(selector, {"a": answering("right"), "b": answering("right")})
+        graph = graph.add_edge("a", "b").compile()  # so that b runs without a pick
+        selector.pause("b")
         selector.sync()
         server.kill()
         assert asyncio.run(graph.ainvoke(TASK))["answer"] == "right"
@@ -211,7 +214,14 @@ def test_an_outage_fails_no_run_and_leaves_no_pick(tmp_path, monkeypatch, flush_
         graph.invoke(TASK)
         selector.sync()
         with Selector.open(server.url, read_only=True) as other:
-            assert tally(other) == {"a": (kept, 0)}
+            assert tally(other) == {"a": (2, 0), "b": (2, 0)}
+
+
+def test_an_outcome_is_in_the_store_when_the_run_returns(tmp_path, monkeypatch, run):
+    monkeypatch.setattr("draftpick.store.keeper.TICK", 1000)
+    with Selector.open(tmp_path) as selector:
+        run(build(selector, {"a": answering("right")}).compile(), TASK)
+        assert tally(Selector.open(tmp_path, read_only=True)) == {"a": (1, 0)}
 
 
 def test_a_loop_through_the_supervisor_picks_again(selector, run):

@@ -15,6 +15,7 @@ from draftpick.integrations.litellm import Routing, SyncCallRefused
 from tests.clock import Clock
 from tests.integrations.provider import PRICE, Provider
 from tests.integrations.support import rows, tally
+from tests.store.server import Server
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:.*ReadOnly:UserWarning")]
 
@@ -244,12 +245,23 @@ async def test_an_async_judge_gives_the_quality(routed, selector):
     assert rows(selector)["good"]["average_quality_score"] == 0.75
 
 
-async def test_a_redacted_reply_is_not_judged(routed, selector, monkeypatch, caplog):
+async def test_the_judge_sees_what_litellm_keeps_from_its_logs(routed, selector, monkeypatch):
+    def judge(messages, reply):
+        return messages == MESSAGES and text_of(reply) == "good-fine"
+
     monkeypatch.setattr(litellm, "turn_off_message_logging", True)
-    async with routed("good", judge=lambda _, reply: text_of(reply) == "good") as router:
-        await ask(router)
-    assert tally(selector) == {"good": (1, 0)}
-    assert "without the judge" in caplog.text
+    async with routed("good-poor", "good-fine", judge=judge) as router:
+        for _ in range(2):
+            await ask(router)
+    assert tally(selector) == {"good-poor": (0, 1), "good-fine": (1, 0)}
+
+
+@pytest.mark.parametrize(("judge", "recorded"), [(lambda *_: False, {}), (None, {"good": (1, 0)})])
+async def test_a_redacted_stream_counts_only_without_a_judge(routed, selector, monkeypatch, judge, recorded):
+    monkeypatch.setattr(litellm, "turn_off_message_logging", True)
+    async with routed("good", judge=judge) as router:
+        assert await read(router) == "good"
+    assert tally(selector) == recorded
 
 
 async def test_closing_withdraws_what_is_left_and_lets_go(selector, provider):
@@ -316,6 +328,20 @@ async def test_a_store_that_is_busy_holds_up_neither_a_retry_nor_the_loop(routed
                     await ask(router, num_retries=5)
         assert tally(selector)["good"] == (1 + calls, 0)
     assert "secret" not in (tmp_path / "selection-log.jsonl").read_text()
+
+
+async def test_outcomes_and_pauses_count_during_an_outage_and_reach_the_store(routed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("draftpick.store.valkey.PATIENCE", 0.1)
+    with Server(tmp_path, "--appendfsync", "always") as server:
+        with Selector.open(server.url) as selector:
+            async with routed("429-told", "500", "good", on=selector, num_retries=2) as router:
+                server.kill()
+                assert await ask(router) == "good"
+            assert (tally(selector), [*selector.paused]) == ({"500": (0, 1), "good": (1, 0)}, ["429-told"])
+            server.start()
+        with Selector.open(server.url, read_only=True) as other:
+            assert (tally(other), other.paused) == (tally(selector), selector.paused)
 
 
 async def test_a_store_that_refuses_fails_no_request(routed, tmp_path, caplog):

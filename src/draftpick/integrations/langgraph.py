@@ -197,20 +197,22 @@ class _Attempt:
             if self._has_result:
                 self._outcome.ask(self._supervisor.judge, self._state, self._update)
         finally:
-            self._settlement()()
+            self._conclude()
+            outcomes.save(self._selector)
 
     async def finish_off_loop(self) -> None:
         try:
             if self._has_result:
                 await self._outcome.ask_off_loop(self._supervisor.judge, self._state, self._update)
         finally:
-            await settle_off_loop(self._selector, self._settlement())
+            self._conclude()
+            await settle_off_loop(self._selector, partial(outcomes.save, self._selector))
 
     @property
     def _update(self) -> Any:
         return self.result.update if isinstance(self.result, Command) else self.result
 
-    def _settlement(self) -> Callable[[], None]:
+    def _conclude(self) -> None:
         if self._has_result and self._supervisor.cost is not None:
             try:
                 _, _, self._outcome.cost = checks.measures(
@@ -218,7 +220,7 @@ class _Attempt:
                 )
             except Exception as error:
                 logger.warning("the cost is unknown: %s", outcomes.without_message(error))
-        return partial(outcomes.sparing_the_request, self._selector, self._settle, self._pick)
+        outcomes.sparing_the_request(self._selector, self._settle, self._pick)
 
     def _settle(self) -> None:
         assignment, outcome = self._assignment, self._outcome
@@ -227,7 +229,7 @@ class _Attempt:
             if assignment["id"] and outcomes.settle(self._selector, assignment["id"], outcome):
                 return
         if outcome.success is not None:
-            self._selector.observe(
+            self._selector._observe_deferred(
                 assignment["agent"], assignment["task_type"], outcome.success, **outcome.measures
             )
 

@@ -52,6 +52,7 @@ class _Attempt:
     caller: asyncio.Task[Any]
     on_caller_done: Callable[[asyncio.Task[Any]], None]
     is_sent: bool = False
+    reply: Any = None  # kept for the judge, when LiteLLM's logs will lack it
 
 
 class Routing(CustomLogger):  # type: ignore[misc]
@@ -225,14 +226,34 @@ class Routing(CustomLogger):  # type: ignore[misc]
 
     # Settling
 
+    def exempt_from_message_redaction(self) -> bool:
+        return self._judge is not None
+
+    async def async_post_call_success_deployment_hook(
+        self, request_data: Request, response: Any, call_type: Any
+    ) -> None:
+        call = getattr(request_data.get("litellm_logging_obj"), "model_call_details", {})
+        attempt = self._attempts.get(call.get(_PICK, ""))
+        if attempt and self._is_hidden_from_judge(call) and not call.get("stream"):
+            attempt.reply = response
+
+    def _is_hidden_from_judge(self, call: Request) -> bool:
+        return self._judge is not None and bool(should_redact_message_logging(call))
+
     async def async_log_success_event(
         self, kwargs: Request, response_obj: Any, start_time: Any, end_time: Any
     ) -> None:
+        if not (attempt := self._attempts.get(kwargs.get(_PICK, ""))):
+            return
+        reply = attempt.reply if self._is_hidden_from_judge(kwargs) else response_obj
         if kwargs.get("cache_hit"):
-            self._withdraw(kwargs.get(_PICK, ""))
-        elif pick := self._take(kwargs.get(_PICK, "")):
+            self._withdraw(attempt.pick.id)
+        elif reply is None and self._judge is not None:
+            logger.warning("LiteLLM redacts this reply, so it can't be judged, and is not recorded")
+            self._withdraw(attempt.pick.id)
+        elif pick := self._take(attempt.pick.id):
             outcome = Outcome(duration=_seconds(start_time, end_time), cost=kwargs.get("response_cost"))
-            self._in_background(pick, self._judge_and_settle(pick, outcome, kwargs, response_obj))
+            self._in_background(pick, self._judge_and_settle(pick, outcome, kwargs.get("messages"), reply))
 
     async def async_log_failure_event(
         self, kwargs: Request, response_obj: Any, start_time: Any, end_time: Any
@@ -243,24 +264,25 @@ class Routing(CustomLogger):  # type: ignore[misc]
         if getattr(error, "status_code", None) == 429:
             self._selector._withdraw([pick])
             seconds = _retry_after(error) or self._rate_limit_pause
-            self._in_background(pick, self._off_loop(partial(self._pause, pick.agent, seconds)))
+            sparing_the_request(self._selector, partial(self._pause, pick.agent, seconds))
+            self._in_background(pick, self._save())
         else:
             outcome = Outcome(False, _seconds(start_time, end_time), cost=kwargs.get("response_cost") or None)
             self._in_background(pick, self._settle(pick, outcome))
 
-    async def _judge_and_settle(self, pick: Pick, outcome: Outcome, call: Request, response: Any) -> None:
-        judge = self._judge
-        if judge is not None and should_redact_message_logging(call):
-            judge = None
-            logger.warning("LiteLLM redacts this reply, so it counts as a success without the judge")
-        await outcome.ask_off_loop(judge, call.get("messages"), response, self._judges)
+    async def _judge_and_settle(self, pick: Pick, outcome: Outcome, messages: Any, reply: Any) -> None:
+        await outcome.ask_off_loop(self._judge, messages, reply, self._judges)
         await self._settle(pick, outcome)
 
     async def _settle(self, pick: Pick, outcome: Outcome) -> None:
-        await self._off_loop(partial(outcomes.settle, self._selector, pick, outcome), pick)
+        sparing_the_request(self._selector, partial(outcomes.settle, self._selector, pick, outcome), pick)
+        await self._save()
 
-    async def _off_loop(self, change: Callable[[], object], pick: Pick | None = None) -> None:
-        attempt = partial(sparing_the_request, self._selector, change, pick)
+    async def _save(self) -> None:
+        await self._off_loop(partial(outcomes.save, self._selector))
+
+    async def _off_loop(self, change: Callable[[], object]) -> None:
+        attempt = partial(sparing_the_request, self._selector, change)
         if self._selector._writes_through:
             await asyncio.get_running_loop().run_in_executor(self._writer, attempt)
         else:
@@ -269,7 +291,7 @@ class Routing(CustomLogger):  # type: ignore[misc]
     def _pause(self, agent: str, seconds: float) -> None:
         """Never shortens a pause, such as an operator's."""
         if self._selector.paused.get(agent, 0.0) < self._selector._now() + seconds:
-            self._selector.pause(agent, seconds)
+            self._selector._write(self._selector._pause_event(agent, seconds), must_defer=True)
 
     def _in_background(self, pick: Pick, work: Coroutine[Any, Any, None]) -> None:
         """Neither a retry nor LiteLLM's other loggers should wait for a judge or a store."""

@@ -91,14 +91,18 @@ def without_message(error: Exception) -> str:
 
 
 def settle(selector: Selector, pick: Pick | str, outcome: Outcome) -> bool:
-    """Records the outcome, or cancels the pick if there is no verdict."""
-    if outcome.success is None:
-        return selector.cancel(pick)
-    return selector.record(pick, outcome.success, **outcome.measures)
+    """Records the outcome, or cancels the pick if there is no verdict. It doesn't wait for the store."""
+    return selector._settle_deferred(pick, outcome.success, **outcome.measures)
+
+
+def save(selector: Selector) -> None:
+    """Waits for the commit, if `record` would. During an outage, changes are held until the store is back."""
+    if selector._keeper is not None and selector._writes_through:
+        selector._keeper.flush_unless_failing()
 
 
 def sparing_the_request(selector: Selector, change: Callable[[], object], pick: Pick | None = None) -> None:
-    """Makes a change. If the selector or its store refuses, logs that and withdraws the pick."""
+    """Makes a change. If the selector refuses, logs that and withdraws the pick."""
     try:
         change()
     except DraftpickError as error:

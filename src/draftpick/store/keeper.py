@@ -56,6 +56,17 @@ class Keeper:
             self._exchange(flush=True)
         self._trail.write_all()
 
+    def flush_unless_failing(self) -> None:
+        """Never raises a store's error: the changes are kept, and the background thread tries on."""
+        if self._is_failing:  # before the lock too, which that thread holds while it waits for the store
+            return
+        with self.replica.lock:
+            try:
+                if not (self._is_failing or self._is_closed):
+                    self.replica.flush()
+            except StoreError as error:
+                self._note_failure(error)
+
     def close(self) -> None:
         try:
             with self.replica.lock:
@@ -141,11 +152,14 @@ class Keeper:
             try:
                 self._exchange(flush=flush or self.replica.unsent_size > LARGEST_SEND)
             except Exception as error:
-                if not self._is_failing:
-                    logger.warning("%s; trying on", error, exc_info=not isinstance(error, StoreError))
-                self._is_failing = True
-                if self.replica.unsent_size > limits.MAX_UNSENT_BYTES:
-                    engine._guard = partial(_refuse_as_full, str(error))
+                self._note_failure(error)
+
+    def _note_failure(self, error: Exception) -> None:
+        if not self._is_failing:
+            logger.warning("%s; trying on", error, exc_info=not isinstance(error, StoreError))
+        self._is_failing = True
+        if self.replica.unsent_size > limits.MAX_UNSENT_BYTES:
+            self._engine()._guard = partial(_refuse_as_full, str(error))
 
     def _exchange(self, *, flush: bool) -> None:
         if flush or self._is_failing:
