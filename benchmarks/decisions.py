@@ -1,19 +1,20 @@
 """How well each strategy decides, beside Thompson sampling and Vowpal Wabbit. Prints Markdown tables.
 
-    python benchmarks/decisions.py DATA_FOLDER [--parts learning change] [--plot curves.png]
+    python -m benchmarks.decisions DATA_FOLDER [--parts learning change] [--plot curves.png]
 
 The folder holds bfcl.parquet, bfcl_timed.parquet, openhands.parquet and specialists.parquet.
 docs/adaptive.md names their sources. Every figure is seeded, and none depends on the machine.
 """
 
 import argparse
+import logging
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import scenarios
-from peers import Thompson, VowpalWabbit
 
+from benchmarks import scenarios
+from benchmarks.peers import Thompson, VowpalWabbit
 from draftpick import Config, Selector
 from draftpick.replay import replay
 
@@ -80,8 +81,11 @@ def long_run(options):
     columns = {}
     for table in TABLES:
         play = partial(replay, options.data / f"{table}.parquet", seed=options.seed, tasks=100_000)
-        results = play(strategies=ours() | THOMPSON, runs=options.runs).strategies
+        changes = []
+        watched = {"adaptive": partial(ours()["adaptive"], on_drift=changes.append)}
+        results = play(strategies=ours() | watched | THOMPSON, runs=options.runs).strategies
         columns[table] = {entry.name: f"{entry.gain:.1f}" for entry in results}
+        columns[table]["False alarms of drift, in all runs"] = str(len(changes))
     show("Points over random in 100,000 tasks", columns)
 
 
@@ -130,23 +134,12 @@ def shapes(options):
     for shape in scenarios.SHAPES:
         table = scenarios.shaped_table(shape, options.seed)
         result = replay(
-            table, strategies=players, tasks=50_000, runs=max(options.runs // 4, 1), seed=options.seed
+            table, strategies=players, tasks=25_000, runs=max(options.runs // 4, 1), seed=options.seed
         )
         early = result.checkpoints.index(5_000)
         for entry in result.strategies:
             columns[entry.name][shape] = f"{entry.gain_curve[early]:.1f} / {entry.gain:.1f}"
-    show("Simulated pools: points over random in 5,000 / 50,000 tasks", columns)
-
-
-def false_alarms(options):
-    cells = {}
-    for table in TABLES:
-        changes = []
-        player = partial(Selector, strategy="adaptive", on_drift=changes.append)
-        path = options.data / f"{table}.parquet"
-        replay(path, strategies={"adaptive": player}, tasks=100_000, runs=options.runs, seed=options.seed)
-        cells[table] = str(len(changes))
-    show("Changes reported where there is none", {f"In {options.runs * 100_000:,} tasks": cells})
+    show("Simulated pools: points over random in 5,000 / 25,000 tasks", columns)
 
 
 def plot(runs, path):
@@ -169,9 +162,7 @@ def plot(runs, path):
     figure.savefig(path, dpi=110)
 
 
-PARTS = {
-    part.__name__: part for part in (learning, in_flight, long_run, objectives, change, shapes, false_alarms)
-}
+PARTS = {part.__name__: part for part in (learning, in_flight, long_run, objectives, change, shapes)}
 
 
 def main():
@@ -181,10 +172,11 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--vw-runs", type=int, default=4, help="0 leaves Vowpal Wabbit out")
+    parser.add_argument("--vw-runs", type=int, default=3, help="0 leaves Vowpal Wabbit out")
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)  # a line for each change
     for part in options.parts:
         PARTS[part](options)
 

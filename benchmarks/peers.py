@@ -29,8 +29,9 @@ class Thompson:
         key = task_type if self._by_type else ""
         if key not in self._counts:
             self._counts[key] = np.ones((2, len(self._agents)))
-        failures, successes = self._counts[key]
-        draws = self._random.beta(successes, failures)
+        # The ratio of two gamma draws is the odds of a beta draw, and takes half the time.
+        failures, successes = self._random.standard_gamma(self._counts[key])
+        draws = successes / failures
         if agents is not None:
             draws[~np.isin(self._agents, agents)] = -1
         index = int(draws.argmax())

@@ -1,0 +1,55 @@
+"""A cycle under `adaptive` against one under `uct`, with 8 task types drawn at random."""
+
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from benchmarks.ratios import Target
+from draftpick import Selector
+
+SIZES = (100, 100_000)
+TASK_TYPES = [f"type-{i}" for i in range(8)]
+CYCLES = 50_000
+WARMING_TRIES = 3  # for each pair, so that uct is past its forced picks
+
+TARGETS = [
+    Target(f"Adaptive cycle, {size:,} agents", f"adaptive, {size:,}", (f"uct, {size:,}",), at_most=5)
+    for size in SIZES
+]
+
+
+def warmed(size, strategy):
+    """A selector with history for every pair, and the true rates by task type and agent."""
+    chance, names = np.random.default_rng(0), [f"agent-{i}" for i in range(size)]
+    rates = chance.uniform(0.3, 0.7, size) + chance.uniform(-0.2, 0.2, (len(TASK_TYPES), size))
+    selector = Selector(names, strategy=strategy)
+    for task_type, row in zip(TASK_TYPES, rates, strict=True):
+        success = (chance.random((WARMING_TRIES, size)) < row).ravel()
+        columns = {
+            "agent": names * WARMING_TRIES,
+            "task_type": [task_type] * len(success),
+            "success": success,
+        }
+        selector.ingest(pa.table({"agent": agents, "task_type": kinds, "success": success}))
+    return selector, dict(zip(names, rates.T.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("strategy", ["adaptive", "uct"])
+@pytest.mark.parametrize("size", SIZES)
+def test_cycle(measure, size, strategy):
+    selector, rates = warmed(size, strategy)
+    chance = random.Random(0)
+
+    def new_tasks():
+        kinds = chance.choices(range(len(TASK_TYPES)), k=CYCLES)
+        return ([(kind, TASK_TYPES[kind], chance.random()) for kind in kinds],), {}
+
+    def loop(tasks):
+        select, record = selector.select, selector.record
+        for kind, task_type, luck in tasks:
+            pick = select(task_type=task_type)
+            record(pick, luck < rates[pick.agent][kind])
+
+    measure(f"{strategy}, {size:,}", loop, operations=CYCLES, setup=new_tasks)
