@@ -124,13 +124,14 @@ cdef class Drift:
             is_fallen = has_fallen(&own, &aside)
         if attempts < BASELINE and not is_fallen:
             return 0
-        cdef double rate = (successes + 1) / (attempts + 2)
+        # Each test leans one outcome against itself, or the errors of many short histories would add up.
+        cdef double low = successes / (attempts + 1), high = (successes + 1) / (attempts + 1)
         if is_fallen:
-            rate = (successes + BASELINE * watch.rate_after) / (attempts + BASELINE)
+            low = high = (successes + BASELINE * watch.rate_after) / (attempts + BASELINE)
         if watch is None:
             watch = self.watch(pair)
-        cdef double fall = watch.weigh(FALL, likelihood_ratio(rate, 1 / ODDS_SHIFT, success), &history.newest)
-        cdef double rise = watch.weigh(RISE, likelihood_ratio(rate, ODDS_SHIFT, success), &history.newest)
+        cdef double fall = watch.weigh(FALL, likelihood_ratio(low, 1 / ODDS_SHIFT, success), &history.newest)
+        cdef double rise = watch.weigh(RISE, likelihood_ratio(high, ODDS_SHIFT, success), &history.newest)
         if fall >= ALARM or rise >= rise_alarm(is_fallen):
             self.sound_alarm(pair)
         return 0

@@ -69,12 +69,14 @@ class Watch:
         attempts, successes = history.since_mark(now)
         if has_fallen(history, now):
             rate = (successes + BASELINE * self._rate_after[outcome.task_type]) / (attempts + BASELINE)
+            rates = {FALL: rate, RISE: rate}
         elif attempts >= BASELINE:
-            rate = (successes + 1) / (attempts + 2)
+            # Each test leans one outcome against itself, or the errors of short histories would add up.
+            rates = {FALL: successes / (attempts + 1), RISE: (successes + 1) / (attempts + 1)}
         else:
             return False
         for shift, test in self._tests.items():
-            factor = (shift if outcome.success else 1) / (1 - rate + rate * shift)
+            factor = (shift if outcome.success else 1) / (1 - rates[shift] + rates[shift] * shift)
             test.weigh(outcome.task_type, factor, history)
         return True
 
