@@ -1,6 +1,6 @@
 # The adaptive score. docs/adaptive.md gives the formulas, and draftpick.reference.adaptive is its twin.
 
-cdef double OPTIMISM = 0.94        # the one constant that was tuned rather than reasoned
+cdef double OPTIMISM = 0.94        # tuned, with the exponents, on real and simulated pools
 cdef double HEAD_START = 1         # successes credited to a preferred agent
 cdef double USUAL_WEIGHT = 0.5     # how many task types "it costs what others do" counts for
 cdef double REFIT_GROWTH = 0.25
@@ -70,8 +70,7 @@ cdef class Adaptive(Scoring):
             self.retried = self.least_tried_fallen(task_type)
         cdef double total = all.decayed_attempts + all.decayed_unanswered + all.in_flight
         total = max(total - self.fit.of(task_type.index).set_aside, 0)
-        cdef bint is_open = task_type.lists.reaches_past_lists(ledger.pool)
-        cdef double rivals = ledger.pool.present.count if is_open else task_type.lists.present.count
+        cdef double rivals = candidate_count(task_type.lists, ledger.pool)
         terms[0] = Terms(OPTIMISM * sqrt(sqrt(1 + total / sqrt(max(rivals, 1.0)))), 0, 0, False)
         return 0
 
@@ -254,6 +253,15 @@ cdef class Adaptive(Scoring):
                 return False
             pair = self.ledger.statistics.pairs[pair].sibling
         return True
+
+
+cdef inline size_t candidate_count(Lists lists, Pool pool) noexcept:
+    cdef size_t count = pool.supplied_count, i
+    if lists.is_open or not lists.is_built_in:
+        return pool.present.count if lists.is_open else lists.present.count
+    for i in range(lists.present.count):  # A built-in list has a few names.
+        count += not pool.agents[lists.present.items[i]].flags & SUPPLIED
+    return count
 
 
 cdef inline double narrowing(double count) noexcept nogil:
