@@ -32,7 +32,7 @@ def warmed(size, strategy):
             "task_type": [task_type] * len(success),
             "success": success,
         }
-        selector.ingest(pa.table({"agent": agents, "task_type": kinds, "success": success}))
+        selector.ingest(pa.table(columns))
     return selector, dict(zip(names, rates.T.tolist(), strict=True))
 
 

@@ -48,7 +48,7 @@ TestAdaptiveTwins.settings = settings(
     [
         ("adaptive", 3, "x", {}),
         ("adaptive", 4, "xyz", {"quality_weight": 0.3}),
-        ("adaptive", 9, "xy", {"time_weight": 0.01, "cost_weight": 0.1}),
+        ("adaptive", 5, "xy", {"time_weight": 0.01, "cost_weight": 0.1}),
         ("uct", 3, "xy", {"quality_weight": 0.3}),
     ],
 )
