@@ -24,7 +24,7 @@ cdef class Engine(Deferrer):
     @cython.critical_section
     def open_picks(self, agent=None):
         """The picks that await an outcome, of one agent or of all, oldest first. They carry no score."""
-        cdef str name = None if agent is None else checks.name(agent, "agent")
+        cdef str name = None if agent is None else checks.agent_name(agent)
         cdef list picks = []
         cdef Ledger ledger = self.tick().ledger
         cdef int32_t wanted = NOBODY if name is None else known_agent(ledger.pool, name)

@@ -1,7 +1,11 @@
 # Columns of names as small integers, numbered from 1 in order of first appearance.
 
+cdef extern from "Python.h" nogil:
+    bint Py_UNICODE_ISSPACE(uint32_t character)  # a lookup in a constant table
+
+
 cdef enum:
-    NO_NAME = 0         # an empty slot; also the number of a null, empty, over-long or malformed name
+    NO_NAME = 0         # an empty slot; also the number of a null, blank, over-long or malformed name
     FEW_NAMES = 256     # so few stay in the nearest cache
 
 
@@ -9,6 +13,25 @@ cdef struct Name:
     uint64_t[2] head    # as in a Text
     int64_t length
     size_t start        # of the whole name, in the set's bytes
+
+
+cdef bint is_blank(const Text* text) noexcept nogil:
+    # As str.isspace would say. No white space takes over three bytes of UTF-8.
+    cdef const uint8_t* at = <const uint8_t*>text.bytes
+    cdef const uint8_t* end = at + text.length
+    cdef uint32_t character
+    cdef int size, i
+    while at < end:
+        size = 1 if at[0] < 0x80 else 2 if at[0] < 0xE0 else 3
+        if at[0] >= 0xF0 or size > end - at:
+            return False
+        character = at[0] if size == 1 else at[0] & (0x7F >> size)
+        for i in range(1, size):
+            character = character << 6 | at[i] & 0x3F
+        if not Py_UNICODE_ISSPACE(character):
+            return False
+        at += size
+    return True
 
 
 @cython.final
@@ -70,7 +93,7 @@ cdef class Names:
             return NO_NAME
         for i in range(text.length):
             characters += text.bytes[i] & 0xC0 != 0x80
-        if characters > MAX_NAME_LENGTH:
+        if characters > MAX_NAME_LENGTH or is_blank(text):
             return NO_NAME
         if self.count == self.slot_count() // 4:
             self.grow()

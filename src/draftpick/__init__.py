@@ -21,6 +21,9 @@ from draftpick.selector import Selector
 from draftpick.tables import aggregate, score, top_k
 
 if TYPE_CHECKING:
+    from draftpick import plugins as plugins
+    from draftpick import reference as reference
+    from draftpick import replay as replay
     from draftpick import report as report
     from draftpick.experiments import Experiment
 
@@ -50,9 +53,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """These two load on first use, which keeps `import draftpick` quick."""
+    """These load on first use, which keeps `import draftpick` quick."""
     if name == "Experiment":
         return import_module("draftpick.experiments").Experiment
-    if name == "report":
-        return import_module("draftpick.report")
+    if name in ("plugins", "reference", "replay", "report"):
+        return import_module(f"draftpick.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

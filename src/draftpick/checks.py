@@ -1,17 +1,19 @@
-"""Checks on the arguments of a selector's calls. The native selector and the reference share them."""
+"""Checks on the arguments of public calls. The native code and the reference share them."""
 
 import math
 import operator
 import os
 import reprlib
+import time
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, SupportsFloat, SupportsIndex
 
 from draftpick import limits
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, did_you_mean
 
+_DEFAULT_CONFIG = Config()
 _MEASURES = {"duration": limits.MAX_MEASURE, "quality": 1.0, "cost": limits.MAX_MEASURE}
 
 
@@ -26,7 +28,7 @@ def shown(value: object) -> str:
 
 def config(value: object) -> Config:
     if value is None:
-        return Config()
+        return _DEFAULT_CONFIG
     if not isinstance(value, Config):
         raise InvalidValue(f"config must be a Config, not {shown(value)}; see Config.load and from_dict")
     return value
@@ -47,15 +49,19 @@ def name(value: object, what: str) -> str:
     """The name of an agent or a task type, as an exact `str`."""
     if not isinstance(value, str):
         raise InvalidValue(f"the {what}'s name must be text, not {shown(value)}")
-    if not value or value.isspace():
-        raise InvalidValue(f"the {what}'s name is empty")
-    if len(value) > limits.MAX_NAME_LENGTH:
-        raise InvalidValue(
-            f"the {what}'s name has {len(value):,} characters; the limit is {limits.MAX_NAME_LENGTH}"
-        )
-    if not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
-        raise InvalidValue(f"the {what}'s name {shown(value)} is not valid Unicode")
+    if fault := fault_in_name(value):
+        raise InvalidValue(f"the {what}'s name {fault}")
     return value if type(value) is str else str.__str__(value)
+
+
+def fault_in_name(text: str) -> str | None:
+    if not text or text.isspace():
+        return "is empty"
+    if len(text) > limits.MAX_NAME_LENGTH:
+        return f"has {len(text):,} characters; the limit is {limits.MAX_NAME_LENGTH}"
+    if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
+        return f"{shown(text)} is not valid Unicode"
+    return None
 
 
 def agent_name(agent: object) -> str:
@@ -64,8 +70,9 @@ def agent_name(agent: object) -> str:
 
 
 def agent_list(agents: object) -> list[Any]:
-    """One name is a list of one, never a list of its letters."""
-    return [agents] if isinstance(agents, str) else listed(agents, "agents")
+    """One name or profile is a list of one, never a list of its letters."""
+    is_one = isinstance(agents, str) or (hasattr(agents, "name") and not isinstance(agents, Iterable))
+    return [agents] if is_one else listed(agents, "agents")
 
 
 def agent_names(agents: object) -> list[str]:
@@ -93,7 +100,9 @@ def success(value: object) -> bool:
 
 
 def number(value: object, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, SupportsFloat) or isinstance(value, str | bytes):
+    # NumPy would turn a truth value, a complex number or a count of nanoseconds into a float.
+    is_other_kind = getattr(getattr(value, "dtype", None), "kind", None) in ("b", "c", "m", "M")
+    if is_other_kind or isinstance(value, bool | str | bytes) or not isinstance(value, SupportsFloat):
         raise InvalidValue(f"{what} must be a number, not {shown(value)}")
     try:
         return float(value)
@@ -127,21 +136,30 @@ def whole_number(value: object, what: str) -> int:
     return operator.index(value)
 
 
-def limit(value: object) -> int | None:
-    checked = None if value is None else whole_number(value, "limit")
-    if checked is not None and checked < 0:
-        raise InvalidValue(f"limit must be at least 0, not {shown(checked)}")
+def count(value: object, what: str, least: int, most: float = math.inf) -> int:
+    checked = whole_number(value, what)
+    if not least <= checked <= most:
+        allowed = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InvalidValue(f"{what} must be {allowed}, not {shown(checked)}")
     return checked
+
+
+def limit(value: object) -> int | None:
+    return None if value is None else count(value, "limit", 0)
 
 
 def epoch_seconds(value: object, what: str) -> float:
     """A datetime with no zone is UTC, as it is in a table."""
-    if isinstance(value, datetime):
+    if isinstance(value, datetime) and value == value:  # pandas' NaT is a datetime that equals nothing
         value = (value if value.utcoffset() is not None else value.replace(tzinfo=UTC)).timestamp()
     seconds = number(value, what)
     if not limits.EARLIEST_TIME <= seconds <= limits.LATEST_TIME:
         raise InvalidValue(f"{what} must be epoch seconds within the years 1970 to 9999, not {seconds}")
     return seconds
+
+
+def now(value: object) -> float:
+    return time.time() if value is None else epoch_seconds(value, "now")
 
 
 def past_time(value: object, now: float) -> float:
@@ -199,4 +217,7 @@ def outcome_row(row: object, index: int) -> tuple[Any, ...]:
 
 
 def _known_columns(row: dict[str, Any]) -> dict[str, Any]:
-    return {column: row.get(column) for column in ("success", *_MEASURES)}
+    known = {column: row.get(column) for column in ("success", *_MEASURES)}
+    if isinstance(known["duration"], timedelta):  # an Arrow duration, as `ingest` takes
+        known["duration"] = known["duration"].total_seconds()
+    return known

@@ -6,9 +6,8 @@ MAX_AGENTS: Final = 10_000_000
 MAX_TASK_TYPES: Final = 100_000
 MAX_NAME_LENGTH: Final = 512  # characters in the name of an agent or a task type
 MAX_OPEN_PICKS: Final = 100_000_000
-MAX_VARIANTS: Final = (
-    100_000  # labels in one store; an experiment takes 32 for each variant and set of weights
-)
+# Labels in one store, numbered in 16 bits. An experiment takes 32 for each variant and set of weights.
+MAX_VARIANTS: Final = 65_535
 MAX_EXPERIMENT_VARIANTS: Final = 16
 MAX_VARIANT_LENGTH: Final = 100  # characters in the name of an experiment or a variant
 MAX_TEXT_LENGTH: Final = 1_000_000  # characters in a task's description
@@ -27,6 +26,7 @@ MAX_FILE_SIZE: Final = 1 << 30  # bytes in a file of outcomes
 MAX_COUNTED_OUTCOMES: Final = 20_000_000  # attempts in an imported file of statistics
 MAX_REPLAY_TASKS: Final = 10_000_000  # in one run
 MAX_REPLAY_RUNS: Final = 10_000
+MAX_REPLAY_IN_FLIGHT: Final = 1_000_000  # at a task a second, each is still answered within SETTLE_DAYS
 EARLIEST_TIME: Final = 0.0  # epoch seconds: the years 1970 to 9999
 LATEST_TIME: Final = 253_402_214_400.0
 MAX_SELECTION_HISTORY: Final = 1_000  # teams that a pipeline's context remembers

@@ -34,7 +34,7 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
-Agents = str | Iterable[str | Named]
+Agents = str | Named | Iterable[str | Named]
 
 
 class Router(Protocol):

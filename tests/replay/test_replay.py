@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from draftpick import Config, InvalidValue, PluginError, Selector, TaskType
+from draftpick import Config, InvalidValue, NoAgentAvailable, PluginError, Selector, TaskType
 from draftpick.files import write_table
 from draftpick.replay import DEFAULT_STRATEGIES, replay
 
@@ -111,6 +111,22 @@ def test_picks_in_flight_and_unanswered():
     assert result["lossy"].success_rate == 1
 
 
+@pytest.mark.parametrize("pick_timeout", [3_600, 1e9])
+@pytest.mark.parametrize("unanswered", [0.3, 1])
+def test_a_task_waits_for_unanswered_picks_to_free_an_agent(unanswered, pick_timeout):
+    config = Config(max_in_flight=1, pick_timeout=pick_timeout)
+    result = replay(with_rates(a=1, b=1), tasks=60, runs=1, in_flight=3, unanswered=unanswered, config=config)
+    assert {strategy.success_rate for strategy in result.strategies} == {1}
+
+
+def test_a_task_does_not_wait_for_ever():
+    def empty(agents, *, seed, clock):
+        return Selector([], clock=clock)
+
+    with pytest.raises(NoAgentAvailable, match="the pool is empty"):
+        replay(with_rates(a=1), strategies={"empty": empty})
+
+
 def test_the_configuration_sets_objectives_and_candidates():
     outcomes = table(("dear", "t", True, 1, 1.0, 1.0), ("cheap", "t", True, 1, 1.0, 0.0))
     run = partial(replay, outcomes, strategies="uct", tasks=400, runs=1)
@@ -154,6 +170,10 @@ def test_a_path_a_factory_and_progress(tmp_path):
         ({"tasks": 10**12}, "tasks must be"),
         ({"runs": 1.5}, "runs must be"),
         ({"in_flight": 0}, "in_flight must be"),
+        ({"in_flight": 2_000_000}, "in_flight must be from 1 to 1,000,000"),
+        ({"strategies": None}, "strategies must be a list"),
+        ({"strategies": {"mine": 3}}, "a name or a factory"),
+        ({"strategies": {"mine": Selector}, "config": {}}, "must be a Config"),
         ({"seed": -1}, "seed must be"),
         ({"unanswered": float("nan")}, "unanswered must be"),
         ({"strategies": []}, "at least one"),

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from draftpick import InvalidPick, InvalidValue, NoAgentAvailable, UnknownAgent
+from draftpick import AgentProfile, InvalidPick, InvalidValue, NoAgentAvailable, UnknownAgent
 from tests.clock import DAY, NOON
 from tests.selector.steps import stats
 
@@ -101,6 +101,19 @@ def test_rows_past_retention_are_counted_and_warned_of(make):
     assert selector.agents == ("a",)
 
 
+def test_record_many_reads_a_column_of_durations(make):
+    selector = make(["a"])
+    outcomes = pa.table({"success": [True], "duration": pa.array([1_500], pa.duration("ms"))})
+    selector.record_many(selector.select_many(["x"]), outcomes)
+    assert selector.stats()["average_completion_time"].to_pylist() == [1.5]
+
+
+def test_one_profile_is_a_list_of_one(make):
+    first = AgentProfile("a", "claude")
+    assert make(first).agents == ("a",)
+    assert make(pd.Series(["a", "b"], name="agent")).select(task_type="x", exclude=first).agent == "b"
+
+
 ROW = {"agent": "new", "task_type": "x", "success": True}
 REFUSALS = [
     (lambda s, p: s.record(p, "false"), "success must be True or False, not 'false'"),
@@ -109,6 +122,10 @@ REFUSALS = [
     (lambda s, p: s.record(p, True, duration=math.nan), "duration must be a number from 0"),
     (lambda s, p: s.record(p, True, duration=-1), "duration"),
     (lambda s, p: s.record(p, True, duration="3"), "duration must be a number"),
+    (lambda s, p: s.record(p, True, duration=np.timedelta64(5, "ns")), "duration must be a number"),
+    (lambda s, p: s.record(p, True, quality=np.True_), "quality must be a number"),
+    (lambda s, p: s.observe("coder", "x", True, at=pd.NaT), "at must be a number"),
+    (lambda s, p: s.ingest([ROW, ROW | {"agent": " "}]), "row 1: the name is empty"),
     (lambda s, p: s.record(p, True, cost=math.inf), "cost"),
     (lambda s, p: s.record(p, True, cost=10**400), "cost"),
     (lambda s, p: s.record(p, True, quality=1.01), "quality must be a number from 0 to 1"),

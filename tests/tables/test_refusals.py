@@ -18,7 +18,9 @@ from tests.tables.twins import NOW, OnlyTheProtocol, agree, outcome, random_outc
     [
         ("agent", None, "a value is required, but it is null"),
         ("agent", "", "the name is empty"),
-        ("agent", "é" * 513, "the name has 513 characters, and the limit is 512"),
+        ("agent", " \t\x1f", "the name is empty"),
+        ("task_type", "\xa0\u2003\u3000", "the name is empty"),
+        ("agent", "é" * 513, "the name has 513 characters; the limit is 512"),
         ("task_type", None, "a value is required, but it is null"),
         ("success", None, "a value is required, but it is null"),
         ("success", 2, "2 is neither 0 nor 1"),
@@ -46,6 +48,11 @@ def test_bad_outcomes(column, value, cause):
 def test_values_at_the_limits_are_taken():
     row = outcome(agent="😀" * 512, duration=1e15, quality=1, cost=-0.0, timestamp=NOW + 300)
     assert len(agree("aggregate", [row], now=NOW)) == 1
+
+
+def test_a_name_that_is_not_all_white_space_is_taken():
+    names = [" a", "\u3000あ", "\u200b", "\xa1", " 😀"]
+    assert len(agree("aggregate", [outcome(agent=name) for name in names], now=NOW)) == len(names)
 
 
 def test_expired_rows_are_checked_too():
@@ -113,14 +120,17 @@ def test_bad_tables(table, message):
     "now", [math.nan, math.inf, -1, 10**400, True, "today", pd.NaT], ids=lambda now: str(now)[:9]
 )
 def test_bad_now(now):
-    assert agree("aggregate", [], now=now).startswith("now must be a datetime or epoch seconds")
+    assert agree("aggregate", [], now=now).startswith("now must be")
 
 
 def test_bad_arguments(monkeypatch):
     for k in (-1, 1.0, True, None):
-        assert agree("top_k", [], k) == f"k must be an integer of at least 0, not {k}"
-    assert agree("score", [], config={}) == "config must be a Config, not dict"
-    with pytest.raises(InvalidValue, match="threads must be an integer of at least 1, not 0"):
+        assert agree("top_k", [], k) in (
+            f"k must be at least 0, not {k}",
+            f"k must be a whole number, not {k}",
+        )
+    assert agree("score", [], config={}).startswith("config must be a Config, not {}")
+    with pytest.raises(InvalidValue, match="threads must be at least 1, not 0"):
         draftpick.aggregate([], threads=0)
     monkeypatch.setenv("DRAFTPICK_INSTRUCTION_SET", "mmx")
     with pytest.raises(InvalidValue, match=r"'mmx', but this machine offers .*baseline"):

@@ -1,7 +1,15 @@
 """draftpick in plain Python: the place to learn the algorithm, and the oracle for the native core.
 
-Read `uct` first, then `selector`; `adaptive`, `fit` and `drift` build on them.
-It is slow on purpose: it keeps simple records and scans them.
+It is slow on purpose: it keeps simple records and scans them. Read it in this order:
+
+    uct         the score of one agent
+    scores      from scores to an order, and the rule for ties
+    history     from outcomes and open picks to the evidence that is scored
+    pool        who is a candidate
+    selector    select and record, which tie these together
+    tables      the same sums and scores over whole tables
+
+`adaptive`, `fit` and `drift` build on them.
 """
 
 from draftpick.reference.selector import Selector

@@ -1,4 +1,7 @@
-"""The in-memory calls of `draftpick.Selector`, with a scan where that has a tournament."""
+"""The in-memory calls of `draftpick.Selector`, with a scan where that has a tournament.
+
+`select` and `record` are the whole loop. On a first reading, pass over what serves `adaptive` and drift.
+"""
 
 import math
 import time
@@ -6,13 +9,14 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from draftpick import checks, limits, reasons
 from draftpick.changes import Change, announce
-from draftpick.classify import classifier_for
+from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.reference import uct
@@ -83,13 +87,17 @@ class Selector:
         self._tick()
         self._pool.require(given or ())
 
+        # Who could take the task?
         candidates = self._pool.candidates(task_type, given)
         available = self._available(candidates.agents, excluded)
         if not available:
             raise self._nobody_available(task_type, candidates.agents, excluded)
 
+        # Which of them should?
         scores = self._scores(task_type, self._pool, candidates, available, is_pick=True)
         agent = self._choose(task_type, candidates, available, scores)
+
+        # The pick stays open, and counts against its agent's bonus, until it is settled.
         exploitation, exploration = scores.standings[agent]
         tries = scores.evidence[agent].tries
         pick = Pick(
@@ -121,9 +129,8 @@ class Selector:
             # Any available agent is as likely as another. The blind draws spare the native core a scan.
             pool = list(self._pool.places)
             draws = (self._dice.one_of(pool) for _ in range(BLIND_DRAWS))
-            return next((agent for agent in draws if agent in available), None) or self._dice.one_of(
-                available
-            )
+            drawn = next((agent for agent in draws if agent in available), None)
+            return drawn or self._dice.one_of(available)
         return min(available, key=scores.order)
 
     def select_many(self, task_types: Iterable[str]) -> list[Pick]:
@@ -151,7 +158,11 @@ class Selector:
         return ranking_table(scores.ranking(available, len(available) if limit is None else limit))
 
     def classify(self, description: str) -> str:
-        return classifier_for(self.config).classify(description)
+        return self.classifier.classify(description)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return classifier_for(self.config)
 
     def _task_type(self, description: str | None, task_type: str | None) -> str:
         text = "" if description is None else checks.description(description)
@@ -224,7 +235,8 @@ class Selector:
     ) -> bool:
         success, measures = checks.success(success), checks.measures(duration, quality, cost)
         pick = self._own_pick(pick_or_id)
-        if not self.cancel(pick):
+        was_open = self.cancel(pick)
+        if not was_open:
             return False
         self._add_watched(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
         return True

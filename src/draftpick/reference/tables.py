@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from draftpick import checks
 from draftpick.config import Config
 from draftpick.tables import TableLike, columns, rules
 from draftpick.tables.rules import Row
@@ -56,7 +57,7 @@ def aggregate(
     outcomes: TableLike, *, config: Config | None = None, now: float | datetime | None = None
 ) -> pa.Table:
     """The statistics of each agent and task type, decayed to `now`."""
-    config, now = rules.checked_config(config), rules.checked_now(now)
+    config, now = checks.config(config), checks.now(now)
     by_pair = defaultdict(list)
     for outcome in read_outcomes(outcomes, now):
         if day_of(now) - day_of(outcome.timestamp) <= config.retention_days:
@@ -124,14 +125,14 @@ def statistics_table(rows: Iterable[Row]) -> pa.Table:
 
 def score(stats: TableLike, *, config: Config | None = None) -> pa.DoubleArray:
     """The UCT score of each row of a statistics table, in row order."""
-    config = rules.checked_config(config)
+    config = checks.config(config)
     rows = _read_statistics(columns.read_whole(stats, rules.SCORED_COLUMNS))
     return pa.array(_scores(rows, config), pa.float64())
 
 
 def top_k(stats: TableLike, k: int, *, config: Config | None = None) -> pa.Table:
     """The best `k` rows of each task type, with their scores."""
-    k, config = rules.checked_count("k", k, least=0), rules.checked_config(config)
+    k, config = checks.count(k, "k", 0), checks.config(config)
     table = columns.read_whole(stats)
     rows = _read_statistics(table)
     scores = _scores(rows, config)

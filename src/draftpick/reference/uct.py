@@ -4,6 +4,16 @@
 
 `Q` is the agent's success rate, so good agents get more work. The square root is large for an agent
 that has had little of the work, so that none is written off on a few bad results.
+
+With c = 1.414, after 100 tasks of one type:
+
+    agent      successes    Q        bonus    score
+    veteran    64 of 96     0.667    0.310    0.976
+    new         2 of 4      0.500    1.517    2.017
+
+So `new` gets the next task: four tries say little. Each try shrinks its bonus, and once that no longer
+makes up the gap in Q, the work goes to `veteran`. While `new` is idle, N_total grows and so does its
+bonus, ever more slowly: it is tried again now and then, in case it was only unlucky.
 """
 
 import math
@@ -66,6 +76,7 @@ def standings(evidence: Mapping[str, Evidence], config: Config) -> dict[str, Sta
     """Scores the agents of one task type. `evidence` has every agent with history in it."""
     everyone = evidence.values()
     total_visits = math.fsum(own.visits + own.discounted_attempts for own in everyone)
+    # c * sqrt(ln(N_total)) is the same for all, which is what lets the native core do without a scan.
     boost = config.exploration_constant * math.sqrt(math.log(max(total_visits, 1)))
 
     # An agent whose time or cost is unknown is taken to be ordinary, not to be free.

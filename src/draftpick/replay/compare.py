@@ -4,15 +4,15 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from numbers import Integral, Real
 
 import pyarrow as pa
 
+from draftpick import checks
 from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
-from draftpick.limits import MAX_OPEN_PICKS, MAX_REPLAY_RUNS, MAX_REPLAY_TASKS
+from draftpick.limits import MAX_REPLAY_IN_FLIGHT, MAX_REPLAY_RUNS, MAX_REPLAY_TASKS
 from draftpick.replay.play import Draws, Game, PlayerFactory
 from draftpick.replay.results import Replay
 from draftpick.replay.scenario import simulated_outcomes
@@ -42,12 +42,11 @@ def replay(
     the results is never reported to it. `strategies` are names, or a mapping from a label to a name or to a
     `PlayerFactory`. `progress` is called with the picks made so far, and their total.
     """
-    _check_count("tasks", tasks, 1, MAX_REPLAY_TASKS)
-    _check_count("runs", runs, 1, MAX_REPLAY_RUNS)
-    _check_count("in_flight", in_flight, 1, MAX_OPEN_PICKS)
-    _check_count("seed", seed, 0, 2**64 - 1)
-    if not (isinstance(unanswered, Real) and 0 <= float(unanswered) <= 1):
-        raise InvalidValue(f"unanswered must be a share from 0 to 1, not {unanswered!r}")
+    tasks = checks.count(tasks, "tasks", 1, MAX_REPLAY_TASKS)
+    runs = checks.count(runs, "runs", 1, MAX_REPLAY_RUNS)
+    in_flight = checks.count(in_flight, "in_flight", 1, MAX_REPLAY_IN_FLIGHT)
+    seed = checks.count(seed, "seed", 0, 2**64 - 1)
+    unanswered, config = checks.measure(unanswered, "unanswered", 1), checks.config(config)
     players = _players(strategies, config)
     world = World(_usable_rows(_load(outcomes), config))
     done = 0
@@ -83,16 +82,12 @@ def replay(
     )
 
 
-def _check_count(name: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InvalidValue(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-
-
 def _players(
-    strategies: Iterable[str] | Mapping[str, str | PlayerFactory], config: Config | None
+    strategies: Iterable[str] | Mapping[str, str | PlayerFactory], config: Config
 ) -> dict[str, PlayerFactory]:
     if not isinstance(strategies, Mapping):
-        strategies = {name: name for name in ([strategies] if isinstance(strategies, str) else strategies)}
+        names = [strategies] if isinstance(strategies, str) else checks.listed(strategies, "strategies")
+        strategies = {name: name for name in names}
     if not strategies:
         raise InvalidValue("give at least one strategy")
     players: dict[str, PlayerFactory] = {}
@@ -102,8 +97,12 @@ def _players(
         if isinstance(strategy, str):
             Selector(strategy=strategy, config=config)  # refuses an unknown name before any work is done
             players[label] = partial(Selector, strategy=strategy, config=config)
-        else:
+        elif callable(strategy):
             players[label] = strategy
+        else:
+            raise InvalidValue(
+                f"strategy {label!r} must be a name or a factory, not {checks.shown(strategy)}"
+            )
     return players
 
 
@@ -113,11 +112,11 @@ def _load(outcomes: object) -> pa.Table:
     return checked_outcomes(simulated_outcomes() if outcomes is None else outcomes)
 
 
-def _usable_rows(outcomes: pa.Table, config: Config | None) -> pa.Table:
+def _usable_rows(outcomes: pa.Table, config: Config) -> pa.Table:
     """The rows whose agent the configuration lets take their task type."""
     if not outcomes.num_rows:
         raise InvalidValue("there are no outcomes to replay")
-    if config is None or config.has_built_in_types:
+    if config.has_built_in_types:
         return outcomes
     selector = Selector(outcomes["agent"].unique().to_pylist(), config=config)
     task_types = outcomes["task_type"].unique().to_pylist()

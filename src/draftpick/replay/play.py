@@ -9,10 +9,12 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from draftpick.errors import NoAgentAvailable, PluginError
+from draftpick.limits import SETTLE_DAYS
 from draftpick.replay.world import Floats, Ints, World
 
 _START = 1_767_225_600.0  # a UTC midnight, so that the days, and with them decay, fall the same way each time
 _PROGRESS_STEP = 1_000
+_LONGEST_TIMEOUT = SETTLE_DAYS * 86_400.0
 
 
 class Player(Protocol):
@@ -66,21 +68,22 @@ class Game:
 
     def __init__(self, world: World, in_flight: int, advance: Callable[[int], None]) -> None:
         self._world, self._in_flight, self._advance = world, in_flight, advance
+        self._now = _START
         self._index_of = {agent: index for index, agent in enumerate(world.agents)}
         self._candidates = [some if len(some) < len(world.agents) else None for some in world.candidates()]
         self._columns: list[Any] = [column.data for column in (world.success, *world.measures.values())]
 
     def play(self, make_player: PlayerFactory, draws: Draws) -> Ints:
         """The row of the table that each task ended with."""
-        world, now = self._world, _START
-        player = make_player(list(world.agents), seed=draws.seed, clock=lambda: now)
+        world, self._now = self._world, _START
+        player = make_player(list(world.agents), seed=draws.seed, clock=lambda: self._now)
         waiting: deque[tuple[Any, int | None]] = deque()
         rows = []
         kinds = world.type_of_task[draws.tasks].tolist()
         for task, kind, luck, answered in zip(
             draws.tasks.tolist(), kinds, draws.luck.tolist(), draws.answered, strict=True
         ):
-            now += 1.0
+            self._now += 1.0
             pick = self._select(player, kind, waiting)
             row = self._row(pick.agent, task, kind, luck)
             rows.append(row)
@@ -93,14 +96,22 @@ class Game:
         return np.array(rows)
 
     def _select(self, player: Player, kind: int, waiting: deque[tuple[Any, int | None]]) -> Any:
-        """When every agent is full, the task waits for the oldest picks to end."""
+        """When every agent is full, the task waits for the oldest picks to end.
+
+        Those that are never answered end by timing out. Only the player knows when, so the wait doubles.
+        """
+        wait = 1.0
         while True:
             try:
                 return player.select(task_type=self._world.task_types[kind], agents=self._candidates[kind])
             except NoAgentAvailable:
-                if not waiting:
+                if waiting:
+                    self._answer(player, *waiting.popleft())
+                elif wait > 2 * _LONGEST_TIMEOUT:
                     raise
-                self._answer(player, *waiting.popleft())
+                else:
+                    self._now += wait
+                    wait *= 2
 
     def _row(self, name: str, task: int, kind: int, luck: float) -> int:
         agent = self._index_of.get(name)

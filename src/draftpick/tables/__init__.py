@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
+from draftpick import checks
 from draftpick.config import Config
 
 if TYPE_CHECKING:
@@ -46,9 +47,9 @@ def aggregate(
     `outcomes` has the columns `agent`, `task_type` and `success`, and may have `duration`, `quality`,
     `cost` and `timestamp`. `threads` is the most to use; the default is `pyarrow.cpu_count()`.
     """
-    from draftpick.tables import grouping, rules
+    from draftpick.tables import grouping
 
-    grouper = grouping.group_by_pair(outcomes, rules.checked_config(config), rules.checked_now(now), threads)
+    grouper = grouping.group_by_pair(outcomes, checks.config(config), checks.now(now), threads)
     return statistics_table(*grouping.names(grouper), grouper.summaries())
 
 
@@ -57,9 +58,9 @@ def score(stats: TableLike, *, config: Config | None = None, threads: int | None
 
     Needs `attempts` and `successes`, and uses the other columns of `aggregate` when they are there.
     """
-    from draftpick.tables import rules, scoring
+    from draftpick.tables import scoring
 
-    return scoring.score(stats, rules.checked_config(config), threads)
+    return scoring.score(stats, checks.config(config), threads)
 
 
 def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: int | None = None) -> pa.Table:
@@ -67,16 +68,16 @@ def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: in
 
     Ties go to fewer tries, then to a preferred agent, then to the earlier row.
     """
-    from draftpick.tables import rules, scoring
+    from draftpick.tables import scoring
 
-    return scoring.top_k(stats, rules.checked_count("k", k, least=0), rules.checked_config(config), threads)
+    return scoring.top_k(stats, checks.count(k, "k", 0), checks.config(config), threads)
 
 
 def group_by_day(outcomes: TableLike, *, now: float, retention_days: int) -> DailySums:
     """Checks a table of outcomes, and sums those within retention in the form that the engine takes."""
-    from draftpick.tables import grouping, rules
+    from draftpick.tables import grouping
 
-    grouper = grouping.group_by_day(outcomes, retention_days, rules.checked_now(now))
+    grouper = grouping.group_by_day(outcomes, retention_days, checks.now(now))
     return DailySums(*grouping.names(grouper), grouper.day_rows(), grouper.taken, grouper.expired)
 
 

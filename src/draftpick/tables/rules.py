@@ -1,22 +1,15 @@
 """What the table functions accept, and the words for what they refuse. The reference shares these."""
 
 import math
-import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from enum import Enum
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from draftpick import limits
+from draftpick import checks, limits
 from draftpick._core.tables import ROUNDING_SLACK
-from draftpick.config import Config
 from draftpick.errors import InvalidValue
 
 Row = dict[str, Any]
-
-_DEFAULT_CONFIG = Config()
-_LAST_NOW = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 class Kind(Enum):
@@ -106,9 +99,8 @@ def _fault(value: Any, column: Column) -> str | None:
     if value is None:
         return "a value is required, but it is null" if column.required or column.kind is Kind.NAME else None
     if column.kind is Kind.NAME:
-        if len(value) > limits.MAX_NAME_LENGTH:
-            return f"the name has {len(value):,} characters, and the limit is {limits.MAX_NAME_LENGTH}"
-        return None if value else "the name is empty"
+        fault = checks.fault_in_name(value)
+        return fault and f"the name {fault}"
     if column.kind is Kind.FLAG:
         return None if value in (0, 1) else f"{value:g} is neither 0 nor 1"
     if not math.isfinite(value):
@@ -127,29 +119,3 @@ def check_name_counts(agents: int, task_types: int) -> None:
         raise InvalidValue(f"the table names more than {limits.MAX_AGENTS:,} agents")
     if task_types > limits.MAX_TASK_TYPES:
         raise InvalidValue(f"the table names more than {limits.MAX_TASK_TYPES:,} task types")
-
-
-def checked_now(now: object) -> float:
-    """Epoch seconds. A naive datetime is in UTC, like a naive timestamp in a table."""
-    if now is None:
-        return time.time()
-    seconds: Any = now
-    if isinstance(now, datetime) and now == now:  # pandas' NaT is a datetime that equals nothing
-        seconds = (now if now.tzinfo else now.replace(tzinfo=UTC)).timestamp()
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= seconds <= _LAST_NOW:  # type: ignore[operator]
-        raise InvalidValue(f"now must be a datetime or epoch seconds, from 1970 to 9999, not {now!r}")
-    return float(seconds)
-
-
-def checked_count(name: str, value: object, *, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InvalidValue(f"{name} must be an integer of at least {least}, not {value!r}")
-    return int(value)
-
-
-def checked_config(config: object) -> Config:
-    if config is None:
-        return _DEFAULT_CONFIG
-    if not isinstance(config, Config):
-        raise InvalidValue(f"config must be a Config, not {type(config).__name__}")
-    return config

@@ -7,10 +7,11 @@ from typing import NoReturn, TypeVar
 
 import pyarrow as pa
 
+from draftpick import checks
 from draftpick._core.tables import BLOCK, instruction_sets
 from draftpick.errors import InvalidValue
 from draftpick.tables.columns import python_rows
-from draftpick.tables.rules import Row, checked_count
+from draftpick.tables.rules import Row
 
 T = TypeVar("T")
 
@@ -31,7 +32,7 @@ def instruction_set() -> str:
 
 
 def thread_count(threads: int | None) -> int:
-    return int(pa.cpu_count()) if threads is None else checked_count("threads", threads, least=1)
+    return int(pa.cpu_count()) if threads is None else checks.count(threads, "threads", 1)
 
 
 def shares(rows: int, threads: int, least: int) -> list[slice]:
