@@ -95,14 +95,13 @@ def unanswered(standings: Standings) -> Iterator[Recommendation]:
 
 def costly_exploration(standings: Standings, experiments: list[ExperimentResult]) -> Iterator[Recommendation]:
     counts, leader = standings.counts, standings.leader
-    recent = counts.since(counts.today + 1 - RECENT_DAYS)
-    tasks = tasks_of(recent)
+    tasks, successes = counts.tallies_since(counts.today + 1 - RECENT_DAYS)
     # Taken together, many agents that are each tried too little to judge can still be clearly worse.
     elsewhere = tasks * standings.is_rival
     sent = elsewhere.sum()
     if sent < LEAST_OUTCOMES:
         return
-    won, assured = recent["successes"][elsewhere > 0].sum(), elsewhere @ standings.assured[leader]
+    won, assured = successes[elsewhere > 0].sum(), elsewhere @ standings.assured[leader]
     loss = (assured - sent * wilson(won, sent)[1]) / tasks.sum()
     loss -= sum(_cost_of_control(each) for each in experiments if each.is_current)
     if loss >= TOLERATED_LOSS:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from draftpick.report.counts import Counts, mean_of, tasks_of
+from draftpick.report.counts import Counts, distinct, mean_of, tasks_of
 from draftpick.report.intervals import Z, ratio
 from draftpick.report.pooling import Fit, even_split_rate
 from draftpick.report.rows import Baseline, Estimate, ExperimentResult, Lift, Target
@@ -18,8 +18,8 @@ def obstacle(counts: Counts) -> str | None:
     outcomes = int(counts.pairs["attempts"].sum())
     if outcomes < LEAST_OUTCOMES:
         return f"a comparison needs {LEAST_OUTCOMES} outcomes, and the count so far is {outcomes:,}"
-    rosters = [counts.rosters[number] for number in np.unique(counts.roster_of_type)]
-    tried, everyone = len(np.unique(counts.agent)), len(np.unique(np.concatenate([counts.agent, *rosters])))
+    rosters = [counts.rosters[number] for number in distinct(counts.roster_of_type)]
+    tried, everyone = len(distinct(counts.agent)), len(distinct(np.concatenate([counts.agent, *rosters])))
     if 2 * tried < everyone:
         return f"only {tried:,} of {everyone:,} candidates were tried, and a comparison needs half of them"
     if (np.bincount(counts.task_type) < 2).all():
@@ -29,7 +29,7 @@ def obstacle(counts: Counts) -> str | None:
 
 def estimate_baseline(counts: Counts, fits: list[Fit]) -> Baseline:
     achieved = float(counts.pairs["successes"].sum() / tasks_of(counts.pairs).sum())
-    even = even_split_rate(fits)
+    even = even_split_rate(counts, fits)
     gain = Estimate(achieved - even.value, achieved - even.high, achieved - even.low)
     return Baseline(achieved, even, gain, _time_change(counts))
 
@@ -108,5 +108,5 @@ def _relative_variance(counts: Counts) -> float:
     is_timed = counts.days["duration"] > 0
     days, pairs = counts.days[is_timed], counts.pair_of_day[is_timed]
     deviations = mean_of(days, "duration") / mean_of(counts.pairs, "duration")[pairs] - 1
-    freedom = len(days) - len(np.unique(pairs))
+    freedom = len(days) - len(distinct(pairs))
     return max(1.0, float(days["duration_count"] @ deviations**2) / max(freedom, 1))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -50,8 +51,8 @@ class Counts:
         agent_names, type_names, packed = selector._days()
         days = day_rows(packed)
         pool = selector.agents
-        agents = list(dict.fromkeys([*pool, *(agent_names[i] for i in np.unique(days["agent"]).tolist())]))
-        task_types = sorted({type_names[i] for i in np.unique(days["task_type"]).tolist()})
+        agents = list(dict.fromkeys([*pool, *(agent_names[i] for i in distinct(days["agent"]).tolist())]))
+        task_types = sorted({type_names[i] for i in distinct(days["task_type"]).tolist()})
         places = {name: place for place, name in enumerate(agents)}
         days["agent"] = _renumber(days["agent"], agent_names, places)
         days["task_type"] = _renumber(
@@ -79,10 +80,24 @@ class Counts:
     def by_type(self, values: Array) -> Array:
         return np.bincount(self.task_type, values, len(self.task_types))
 
-    def since(self, day: int | Array) -> Array:
-        """Each pair's sums from a day on: one day for all, or one for each pair."""
-        kept = self.days["day"] >= (day if isinstance(day, int) else day[self.pair_of_day])
+    def since(self, first_days: Array) -> Array:
+        """Each pair's sums from its own first day on."""
+        kept = self.days["day"] >= first_days[self.pair_of_day]
         return summed(self.days[kept], self.pair_of_day[kept], len(self.pairs))
+
+    def tallies_since(self, day: int) -> tuple[Array, Array]:
+        """Each pair's tasks and successes from a day on."""
+        days, tasks, successes = self._tallies
+        kept = days >= day
+        return (
+            np.bincount(self.pair_of_day, tasks * kept, len(self.pairs)),
+            np.bincount(self.pair_of_day, successes * kept, len(self.pairs)),
+        )
+
+    @cached_property
+    def _tallies(self) -> Array:
+        """Copied out of the wide rows, which are slow to read again and again."""
+        return np.array([self.days["day"], tasks_of(self.days), self.days["successes"]], float)
 
     def untried(self) -> Array:
         """For each task type, how many of its candidates have no history in it."""
@@ -101,6 +116,11 @@ def day_rows(packed: bytes) -> Array:
     rows = np.frombuffer(packed, DAY_ROW)
     active: Array = rows[tasks_of(rows) > 0]
     return active
+
+
+def distinct(places: Array) -> Array:
+    """As `np.unique`, in linear time."""
+    return np.flatnonzero(np.bincount(places))
 
 
 def tasks_of(sums: Array) -> Array:

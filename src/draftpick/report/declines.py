@@ -29,7 +29,7 @@ def find_declines(counts: Counts, changes: Iterable[Change]) -> list[Decline]:
     if not len(counts.days):
         return []
     first, last = int(counts.days["day"].min()), int(counts.days["day"].max())
-    splits = [(day, counts.since(day)) for window in WINDOWS if (day := last + 1 - window) > first]
+    splits = [(day, *counts.tallies_since(day)) for window in WINDOWS if (day := last + 1 - window) > first]
     found = {agent: [Decline(agent, None, *rest)] for agent, rest in _drops(counts, splits, counts.agent)}
     whole = set(found)
     for pair, rest in _drops(counts, splits, np.arange(len(counts.pairs))):
@@ -56,6 +56,8 @@ def _detected(counts: Counts, changes: Iterable[Change]) -> Iterator[Decline]:
 
 def current_sums(counts: Counts, declines: list[Decline]) -> Array:
     """Each pair's sums, without the days before a decline."""
+    if not declines:
+        return counts.pairs
     of_agent, of_pair = np.zeros(len(counts.agents), np.int64), np.zeros(len(counts.pairs), np.int64)
     keys = counts.task_type * len(counts.agents) + counts.agent
     for agent, task_type, day, *_ in declines:
@@ -67,15 +69,14 @@ def current_sums(counts: Counts, declines: list[Decline]) -> Array:
 
 
 def _drops(
-    counts: Counts, splits: list[tuple[int, Array]], groups: Array
+    counts: Counts, splits: list[tuple[int, Array, Array]], groups: Array
 ) -> Iterator[tuple[int, tuple[int, float, float, tuple[int, int]]]]:
     """The Cochran-Mantel-Haenszel test of each group of pairs, at the day that divides it most sharply."""
     tasks, successes = tasks_of(counts.pairs), counts.pairs["successes"]
     rate, tests = successes / tasks, 0
     sharpest = np.zeros((6, groups.max() + 1))
     lately = np.full(sharpest.shape[1], np.nan)  # the rate in the shortest window that can show a recovery
-    for day, recent in splits:
-        after, won = tasks_of(recent), recent["successes"]
+    for day, after, won in splits:
         before = tasks - after
         weight = before * after / tasks
         total, old, new, variance, tasks_before, tasks_after = (

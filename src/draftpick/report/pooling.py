@@ -20,6 +20,9 @@ STRENGTHS = (1.5, 4.0, 10.0, 25.0, 80.0, 400.0, ALIKE)
 PLAUSIBLE = 2.0  # log-likelihood below the best, within which a strength can't be ruled out
 ROUNDS = 20
 LEVEL_VARIANCE = 4.0  # of a task type's level around the overall one, in logits
+USUAL_SKILL_VARIANCE = 0.7  # counts as one agent beside the real ones
+# A few tries of each agent make the skills look more alike than they are, so the interval also covers this.
+WIDE_SKILL_VARIANCE = 1.5
 SKILL_BINS = 16
 
 
@@ -36,7 +39,7 @@ def fit_each_strength(counts: Counts) -> list[Fit]:
     return [fit_prior(counts, counts.pairs, strength) for strength in STRENGTHS]
 
 
-def even_split_rate(fits: list[Fit]) -> Estimate:
+def even_split_rate(counts: Counts, fits: list[Fit]) -> Estimate:
     """The interval spans every strength that the outcomes allow, and the two beside the likeliest."""
     evidence = np.array([fit.evidence for fit in fits])
     best = int(evidence.argmax())
@@ -45,20 +48,25 @@ def even_split_rate(fits: list[Fit]) -> Estimate:
         for place, fit in enumerate(fits)
         if abs(place - best) <= 1 or fit.evidence > evidence[best] - PLAUSIBLE
     ]
+    lowest = min(fit.rate - Z * fit.error for fit in allowed)
+    wide = fit_prior(counts, counts.pairs, min(fits[best].strength, STRENGTHS[-2]), WIDE_SKILL_VARIANCE)
     return Estimate(
         float(np.average([fit.rate for fit in fits], weights=np.exp(evidence - evidence[best]))),
-        max(0.0, min(fit.rate - Z * fit.error for fit in allowed)),
+        max(0.0, min(lowest, wide.rate - wide.error)),
         min(1.0, max(fit.rate + Z * fit.error for fit in allowed)),
     )
 
 
-def fit_prior(counts: Counts, sums: Array, strength: float) -> Fit:
+def fit_prior(counts: Counts, sums: Array, strength: float, fixed_variance: float | None = None) -> Fit:
     tasks, successes = tasks_of(sums), sums["successes"]
     if not tasks.any():
         return Fit(strength, 0.0, 0.5, 0.5, tasks, tasks)
     overall = math.log((successes.sum() + 1) / ((tasks - successes).sum() + 1))
     level, skill = np.full(len(counts.task_types), overall), np.zeros(len(counts.agents))
-    is_tried, skill_variance = counts.by_agent(tasks) > 0, 1e-9 if strength == ALIKE else 0.5
+    is_tried, skill_variance = (
+        counts.by_agent(tasks) > 0,
+        1e-9 if strength == ALIKE else fixed_variance or USUAL_SKILL_VARIANCE,
+    )
     # What a pair's outcomes are worth as evidence of its prior mean: never more than strength + 1 tasks.
     worth = tasks * (strength + 1) / (tasks + strength)
     observed = ratio(successes, tasks, 0.0)
@@ -80,12 +88,13 @@ def fit_prior(counts: Counts, sums: Array, strength: float) -> Fit:
         shift = skill[is_tried].mean()
         skill[is_tried] -= shift
         level += shift
-        if strength != ALIKE:
+        if strength != ALIKE and fixed_variance is None:
             # MacKay's update: the skills' spread, over the number of them that the outcomes determine.
             determined = (1 - 1 / (skill_precision * skill_variance)).sum()
-            skill_variance = float((skill @ skill + 0.02) / (determined + 0.5))
+            skill_variance = float((skill @ skill + USUAL_SKILL_VARIANCE) / (determined + 1))
 
     prior, _, _ = slopes()
+    doubt = 1 / skill_precision
     wins, losses = strength * prior, strength * (1 - prior)
     likelihood = _log_beta(wins + successes, losses + tasks - successes) - _log_beta(wins, losses)
     evidence = likelihood.sum() - 0.5 * (
@@ -93,8 +102,9 @@ def fit_prior(counts: Counts, sums: Array, strength: float) -> Fit:
         + ((level - overall) ** 2 / LEVEL_VARIANCE + np.log(level_precision)).sum()
     )
 
-    posterior, untried = (wins + successes) / (strength + tasks), counts.untried()
-    guess = _untried_rate(counts, level, skill)
+    prior = _sigmoid(level[counts.task_type] + skill[counts.agent], doubt[counts.agent])
+    posterior, untried = (strength * prior + successes) / (strength + tasks), counts.untried()
+    guess = _untried_rate(counts, level, skill, float(doubt.mean()))
     weight = counts.by_type(tasks) / tasks.sum() / (np.bincount(counts.task_type) + untried)
     rate = weight @ (counts.by_type(posterior) + untried * guess)
 
@@ -105,13 +115,16 @@ def fit_prior(counts: Counts, sums: Array, strength: float) -> Fit:
     leaning = prior * (1 - prior) * strength / (strength + tasks)
     on_level = weight * (counts.by_type(leaning) + unseen)
     on_skill = counts.by_agent(weight[counts.task_type] * leaning) + weight @ unseen / len(skill)
-    variance = weight**2 @ own + on_level**2 @ (1 / level_precision) + on_skill**2 @ (1 / skill_precision)
-    of_prior = 1 / level_precision[counts.task_type] + 1 / skill_precision[counts.agent]
+    variance = weight**2 @ own + on_level**2 @ (1 / level_precision) + on_skill**2 @ doubt
+    # Agents that are little known all lean on the mean skill, which only the well-known ones reveal.
+    unknown = doubt / skill_variance
+    variance += (on_skill @ unknown) ** 2 * skill_variance / max((1 - unknown).sum(), 1)
+    of_prior = 1 / level_precision[counts.task_type] + doubt[counts.agent]
     pair_errors = np.sqrt(of_pair + leaning**2 * of_prior)
     return Fit(strength, float(evidence), float(rate), math.sqrt(variance), posterior, pair_errors)
 
 
-def _untried_rate(counts: Counts, level: Array, skill: Array) -> Array:
+def _untried_rate(counts: Counts, level: Array, skill: Array, doubt: float) -> Array:
     """For each task type, the mean prior of the candidates that it never tried.
 
     Skills are put in bins, so that the work doesn't grow as agents times task types.
@@ -123,12 +136,13 @@ def _untried_rate(counts: Counts, level: Array, skill: Array) -> Array:
     cells = counts.task_type * SKILL_BINS + bins[counts.agent]
     tried = np.bincount(cells, counts.is_candidate, len(level) * SKILL_BINS).reshape(-1, SKILL_BINS)
     untried = listed[counts.roster_of_type] - tried
-    mean: Array = (untried * _sigmoid(level[:, None] + centres)).sum(1) / np.maximum(untried.sum(1), 1)
+    mean: Array = (untried * _sigmoid(level[:, None] + centres, doubt)).sum(1) / np.maximum(untried.sum(1), 1)
     return mean
 
 
-def _sigmoid(logits: Array) -> Array:
-    rates: Array = 1 / (1 + np.exp(-np.clip(logits, -20, 20)))
+def _sigmoid(logits: Array, variance: Array | float = 0.0) -> Array:
+    """The mean rate for logits that are known only up to a variance (MacKay's approximation)."""
+    rates: Array = 1 / (1 + np.exp(-np.clip(logits / np.sqrt(1 + math.pi / 8 * variance), -20, 20)))
     return rates
 
 
