@@ -106,7 +106,7 @@ def _relative_variance(counts: Counts) -> float:
     Only sums are kept, so the days are all there is to tell it from.
     """
     is_timed = counts.days["duration"] > 0
-    days, pairs = counts.days[is_timed], counts.pair_of_day[is_timed]
-    deviations = mean_of(days, "duration") / mean_of(counts.pairs, "duration")[pairs] - 1
-    freedom = len(days) - len(distinct(pairs))
-    return max(1.0, float(days["duration_count"] @ deviations**2) / max(freedom, 1))
+    timed, pairs = counts.days["duration_count"][is_timed], counts.pair_of_day[is_timed]
+    deviations = counts.days["duration"][is_timed] / timed / mean_of(counts.pairs, "duration")[pairs] - 1
+    freedom = len(pairs) - len(distinct(pairs))
+    return max(1.0, float(timed @ deviations**2) / max(freedom, 1))

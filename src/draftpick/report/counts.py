@@ -1,5 +1,6 @@
 """A selector's sums as arrays: for each pair and day, and for each pair."""
 
+import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -114,8 +115,7 @@ class Counts:
 
 def day_rows(packed: bytes) -> Array:
     rows = np.frombuffer(packed, DAY_ROW)
-    active: Array = rows[tasks_of(rows) > 0]
-    return active
+    return rows.compress(tasks_of(rows) > 0)
 
 
 def distinct(places: Array) -> Array:
@@ -142,7 +142,7 @@ def summed(rows: Array, groups: Array, size: int) -> Array:
 
 def rates(successes: Array, trials: Array) -> list[Estimate | None]:
     columns = (column.tolist() for column in (ratio(successes, trials), *wilson(successes, trials)))
-    return [None if rate != rate else Estimate(rate, *ends) for rate, *ends in zip(*columns, strict=True)]
+    return [None if math.isnan(each.value) else each for each in map(Estimate, *columns)]
 
 
 def known(values: Array) -> list[float | None]:
