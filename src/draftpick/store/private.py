@@ -1,31 +1,14 @@
 """Files that only their owner can read, and a lock on one."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
+
 LOCK_TIMEOUT = 30.0  # seconds
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _lock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-
-    def _unlock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
-
-else:
-    import fcntl
-
-    def _lock(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-    def _unlock(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def owner_only(path: str | os.PathLike[str], flags: int) -> int:
@@ -61,8 +44,7 @@ def local_files_lock(folder: Path) -> Iterator[None]:
 class FileLock:
     """Excludes other processes, and other FileLocks in this one. A process that dies lets go of it.
 
-    The filelock package would do, but it imports asyncio, which every command would wait for, and
-    it opens the file anew for each commit.
+    It keeps its file open: filelock's own class reopens it each time, which costs more than a commit.
     """
 
     def __init__(self, path: Path) -> None:
@@ -74,12 +56,9 @@ class FileLock:
             self._descriptor = owner_only(self._path, os.O_RDWR | os.O_CREAT)
         try:
             waited = 0.0
-            while True:
-                try:
-                    return _lock(self._descriptor)
-                except (BlockingIOError, PermissionError):
-                    if waited > LOCK_TIMEOUT:
-                        raise TimeoutError(f"another process has held {self._path} for too long") from None
+            while not lock_descriptor(self._descriptor, blocking=False):
+                if waited > LOCK_TIMEOUT:
+                    raise TimeoutError(f"another process has held {self._path} for too long")
                 # Short pauses: with long ones, a busy writer would starve the rest.
                 pause = min(0.0002 + waited / 10, 0.005)
                 time.sleep(pause)
@@ -90,7 +69,7 @@ class FileLock:
 
     def __exit__(self, *error: object) -> None:
         if self._descriptor is not None:
-            _unlock(self._descriptor)
+            unlock_descriptor(self._descriptor)
 
     def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
