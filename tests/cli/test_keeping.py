@@ -105,6 +105,15 @@ def test_a_stores_own_export_does_not_double_it(run):
     assert counts(run) == {"=coder": (2, 1, 1.5), "007": (1, 1, None)}
 
 
+def test_an_export_whose_counts_have_moved_on_is_refused(run, mistake):
+    run("import -", input=OUTCOMES)
+    run("export out.csv")
+    run("record --agent 007 --task-type t --failure")
+    assert "already has outcomes of '007' on 't'" in mistake("import out.csv")
+    assert counts(run) == {"=coder": (2, 1, 1.5), "007": (2, 1, None)}
+    assert run("import out.csv --again").stdout == "Imported 3 outcomes.\n"
+
+
 def test_export_to_standard_output_and_to_nowhere(run, mistake):
     run("import -", input=OUTCOMES)
     assert '\n"\'=coder","t",2,1,' in run("export -").stdout

@@ -1,9 +1,11 @@
 """Importing outcomes once, even from a log that has grown since the last time.
 
 The store keeps a key for each import: the number of rows and a digest of them. The digest is a sum over
-rows, so it ignores their order, and one running sum gives the digest of every prefix.
+rows, so it ignores their order, and one running sum gives the digest of every prefix. The key ends with
+the hashes of a few rows, which give away a table that holds only a part of that import.
 """
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
@@ -15,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from draftpick.errors import InvalidValue
 from draftpick.files.cells import MEASURES, REQUIRED
 from draftpick.files.outcomes import FROM_STATISTICS, checked_outcomes
 
@@ -24,7 +27,13 @@ if TYPE_CHECKING:
 Hashes = NDArray[np.uint64]
 
 # Stores hold keys made from these, so their order must not change.
-_HASHED = (*REQUIRED, *MEASURES, "timestamp", "task_id")
+_IDENTIFYING = ("timestamp", "task_id")
+_HASHED = (*REQUIRED, *MEASURES, *_IDENTIFYING)
+_SAMPLE_SIZE = 12
+_SAMPLE_SHIFT = np.uint64(16)  # A sampled row keeps 48 bits of its hash.
+_KEY = re.compile(r"(\d+:[0-9a-f]{16})((?: [0-9a-f]{1,12})+)")  # `ingest` may have been given any other
+
+_REMEDY = "or give --again (again=True) to count every row as new"
 
 
 class Imported(NamedTuple):
@@ -39,36 +48,69 @@ def import_outcomes(selector: "Selector", outcomes: object, *, again: bool = Fal
     """Ingests a table of outcomes, less the rows that the store has imported before.
 
     Earlier imports are recognised as the whole table, its first rows, its last rows or its oldest rows.
-    With `again`, every row is taken as new.
+    A table that overlaps the store's history in another way is refused. With `again`, every row is new.
     """
     table = checked_outcomes(outcomes)
     if not table.num_rows:
         return Imported(0, 0, 0)
-    if not again and _is_own_export(selector, outcomes):
+    is_export = isinstance(outcomes, pa.Table) and outcomes.schema.metadata == FROM_STATISTICS
+    if is_export and not again and _has_the_counts(selector, table):
         return Imported(0, 0, table.num_rows)
     hashes = _row_hashes(table)
-    key = _key(len(hashes), hashes.sum())
-    known = selector.imports
-    fresh = table if again else table.filter(_unseen(table, hashes, known))
+    digest = _digest(len(hashes), hashes.sum())
+    samples = {match[1]: match[2] for match in map(_KEY.fullmatch, selector.imports) if match}
+    unseen, unmatched = _unseen(table, hashes, () if again else samples)
+    fresh = table.filter(unseen)
     if not fresh.num_rows:
         return Imported(0, 0, table.num_rows)
+    if is_export and not again:
+        _check_pairs_are_new(selector, fresh)
+    elif unmatched:
+        _check_rows_are_new(fresh, hashes[unseen], [samples[known] for known in unmatched])
     _warn_of_lookalikes(selector, fresh)
-    result = selector.ingest(fresh, key=None if key in known else key)
+    result = selector.ingest(fresh, key=None if digest in samples else f"{digest} {_sample(hashes)}")
     # Another process may have imported the same rows a moment ago.
     repeated = table.num_rows if result.repeated else table.num_rows - fresh.num_rows
     return Imported(result.taken, result.expired, repeated)
 
 
-def _is_own_export(selector: "Selector", outcomes: Any) -> bool:
-    """Whether the outcomes were made from statistics whose every count the selector already has."""
-    if not isinstance(outcomes, pa.Table) or outcomes.schema.metadata != FROM_STATISTICS:
-        return False
+def _has_the_counts(selector: "Selector", outcomes: pa.Table) -> bool:
     theirs = outcomes.group_by(["agent", "task_type"]).aggregate([("success", "count"), ("success", "sum")])
     ours = _rows(selector.stats(), "agent_name", "task_type", "attempts", "successes")
     return _rows(theirs, "agent", "task_type", "success_count", "success_sum") <= ours
 
 
-def _rows(table: pa.Table, *names: str) -> set[tuple[object, ...]]:
+def _check_pairs_are_new(selector: "Selector", outcomes: pa.Table) -> None:
+    """Counts don't say which outcomes they are of, so any pair with a history may have them already."""
+    theirs = _rows(outcomes.group_by(["agent", "task_type"]).aggregate([]), "agent", "task_type")
+    ours = _rows(selector.stats().filter(pc.field("attempts") > 0), "agent_name", "task_type")
+    if shared := theirs & ours:
+        agent, task_type = min(shared)
+        raise InvalidValue(
+            f"the store already has outcomes of {agent!r} on {task_type!r}, which these statistics may "
+            f"include; import them into a new store, {_REMEDY}"
+        )
+
+
+def _check_rows_are_new(table: pa.Table, hashes: Hashes, samples: list[str]) -> None:
+    """With no time or id, a row that equals an earlier one may well be another outcome."""
+    earlier = pa.array([int(word, 16) for sample in samples for word in sample.split()], pa.uint64())
+    alike = table.filter(pc.is_in(pa.array(hashes >> _SAMPLE_SHIFT), earlier))
+    for name in _IDENTIFYING:
+        if name in alike.column_names and (found := alike.filter(alike[name].is_valid())):
+            [row] = found.select(["agent", name]).slice(0, 1).to_pylist()
+            raise InvalidValue(
+                f"some of these rows were imported before, such as that of {row['agent']!r} with the {name} "
+                f"{str(row[name])!r}, and they can't all be told from the new ones; remove them, {_REMEDY}"
+            )
+    if alike:
+        warnings.warn(
+            "some rows equal those of an earlier import; with no timestamp or task_id, they count as new",
+            stacklevel=3,
+        )
+
+
+def _rows(table: pa.Table, *names: str) -> set[tuple[Any, ...]]:
     return set(zip(*(table[name].to_pylist() for name in names), strict=True))
 
 
@@ -94,13 +136,19 @@ def _looks(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip(" .")
 
 
-def _key(rows: int, digest: np.uint64) -> str:
-    return f"{rows}:{int(digest):016x}"
+def _digest(rows: int, total: np.uint64) -> str:
+    return f"{rows}:{int(total):016x}"
 
 
-def _unseen(table: pa.Table, hashes: Hashes, known: Iterable[str]) -> NDArray[np.bool_]:
-    """Which rows are left when earlier imports are taken off the table's ends, longest first."""
-    sizes = {key: int(rows) for key in known if (rows := key.partition(":")[0]).isdecimal()}
+def _sample(hashes: Hashes) -> str:
+    """Rows spread evenly from the first to the last, since the next part of a log overlaps at an end."""
+    rows = np.linspace(0, len(hashes) - 1, _SAMPLE_SIZE).round().astype(np.int64)
+    return " ".join(f"{bits:x}" for bits in np.unique(hashes[rows] >> _SAMPLE_SHIFT).tolist())
+
+
+def _unseen(table: pa.Table, hashes: Hashes, known: Iterable[str]) -> tuple[NDArray[np.bool_], list[str]]:
+    """The rows that are left when earlier imports are taken off the table's ends, and the imports left."""
+    sizes = {key: int(key.partition(":")[0]) for key in known}
     unseen = np.ones(len(hashes), dtype=np.bool_)
     orders = list(_orders(table)) if sizes else []
     while orders:
@@ -112,14 +160,14 @@ def _unseen(table: pa.Table, hashes: Hashes, known: Iterable[str]) -> NDArray[np
         # The shorter ones are earlier states of the same log, and must not account for other rows too.
         sizes = {key: size for key, size in sizes.items() if key not in found}
         orders = [order[unseen[order]] for order in orders]
-    return unseen
+    return unseen, list(sizes)
 
 
 def _prefixes(hashes: Hashes, sizes: dict[str, int]) -> dict[str, int]:
     """The imports that these rows begin with."""
     digests = np.cumsum(hashes)
     fitting = ((key, size) for key, size in sizes.items() if 0 < size <= len(digests))
-    return {key: size for key, size in fitting if _key(size, digests[size - 1]) == key}
+    return {key: size for key, size in fitting if _digest(size, digests[size - 1]) == key}
 
 
 def _orders(table: pa.Table) -> Iterator[NDArray[np.int64]]:
