@@ -9,9 +9,10 @@ import threading
 import traceback
 
 import pytest
+import redis
 
 from draftpick import DraftpickError, InvalidValue, Selector, StoreError, limits
-from draftpick.store import exists, replica, valkey
+from draftpick.store import exists, replica, valkey, valkey_scripts
 from tests.store.helpers import AGENTS, cycle, eventually, total
 from tests.store.server import Server
 
@@ -119,21 +120,19 @@ def test_unsent_changes_are_bounded_and_arrive_after_the_outage(own_server, monk
 
 def test_a_retry_after_a_lost_reply_counts_once(own_server, monkeypatch):
     monkeypatch.setattr(valkey, "PATIENCE", 60)
-    busy = """
-    local function now() local time = redis.call('TIME') return time[1] + time[2] / 1e6 end
-    local finish = now() + 0.7
-    while now() < finish do end
-    """
-    with (
-        Selector.open(f"{own_server.url}?socket_timeout=0.3", AGENTS) as selector,
-        own_server.client() as client,
-    ):
+    with Selector.open(own_server.url, AGENTS) as selector, own_server.client() as client:
+        scripts = selector._keeper.replica.store._scripts
+        append, replies = scripts[valkey_scripts.APPEND], []
+
+        def lose_the_first_reply(*arguments):
+            replies.append(append(*arguments))
+            if len(replies) == 1:
+                raise redis.TimeoutError("no reply")
+            return replies[-1]
+
         with selector._keeper.replica.lock:
-            pick = selector.select(task_type="work")
-            connection = client.connection_pool.make_connection()
-            connection.send_command("EVAL", busy, 0)
-            assert selector.record(pick, True)
-            connection.disconnect()
+            scripts[valkey_scripts.APPEND] = lose_the_first_reply
+            assert selector.record(selector.select(task_type="work"), True)
         blobs = [fields[b"blob"] for _, fields in client.xrange("{draftpick}:log")]
         assert len(blobs) > len(set(blobs))
     assert total(Selector.open(own_server.url, read_only=True)) == 1
