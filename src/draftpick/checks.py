@@ -3,7 +3,6 @@
 import math
 import operator
 import os
-import reprlib
 import time
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -12,18 +11,10 @@ from typing import Any, SupportsFloat, SupportsIndex
 from draftpick import limits
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.text import shown as shown
 
 _DEFAULT_CONFIG = Config()
 _MEASURES = {"duration": limits.MAX_MEASURE, "quality": 1.0, "cost": limits.MAX_MEASURE}
-
-
-def shown(value: object) -> str:
-    """A repr that is short enough for a message."""
-    if isinstance(value, int) and value.bit_length() > 256:
-        return "a huge integer"
-    shortener = reprlib.Repr()
-    shortener.maxstring = shortener.maxother = 80
-    return shortener.repr(value)
 
 
 def config(value: object) -> Config:

@@ -1,9 +1,21 @@
 """Text for people to read, in a terminal or a report."""
 
 import re
+import reprlib
 
 # Control characters, line separators, what is no character and the marks that reorder text.
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+_brief = reprlib.Repr()
+_brief.maxstring, _brief.maxother, _brief.maxlevel = 80, 80, 2
+
+
+def shown(value: object) -> str:
+    """A repr that is short enough for a message."""
+    try:
+        return _brief.repr(str(value) if isinstance(value, str) else value)
+    except ValueError:  # Python won't print an integer of thousands of digits.
+        return "a huge number"
 
 
 def plain(text: str) -> str:

@@ -5,16 +5,14 @@ msgspec is imported for the first value that is not a default, since that takes 
 """
 
 import os
-import reprlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from draftpick.errors import ConfigError, did_you_mean
+from draftpick.text import shown
 
-_brief = reprlib.Repr()
-_brief.maxstring, _brief.maxlevel = 60, 2
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -81,26 +79,18 @@ class Checked:
                 object.__setattr__(self, field.name, checked(value, field.type, field.name))
 
 
-def show(value: object) -> str:
-    """A value for a message: short, and on one line."""
-    try:
-        return _brief.repr(str(value) if isinstance(value, str) else value)
-    except ValueError:  # Python won't print an integer of thousands of digits.
-        return "a huge number"
-
-
 def refuse_unknown(keys: Collection[Any], known: Collection[str], where: str = "") -> None:
     for key in keys:
         if key not in known:
             public = [name for name in known if not name.startswith("_")]
             hint = did_you_mean(str(key), public) or f"; the keys are {', '.join(public)}"
-            raise ConfigError(f"unknown key {show(key)}{where}{hint}")
+            raise ConfigError(f"unknown key {shown(key)}{where}{hint}")
 
 
 def given_in(mapping: object, key: str) -> dict[Any, Any]:
     """The entries of a mapping that have a value. In a file, an empty one stands for the default."""
     if not isinstance(mapping, Mapping):
-        raise ConfigError(f"{key} must be a mapping of keys to values, not {show(mapping)}")
+        raise ConfigError(f"{key} must be a mapping of keys to values, not {shown(mapping)}")
     return {name: value for name, value in mapping.items() if value is not None}
 
 
@@ -112,8 +102,8 @@ def checked(value: Any, annotation: Any, key: str) -> Any:
         return _one_of(value, get_args(annotation), key)
     if get_origin(annotation) is Sequence:
         if not isinstance(value, Sequence) or isinstance(value, str | bytes):
-            advice = f"; write [{show(value)}]" if isinstance(value, str) else ""
-            raise ConfigError(f"{key} must be a list, not {show(value)}{advice}")
+            advice = f"; write [{shown(value)}]" if isinstance(value, str) else ""
+            raise ConfigError(f"{key} must be a list, not {shown(value)}{advice}")
         (kind,) = get_args(annotation)
         return tuple(checked(item, kind, f"{key}[{index}]") for index, item in enumerate(value))
     if isinstance(annotation, type) and issubclass(annotation, Checked):
@@ -130,7 +120,7 @@ def _one_of(value: Any, options: tuple[Any, ...], key: str) -> Any:
     keys, values = get_args(options[1])
     return FrozenMapping(
         {
-            checked(name, keys, f"a key of {key}"): checked(item, values, f"{key}[{show(name)}]")
+            checked(name, keys, f"a key of {key}"): checked(item, values, f"{key}[{shown(name)}]")
             for name, item in value.items()
         }
     )
@@ -139,7 +129,7 @@ def _one_of(value: Any, options: tuple[Any, ...], key: str) -> Any:
 def _entry(mapping: Any, kind: type[Checked], key: str) -> Checked:
     given = given_in(mapping, key)
     if "type" in given:
-        key = f"{key} ({show(given['type'])})"
+        key = f"{key} ({shown(given['type'])})"
     refuse_unknown(mapping, kind.__dataclass_fields__, f" in {key}")
     for field in fields(kind):
         if field.default is MISSING and field.name not in given:
@@ -178,5 +168,5 @@ def _single(value: Any, annotation: Any, key: str) -> Any:
     if get_origin(kind) is Literal:
         choices = get_args(kind)
         hint = did_you_mean(value, choices) if isinstance(value, str) else ""
-        raise ConfigError(f"{key} must be one of {', '.join(choices)}, not {show(value)}{hint}")
-    raise ConfigError(f"{key} must be {must.be}, not {show(readings[-1])}")
+        raise ConfigError(f"{key} must be one of {', '.join(choices)}, not {shown(value)}{hint}")
+    raise ConfigError(f"{key} must be {must.be}, not {shown(readings[-1])}")

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from draftpick.config.checks import Checked, given_in, refuse_unknown, show
+from draftpick.config.checks import Checked, given_in, refuse_unknown
 from draftpick.errors import ConfigError, did_you_mean
+from draftpick.text import shown
 
 SECTIONS = {
     "uct_config": (
@@ -52,11 +53,11 @@ def _read_place(mapping: Any, place: str) -> dict[str, Any]:
         if key in _KEYS[place]:
             continue
         if key in _PLACES:
-            raise ConfigError(f"{show(key)} belongs in {_PLACES[key]}, not in {place}")
+            raise ConfigError(f"{shown(key)} belongs in {_PLACES[key]}, not in {place}")
         hint = did_you_mean(str(key), _PLACES)
         for other, home in _PLACES.items():
             if home != place and repr(other) in hint:
-                raise ConfigError(f"unknown key {show(key)} in {place}{hint} It belongs in {home}")
+                raise ConfigError(f"unknown key {shown(key)} in {place}{hint} It belongs in {home}")
         refuse_unknown([key], _KEYS[place], f" in {place}")
     return given
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from draftpick.config.checks import show
 from draftpick.errors import ConfigError
 from draftpick.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_SIZE
+from draftpick.text import shown
 
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_CONFIG_DEPTH} levels"
 # tomllib's time and memory grow with the square of a dotted key's length.
@@ -54,7 +54,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:
-            raise ConfigError(f"the key {show(key)} appears twice")
+            raise ConfigError(f"the key {shown(key)} appears twice")
         mapping[key] = value
     return mapping
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
-from draftpick.config.checks import Checked, Must, show
+from draftpick.config.checks import Checked, Must
 from draftpick.config.document import flatten, nest
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, did_you_mean
 from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
+from draftpick.text import shown
 
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
 EVERYONE = "all"  # in a list of agents
@@ -102,7 +103,7 @@ class Config(Checked):
             object.__setattr__(self, "retention_days", int(_DEFAULT_RETENTION))
             object.__setattr__(self, "_retention_left_out", True)
         if "".join(self.formula.split()) != FORMULA.replace(" ", ""):
-            raise ConfigError(f"formula must be {FORMULA!r}, not {show(self.formula)}")
+            raise ConfigError(f"formula must be {FORMULA!r}, not {shown(self.formula)}")
         self._check_task_types()
 
     def _check_task_types(self) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 
 import yaml
 
-from draftpick.config.checks import Unquoted, show
+from draftpick.config.checks import Unquoted
 from draftpick.errors import ConfigError
 from draftpick.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_SIZE
+from draftpick.text import shown
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _STRING_TAG = "tag:yaml.org,2002:str"
@@ -24,7 +25,7 @@ def parse_yaml(text: str) -> Any:
         problem = f"{error.problem} ({error.context})" if error.context else str(error.problem)
         # The line shows what can't be seen in an editor, such as a tab.
         line = "".join(text.splitlines()[error.problem_mark.line :][:1]) if error.problem_mark else ""
-        raise _error_at(error.problem_mark, f"{problem} in {show(line)}" if line else problem) from None
+        raise _error_at(error.problem_mark, f"{problem} in {shown(line)}" if line else problem) from None
     except yaml.YAMLError as error:
         raise ConfigError(" ".join(str(error).split())) from None
 
@@ -56,7 +57,7 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if event.tag not in (None, _STRING_TAG):
-            raise _error_at(event.start_mark, f"the tag {show(event.tag)} is not supported; quote the text")
+            raise _error_at(event.start_mark, f"the tag {shown(event.tag)} is not supported; quote the text")
         size_before = self._size
         self._size += 1
         value: Any
@@ -75,7 +76,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise _error_at(event.start_mark, f"no finished value has the anchor {show(event.anchor)}")
+            raise _error_at(event.start_mark, f"no finished value has the anchor {shown(event.anchor)}")
         value, size = self._anchors[event.anchor]
         self._size += size
         if self._size > MAX_CONFIG_SIZE:
@@ -87,14 +88,14 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key = self._value(event, depth)
             if not isinstance(key, str):
-                raise _error_at(event.start_mark, f"a key must be text, not {show(key)}")
+                raise _error_at(event.start_mark, f"a key must be text, not {shown(key)}")
             if key in mapping:
-                raise _error_at(event.start_mark, f"the key {show(key)} appears twice")
+                raise _error_at(event.start_mark, f"the key {shown(key)} appears twice")
             mapping[str(key)] = _or_none(self._value(next(self._events), depth))
         merged = mapping.pop("<<", [])
         for source in merged if isinstance(merged, list) else [merged]:
             if not isinstance(source, dict):
-                raise _error_at(event.start_mark, f"<< merges mappings, not {show(source)}")
+                raise _error_at(event.start_mark, f"<< merges mappings, not {shown(source)}")
             for key, value in source.items():
                 mapping.setdefault(key, value)
         return mapping
