@@ -16,7 +16,6 @@ from draftpick.errors import (
     StoreError,
     UnknownAgent,
 )
-from draftpick.profiles import AgentProfile
 from draftpick.selector import Selector
 from draftpick.tables import aggregate, score, top_k
 
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from draftpick import replay as replay
     from draftpick import report as report
     from draftpick.experiments import Experiment
+    from draftpick.profiles import AgentProfile
 
 __version__ = "0.1.0"
 
@@ -54,6 +54,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """These load on first use, which keeps `import draftpick` quick."""
+    if name == "AgentProfile":
+        return import_module("draftpick.profiles").AgentProfile
     if name == "Experiment":
         return import_module("draftpick.experiments").Experiment
     if name in ("plugins", "reference", "replay", "report"):

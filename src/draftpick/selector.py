@@ -11,7 +11,6 @@ from draftpick.changes import Change, announce
 from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config
 from draftpick.errors import InvalidValue, did_you_mean
-from draftpick.profiles import PROFILE, AgentProfile, encode_profile, restated_ratings
 from draftpick.results import Ingested, IngestedBefore, ranking_table
 from draftpick.task import Task
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from draftpick.experiments import Experiment
+    from draftpick.profiles import AgentProfile
     from draftpick.store.keeper import Keeper
     from draftpick.tables import TableLike
 
@@ -305,7 +305,9 @@ class Selector(Engine):
             events.note(*_POOL_STARTED, b"")
         events.join(newcomers)
 
-    def _state_profile(self, events: Events, profile: AgentProfile) -> None:
+    def _state_profile(self, events: Events, profile: "AgentProfile") -> None:
+        from draftpick.profiles import PROFILE, encode_profile, restated_ratings
+
         topic, encoded = topic_of(checks.agent_name(profile)), encode_profile(profile)
         if (before := self._note(topic, PROFILE)) != encoded:
             events.note(topic, PROFILE, encoded)
