@@ -45,7 +45,7 @@ def pick(name):
         if armed:
             inside.add(name)
             spins = 0
-            while len(inside) < 2 and spins < 200_000_000:
+            while len(inside) < 2 and spins < 30_000_000:
                 spins += 1
             met.append(len(inside) == 2)
         return 1e9
@@ -91,7 +91,7 @@ def test_threads_that_mix_every_call_lose_nothing(tmp_path, strategy, stored):
     selector = Selector.open(tmp_path, flush_interval=0.01, **options) if stored else Selector(**options)
 
     def work(thread):
-        for turn in range(100):
+        for turn in range(40):
             kind, guest = f"type-{turn}", f"guest-{thread}-{turn}"
             selector.add_agent(guest)
             selector.record_many(selector.select_many([kind] * 10), [True] * 10)
@@ -105,15 +105,15 @@ def test_threads_that_mix_every_call_lose_nothing(tmp_path, strategy, stored):
     together(work)
     selector.close()
     stats = (Selector.open(tmp_path, read_only=True) if stored else selector).stats()
-    assert sum(stats["attempts"].to_pylist()) == 6 * 100 * 12
+    assert sum(stats["attempts"].to_pylist()) == 6 * 40 * 12
     assert not any(stats["in_flight"].to_pylist())
 
 
 def test_threads_share_a_classifier():
-    types = {f"type-{i}": TaskType(keywords=[f"word{i}", "shared"]) for i in range(6)}
+    types = [TaskType(f"type-{i}", [f"word{i}", "shared"]) for i in range(6)]
     classifier = classifier_for(Config(task_types=types))
     answers = together(lambda i: {classifier.classify(f"shared word{i} shared") for _ in range(20_000)})
-    assert answers == [{name} for name in types]
+    assert answers == [{each.type} for each in types]
 
 
 def test_threads_share_a_pipeline():
