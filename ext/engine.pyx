@@ -5,8 +5,9 @@ from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndS
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.list cimport PyList_GET_ITEM
+from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
-from cpython.time cimport time as system_time
+from cpython.object cimport PyObject
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, sqrt
 from libc.stdint cimport SIZE_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint16_t, uint32_t, uint64_t
@@ -21,8 +22,17 @@ from operator import attrgetter
 from os import urandom
 
 from draftpick import checks, limits, reasons
+from draftpick.checks import (
+    agent_name, listed, name as checked_name, outcome_row, outcome_rows, past_time, room_for,
+)
 from draftpick.config import EVERYONE, GENERAL, Config
 from draftpick.errors import InvalidPick, InvalidValue, StoreError
+from draftpick.reasons import warn_of_expired
+
+__all__ = [
+    "STRATEGIES", "Bookmark", "Engine", "Events", "Pick",
+    "fold", "pick_of_id", "picks_of_team", "topic_of", "unpack_summaries",
+]
 
 cdef double EARLIEST = limits.EARLIEST_TIME
 cdef double LATEST = limits.LATEST_TIME
@@ -33,6 +43,7 @@ cdef int SETTLE_DAYS = limits.SETTLE_DAYS
 cdef double SETTLE_SECONDS = SETTLE_DAYS * 86400.0
 
 # What is known
+include "engine/runtime.pxi"
 include "engine/arrays.pxi"
 include "engine/history.pxi"
 include "engine/pool.pxi"

@@ -55,7 +55,7 @@ cdef class Adaptive(Scoring):
 
     # The score
 
-    cdef int take_terms(self, TaskType task_type, Terms* terms) except -1:
+    cdef int find_terms(self, TaskType task_type, Terms* terms) except -1:
         cdef Ledger ledger = self.ledger
         cdef Summary all
         summarize(&task_type.history, &ledger.calendar, &all)
@@ -189,7 +189,7 @@ cdef class Adaptive(Scoring):
 
     # Keeping the contests up to date
 
-    cdef int pair_changed(self, TaskType task_type, int32_t pair) except -1:
+    cdef int pair_changed(self, int32_t pair) except -1:
         return self.note_change(self.ledger.statistics.pairs[pair].agent)
 
     cdef inline int note_change(self, int32_t agent) except -1:

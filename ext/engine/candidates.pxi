@@ -63,8 +63,10 @@ cdef class Candidates:
         }
 
     cdef inline int aim(self, TaskType task_type, list agents, list exclude) except -1:
-        self.task_type = task_type
-        self.resolve(task_type)
+        if self.task_type is not task_type:
+            self.task_type = task_type
+        if task_type.lists_version != self.pool.lists_version:
+            self.resolve(task_type)
         self.are_given = agents is not None
         self.has_exclusions = exclude is not None
         if self.are_given:
@@ -73,9 +75,7 @@ cdef class Candidates:
             self.exclude(exclude)
         return 0
 
-    cdef inline int resolve(self, TaskType task_type) except -1:
-        if task_type.lists_version == self.pool.lists_version:
-            return 0
+    cdef int resolve(self, TaskType task_type) except -1:
         task_type.lists = self.configured.get(task_type.name, self.everyone)
         task_type.fell_back = not task_type.lists.resolve(self.pool)
         if task_type.fell_back:

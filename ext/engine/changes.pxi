@@ -169,7 +169,7 @@ cdef int apply_mark(Applier applier, str agent, str task_type) except -1:
         applier.read_day(&sums)
         if is_latest and sums.day >= ledger.calendar.horizon:
             add_sums(sums_on(&ledger.drift.watch(pair).aside, sums.day, &ledger.calendar), &sums)
-    return ledger.touch(ledger.statistics.type_of(pair), pair)
+    return ledger.touch(pair)
 
 
 cdef int apply_change(Applier applier, str agent, str first_type) except -1:

@@ -2,22 +2,8 @@
 #
 # Threads: each call is atomic because it holds the GIL, or its critical section, and runs no Python
 # code between reading the state and changing it. So a call first does all that may run Python code
-# (checks, the classifier, the clock), and only then reads `self.state`.
-
-cdef extern from *:
-    """
-    /* Before 3.12 any allocation may start a collection, whose finalisers let other threads in. */
-    #if PY_VERSION_HEX < 0x030C0000
-    static int hold_collector(void) { return PyGC_Disable(); }
-    static void release_collector(int was_on) { if (was_on) PyGC_Enable(); }
-    #else
-    static int hold_collector(void) { return 0; }
-    static void release_collector(int was_on) { (void)was_on; }
-    #endif
-    """
-    int hold_collector()
-    void release_collector(int was_on)
-
+# (checks, the classifier, the clock), and only then reads `self.state`. On 3.11 even making a container
+# may run a finaliser, so whatever is made after that is `no_gc`, or made under `hold_collector`.
 
 cdef object DEFAULT_CONFIG = Config()
 
@@ -46,7 +32,8 @@ cdef class State:
         if name not in self.strategies:
             kind, scoring_kind = STRATEGY_PARTS[name]
             shared = [watcher for watcher in self.ledger.watchers if type(watcher) is scoring_kind]
-            self.strategies[name] = kind(name, shared[0] if shared else scoring_kind(self.ledger, self.config))
+            scoring = shared[0] if shared else scoring_kind(self.ledger, self.config)
+            self.strategies[name] = kind(name, scoring)
         return self.strategies[name]
 
 
@@ -66,15 +53,17 @@ cdef class Core:
     cdef list closed_journals      # older ones, as bytes
     cdef object commit             # has the store take some Events, and then applies them
     cdef bint defers               # outcomes and pauses go to the journal, as picks always do
+    cdef bint settles_ahead        # some settlement took effect here before the store had it
     cdef public list _trail        # gets each Pick, and (pick, success, time, duration, quality, cost)
     cdef public bint _out_of_order  # another process settled a pick that our journal may settle too
     cdef public object _guard      # called before each change, which it may refuse by raising
 
     def __cinit__(self):
+        self.untold = []
         self.install(State(DEFAULT_CONFIG, "uct"))  # so that no call finds None, even before __init__
 
     def __init__(self, config, str strategy not None, clock):
-        self.clock, self.now, self.untold = clock, EARLIEST, []
+        self.clock, self.now = clock, EARLIEST
         self._store_id = random_bits()
         self.writer_id = random_bits()
         self.install(State(config, strategy))
@@ -86,18 +75,24 @@ cdef class Core:
 
     # Time
 
-    cdef inline State tick(self):
-        """Reads the clock, and returns the state as of now."""
+    cdef inline int read_time(self) except -1:
         cdef double time = system_time() if self.clock is None else read_clock(self.clock)
         self.now = max(self.now, time)
-        if self.now >= self.state.ledger.due:
-            self.catch_up()
+        return self.catch_up() if self.now >= self.state.ledger.due else 0
+
+    cdef inline State tick(self):
+        """Reads the clock, and returns the state as of now."""
+        self.read_time()
         return self.state
 
-    cdef inline State begin_change(self):
+    cdef inline int begin_change(self) except -1:
         if self._guard is not None:
-            self._guard()
-        return self.tick()
+            self.ask_guard()
+        return self.read_time()
+
+    cdef int ask_guard(self) except -1:
+        self._guard()
+        return 0
 
     cdef int catch_up(self) except -1:
         cdef Ledger ledger = self.state.ledger
@@ -131,8 +126,6 @@ cdef class Core:
     cdef int replace_state(self, State fresh) except -1:
         cdef Ledger old = self.state.ledger, ledger = fresh.ledger
         ledger.pool.version += old.pool.version + 1
-        for topic, version in old.note_versions.items():
-            ledger.note_versions[topic] = ledger.note_versions.get(topic, 0) + version + 1
         ledger.advance(self.now)
         old.watchers = []  # They refer back to it, and the collector can't see how much that holds.
         return self.install(fresh)
@@ -143,6 +136,9 @@ cdef class Core:
         return self.now
 
     # Changes
+
+    cdef start_pool(self, agents):
+        self._start_pool(agents)
 
     cdef inline bint writes_through(self) noexcept:
         return self.commit is not None and not self.defers
@@ -162,6 +158,7 @@ cdef class Core:
             if self.journal is not None:
                 self.close_journal()
                 self.closed_journals.append(written)
+                self.settles_ahead |= bool(verdicts)
         finally:
             release_collector(was_on)
         return verdicts
@@ -185,8 +182,12 @@ cdef class Core:
 
     cdef inline int heed_alarms(self) except -1:
         """Runs Python code if there are any."""
-        if self.state.ledger.drift.alarms.count:
-            self.mark_changes()
+        if self.state.ledger.drift.alarms.count or PyList_GET_SIZE(self.untold):
+            self.announce_changes()
+        return 0
+
+    cdef int announce_changes(self) except -1:
+        self.mark_changes()
         while self.untold:
             self._announce(self.untold.pop(0))
         return 0
@@ -213,7 +214,7 @@ cdef class Core:
     @cython.critical_section
     def _attach(self, uint64_t store_id, commit, *, bint defer):
         self._store_id, self.commit, self.defers = store_id, commit, defer
-        self.journal, self.closed_journals = Events(), []
+        self.journal, self.closed_journals, self.settles_ahead = Events(), [], defer
 
     @property
     def _journal_size(self):
@@ -231,15 +232,17 @@ cdef class Core:
         cdef uint64_t first = self.last_batch[JOURNALLED] + 1
         self.last_batch[JOURNALLED] += len(taken)
         self.state.writer.take_batch(JOURNALLED, self.last_batch[JOURNALLED], self.now)
-        return b"".join(
-            [sealed(events, self.writer_id, JOURNALLED, first + i, self.now) for i, events in enumerate(taken)]
-        )
+        return b"".join([
+            sealed(events, self.writer_id, JOURNALLED, first + i, self.now) for i, events in enumerate(taken)
+        ])
 
     @cython.critical_section
     def _seal(self, Events events not None):
         """A blob of events that take effect here, as everywhere, when they come back from the store."""
         self.last_batch[WRITTEN_THROUGH] += 1
-        return sealed(events.written(), self.writer_id, WRITTEN_THROUGH, self.last_batch[WRITTEN_THROUGH], self.now)
+        return sealed(
+            events.written(), self.writer_id, WRITTEN_THROUGH, self.last_batch[WRITTEN_THROUGH], self.now
+        )
 
     @cython.critical_section
     def _apply(self, bytes blob not None):
@@ -250,7 +253,7 @@ cdef class Core:
         try:
             applier = Applier(self.state.ledger)
             verdicts = applier.apply_batches(batches)
-            self._out_of_order |= applier.saw_repeat and self.defers
+            self._out_of_order |= applier.saw_repeat and self.settles_ahead
         finally:
             release_collector(was_on)
         return verdicts

@@ -71,7 +71,9 @@ cdef class Events(Output):
                 self.put(serial)
         return 0
 
-    cdef int pick(self, uint64_t writer_id, const OpenPick* pick, str agent, str task_type, str variant) except -1:
+    cdef int pick(
+        self, uint64_t writer_id, const OpenPick* pick, str agent, str task_type, str variant
+    ) except -1:
         self.speak_of(writer_id)
         self.start(PICK, agent, task_type, variant)
         self.put(pick.serial)

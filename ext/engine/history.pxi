@@ -102,11 +102,16 @@ cdef void sum_older(Older* older, const Calendar* calendar) noexcept:
 
 cdef inline void summarize(History* history, const Calendar* calendar, Summary* summary) noexcept:
     """The history as of today. Equal histories give equal bits, however they came about."""
-    if history.older == NULL:
-        memset(summary, 0, sizeof(Summary))
-    else:
-        if history.older.as_of != calendar.today:
-            sum_older(history.older, calendar)
-        summary[0] = history.older.summary
+    cdef Older* older = history.older
+    memset(summary, 0, sizeof(Summary))
+    if older != NULL:
+        if older.as_of != calendar.today:
+            sum_older(older, calendar)
+        # Field by field, so that the compiler can drop those that the caller never reads.
+        add_sums(&summary.total, &older.summary.total)
+        summary.decayed_attempts = older.summary.decayed_attempts
+        summary.decayed_successes = older.summary.decayed_successes
+        summary.decayed_unanswered = older.summary.decayed_unanswered
+        summary.decayed_shortfall = older.summary.decayed_shortfall
     if history.newest.day >= calendar.horizon:
         add_day(summary, &history.newest, weight_of(calendar, history.newest.day))

@@ -17,10 +17,14 @@ cdef struct Outcome:
     double cost
 
 
+cdef inline void count_outcome(Day* sums, const Outcome* outcome) noexcept nogil:
+    add_outcome(sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+
+
 cdef class Watcher:
     """Keeps something that is derived from the ledger up to date."""
 
-    cdef int pair_changed(self, TaskType task_type, int32_t pair) except -1:
+    cdef int pair_changed(self, int32_t pair) except -1:
         return 0
 
 
@@ -33,10 +37,10 @@ cdef class Ledger:
     cdef dict writers
     cdef size_t open_count
     cdef dict notes            # topic -> key -> bytes or float, for the layers above
-    cdef dict note_versions    # topic -> how often it has changed
     cdef dict last_changes     # agent -> change_count at its last outcome or note, in order; None if unread
     cdef uint64_t change_count
     cdef list watchers
+    cdef int32_t touched       # the last pair to change, if the watchers have yet to hear of it
     cdef Calendar calendar
     cdef int32_t retention_days
     cdef double pick_timeout
@@ -49,7 +53,8 @@ cdef class Ledger:
         self.pool, self.statistics = Pool(config), Statistics()
         self.drift = Drift(self.statistics, self.pool, config)
         self.drift.calendar = &self.calendar
-        self.writers, self.notes, self.note_versions, self.watchers = {}, {}, {}, []
+        self.writers, self.notes, self.watchers = {}, {}, []
+        self.touched = NOBODY
         self.retention_days = config.retention_days
         self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
         # Until the first `advance` nothing times out or expires, so a log of any age can be read in.
@@ -66,15 +71,25 @@ cdef class Ledger:
 
     # Pairs
 
-    cdef inline int touch(self, TaskType task_type, int32_t pair) except -1:
-        for watcher in self.watchers:
-            (<Watcher>watcher).pair_changed(task_type, pair)
+    cdef inline int touch(self, int32_t pair) except -1:
+        """A pick and its outcome touch one pair three times, and the watchers hear of it once."""
+        if pair != self.touched:
+            self.tell_watchers()
+            self.touched = pair
+        return 0
+
+    cdef inline int tell_watchers(self) except -1:
+        cdef Py_ssize_t i
+        if self.touched != NOBODY:
+            for i in range(PyList_GET_SIZE(self.watchers)):
+                (<Watcher>PyList_GET_ITEM(self.watchers, i)).pair_changed(self.touched)
+            self.touched = NOBODY
         return 0
 
     cdef int touch_agent(self, int32_t agent) except -1:
         cdef int32_t pair = self.pool.agents[agent].first_pair
         while pair != NOBODY:
-            self.touch(self.statistics.type_of(pair), pair)
+            self.touch(pair)
             pair = self.statistics.pairs[pair].sibling
         return 0
 
@@ -83,7 +98,7 @@ cdef class Ledger:
         if pair == NOBODY:
             pair = self.statistics.add(agent, task_type, self.pool.agents[agent].first_pair)
             self.pool.agents[agent].first_pair = pair
-            self.touch(task_type, pair)
+            self.touch(pair)
         return pair
 
     cdef int32_t pair_named(self, str agent, str task_type) except -1:
@@ -97,41 +112,69 @@ cdef class Ledger:
             summarize(&self.statistics.pairs[pair].history, &self.calendar, summary)
             summary.in_flight = self.statistics.pairs[pair].in_flight
             if self.drift.mark_count and self.drift.is_on:
-                self.drift.discount(pair, summary)
+                summary.discounted_attempts, summary.discounted_successes = self.discounts(pair)
 
-    cdef inline int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
-        cdef Pair* entry = self.statistics.pairs + pair
-        cdef TaskType task_type = self.statistics.type_of(pair)
+    cdef (double, double) discounts(self, int32_t pair) noexcept:
+        # Not from the caller's summary: unless its address escapes, only the fields in use are computed.
+        cdef Summary own
+        summarize(&self.statistics.pairs[pair].history, &self.calendar, &own)
+        self.drift.discount(pair, &own)
+        return own.discounted_attempts, own.discounted_successes
+
+    cdef int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
         if sums.day >= self.calendar.horizon:
-            add_sums(sums_on(&entry.history, sums.day, &self.calendar), sums)
-            add_sums(sums_on(&task_type.history, sums.day, &self.calendar), sums)
-            entry.last_updated = max(entry.last_updated, last_updated)
-            self.answer_count += sums.attempts + sums.unanswered
+            add_sums(self.pair_sums(pair, sums.day), sums)
+            add_sums(self.type_sums(pair, sums.day), sums)
             if variant:
                 self.add_to_variant(variant, sums)
-            if self.last_changes is not None:
-                self.mark_changed(self.pool.names[entry.agent])
-        return self.touch(task_type, pair)
-
-    cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
-        cdef Totals totals = <Totals>self.statistics.variants[variant]
-        if sums.day >= self.calendar.horizon:
-            add_sums(sums_on(&totals.history, sums.day, &self.calendar), sums)
+            self.note_answers(pair, sums.attempts + sums.unanswered, last_updated)
         return 0
 
+    cdef inline Day* pair_sums(self, int32_t pair, int32_t day) except NULL:
+        return sums_on(&self.statistics.pairs[pair].history, day, &self.calendar)
+
+    cdef inline Day* type_sums(self, int32_t pair, int32_t day) except NULL:
+        return sums_on(&(<TaskType>self.statistics.borrow_type_of(pair)).history, day, &self.calendar)
+
+    cdef inline int note_answers(self, int32_t pair, int64_t count, double time) except -1:
+        cdef Pair* entry = self.statistics.pairs + pair
+        entry.last_updated = max(entry.last_updated, time)
+        self.answer_count += count
+        if self.last_changes is not None:
+            self.mark_changed(self.pool.names[entry.agent])
+        return self.touch(pair)
+
+    cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
+        if sums.day >= self.calendar.horizon:
+            add_sums(self.variant_sums(variant, sums.day), sums)
+        return 0
+
+    cdef Day* variant_sums(self, int32_t variant, int32_t day) except NULL:
+        return sums_on(&(<Totals>self.statistics.variants[variant]).history, day, &self.calendar)
+
     cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome) except -1:
-        cdef Day sums
-        start_day(&sums, day_of(outcome.time))
-        add_outcome(&sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+        cdef int32_t day = day_of(outcome.time)
+        if day < self.calendar.horizon:
+            return 0
         if self.drift.is_on:
-            self.drift.hear(pair, sums.day, outcome.result == SUCCESS)
-        return self.add(pair, variant, &sums, outcome.time)
+            self.drift.hear(pair, day, outcome.result == SUCCESS)
+        count_outcome(self.pair_sums(pair, day), outcome)
+        count_outcome(self.type_sums(pair, day), outcome)
+        if variant:
+            count_outcome(self.variant_sums(variant, day), outcome)
+        return self.note_answers(pair, 1, outcome.time)
 
     # Picks
 
     cdef Writer writer(self, uint64_t id):
         found = self.writers.get(id)
-        return <Writer>(self.writers.setdefault(id, Writer(id)) if found is None else found)
+        if found is None:
+            was_on = hold_collector()
+            try:
+                found = self.writers[id] = Writer(id)
+            finally:
+                release_collector(was_on)
+        return <Writer>found
 
     cdef inline int open_pick(self, Writer writer, OpenPick pick) except -1:
         """An UNANSWERED pick comes from a snapshot, whose sums count it already."""
@@ -150,14 +193,13 @@ cdef class Ledger:
     cdef inline int count_in_flight(self, int32_t pair, int32_t change) except -1:
         cdef Pair* entry = self.statistics.pairs + pair
         cdef Agent* agent = self.pool.agents + entry.agent
-        cdef TaskType task_type = self.statistics.type_of(pair)
         cdef bint was_full = agent.in_flight >= agent.capacity
         entry.in_flight += change
-        task_type.in_flight += change
+        (<TaskType>self.statistics.borrow_type_of(pair)).in_flight += change
         agent.in_flight += change
         if was_full != (agent.in_flight >= agent.capacity):
             self.touch_agent(entry.agent)
-        return self.touch(task_type, pair)
+        return self.touch(pair)
 
     cdef int count_unanswered(self, const OpenPick* pick, int32_t change) except -1:
         cdef Day sums
@@ -222,7 +264,6 @@ cdef class Ledger:
         return self.touch_agent(agent)
 
     cdef dict edit_notes(self, str topic):
-        self.note_versions[topic] = self.note_versions.get(topic, 0) + 1
         if self.last_changes is not None and topic.startswith(AGENT_TOPIC):
             self.mark_changed(topic[len(AGENT_TOPIC):])
         return self.notes.setdefault(topic, {})

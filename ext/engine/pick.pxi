@@ -136,8 +136,8 @@ cdef int get_identity(Input source, Pick pick) except -1:
     memcpy(&pick.writer_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
     memcpy(&pick.store_id, source.take(sizeof(uint64_t)), sizeof(uint64_t))
     pick.timestamp = source.get_time()
-    pick.agent = checks.name(source.get_text(), "agent")
-    pick.task_type = checks.name(source.get_text(), "task type")
+    pick.agent = checked_name(source.get_text(), "agent")
+    pick.task_type = checked_name(source.get_text(), "task type")
     pick._label = source.get_text() or None
     return 0
 

@@ -36,7 +36,9 @@ cdef class Ranking:
                 continue
             scoring.ledger.summarize(choice.pair, &summary)
             self.entries = <Entry*>grown(self.entries, &self.capacity, self.count + 1, sizeof(Entry))
-            self.entries[self.count] = Entry(choice, summary.total.attempts, summary.in_flight)
+            self.entries[self.count].choice = choice
+            self.entries[self.count].attempts = summary.total.attempts
+            self.entries[self.count].in_flight = summary.in_flight
             self.count += 1
             if self.count == 2 * limit:
                 self.keep_best(limit)

@@ -24,7 +24,7 @@ cdef class Engine(Deferrer):
     @cython.critical_section
     def open_picks(self, agent=None):
         """The picks that await an outcome, of one agent or of all, oldest first. They carry no score."""
-        cdef str name = None if agent is None else checks.agent_name(agent)
+        cdef str name = None if agent is None else agent_name(agent)
         cdef list picks = []
         cdef Ledger ledger = self.tick().ledger
         cdef int32_t wanted = NOBODY if name is None else known_agent(ledger.pool, name)
@@ -65,7 +65,7 @@ cdef class Engine(Deferrer):
     @cython.critical_section
     def _not_supplied(self, names):
         """Those of the names whose joining would change the pool."""
-        cdef list distinct = list(dict.fromkeys(names)), missing = []
+        cdef list distinct = list({name: None for name in names}), missing = []
         cdef Pool pool = self.tick().ledger.pool
         cdef int32_t agent
         for name in distinct:
@@ -120,7 +120,10 @@ cdef class Engine(Deferrer):
         cdef size_t i
         for i in range(ledger.statistics.count):
             pair = ledger.statistics.pairs + i
-            put_days(out, ledger, &pair.history, DayRow(pair.agent, pair.task_type, pair.last_updated, pair.history.newest))
+            put_days(
+                out, ledger, &pair.history,
+                DayRow(pair.agent, pair.task_type, pair.last_updated, pair.history.newest),
+            )
         return ledger.pool.names[:], names_of(ledger.statistics.task_types), out.written()
 
     @cython.critical_section

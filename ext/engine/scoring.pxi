@@ -31,6 +31,7 @@ cdef struct Choice:
 
 
 @cython.final
+@cython.no_gc
 cdef class Contest(Tournament):
     """One task type's tournament, with what it has yet to hear of."""
 
@@ -46,11 +47,10 @@ cdef class Contest(Tournament):
         self.changed = Indices()
 
     cdef inline int mark(self, int32_t pair) except -1:
-        cdef Indices changed = self.changed
-        if self.is_current and not (changed.count and changed.items[changed.count - 1] == pair):
-            changed.append(pair)
+        if self.is_current:
+            self.changed.append(pair)
             # Past this, one pass over all is cheaper than a path for each.
-            self.is_current = changed.count <= 8 + self.width // 8
+            self.is_current = self.changed.count <= 8 + self.width // 8
         return 0
 
 
@@ -62,11 +62,19 @@ cdef class Scoring(Watcher):
         self.ledger, self.contests = ledger, []
         ledger.watchers.append(self)
 
-    cdef int take_terms(self, TaskType task_type, Terms* terms) except -1:
+    @cython.final
+    cdef inline int take_terms(self, TaskType task_type, Terms* terms) except -1:
+        """Comes before any score is read."""
+        self.ledger.tell_watchers()
+        return self.find_terms(task_type, terms)
+
+    cdef int find_terms(self, TaskType task_type, Terms* terms) except -1:
         """Sets the boost and the means, as they are now."""
         return 0
 
-    cdef int stand(self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Standing* out) except -1:
+    cdef int stand(
+        self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Standing* out
+    ) except -1:
         """Scores one agent. `pair` is NOBODY if it has no history in this type."""
         return 0
 
@@ -77,13 +85,20 @@ cdef class Scoring(Watcher):
         """Marks the lines that have moved for any reason but a change to their own pair."""
         return 0
 
-    cdef int pair_changed(self, TaskType task_type, int32_t pair) except -1:
-        if task_type.index < len(self.contests) and self.contests[task_type.index] is not None:
-            (<Contest>self.contests[task_type.index]).mark(pair)
-        return 0
+    cdef int pair_changed(self, int32_t pair) except -1:
+        cdef PyObject* contest = self.borrow_contest(self.ledger.statistics.pairs[pair].task_type)
+        return 0 if contest == <PyObject*>None else (<Contest>contest).mark(pair)
 
     @cython.final
-    cdef int judge(self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Choice* out) except -1:
+    cdef inline PyObject* borrow_contest(self, int32_t task_type) noexcept:
+        if task_type >= PyList_GET_SIZE(self.contests):
+            return <PyObject*>None
+        return PyList_GET_ITEM(self.contests, task_type)
+
+    @cython.final
+    cdef int judge(
+        self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Choice* out
+    ) except -1:
         cdef Standing standing
         self.stand(task_type, agent, pair, terms, &standing)
         out.agent, out.pair, out.exploitation = agent, pair, standing.exploitation
@@ -101,7 +116,9 @@ cdef class Scoring(Watcher):
         cdef Pair* entry = self.ledger.statistics.pairs + pair
         cdef Line* line = contest.lines + entry.slot
         cdef Standing standing
-        if not (self.ledger.pool.is_free(entry.agent) and task_type.lists.admits(self.ledger.pool, entry.agent)):
+        if not (
+            self.ledger.pool.is_free(entry.agent) and task_type.lists.admits(self.ledger.pool, entry.agent)
+        ):
             line[0] = Line(-INFINITY, 0, UINT64_MAX)
             return 0
         self.stand(task_type, entry.agent, pair, &contest.terms, &standing)
@@ -115,7 +132,10 @@ cdef class Scoring(Watcher):
         cdef TaskType task_type = candidates.task_type
         if <size_t>task_type.first_untried < self.ledger.pool.count:
             self.enter_first_untried(candidates)
-        cdef Contest contest = self.current_contest(task_type)
+        if self.borrow_contest(task_type.index) == <PyObject*>None:
+            self.start_contest(task_type.index)
+        cdef Contest contest = <Contest>self.borrow_contest(task_type.index)
+        self.update(task_type, contest)
         cdef size_t slot = contest.winner(contest.terms.boost)
         if candidates.has_exclusions:
             slot = best_not_excluded(contest, candidates, 1)
@@ -127,6 +147,13 @@ cdef class Scoring(Watcher):
         if line.base == INFINITY:
             return self.judge(task_type, agent_of(line.tie), pair, &contest.terms, choice)
         choice[0] = Choice(agent_of(line.tie), pair, line.base, contest.terms.boost * line.slope, line.tie)
+        return 0
+
+    @cython.final
+    cdef int start_contest(self, int32_t task_type) except -1:
+        while task_type >= len(self.contests):
+            self.contests.append(None)
+        self.contests[task_type] = Contest()
         return 0
 
     @cython.final
@@ -151,14 +178,9 @@ cdef class Scoring(Watcher):
         return tries_of(summary) == 0
 
     @cython.final
-    cdef inline Contest current_contest(self, TaskType task_type):
+    cdef inline int update(self, TaskType task_type, Contest contest) except -1:
         cdef Terms terms
         cdef size_t i
-        while task_type.index >= len(self.contests):
-            self.contests.append(None)
-        if self.contests[task_type.index] is None:
-            self.contests[task_type.index] = Contest()
-        cdef Contest contest = <Contest>self.contests[task_type.index]
         self.take_terms(task_type, &terms)
         self.catch_up(task_type, contest)
         if (
@@ -168,8 +190,7 @@ cdef class Scoring(Watcher):
             or task_type.pairs.count > contest.width
             or (contest.terms.means_used and means_are_due(contest, &terms, task_type.pairs.count))
         ):
-            self.rebuild(task_type, contest, terms)
-            return contest
+            return self.rebuild(task_type, contest, terms)
         contest.terms.boost = terms.boost
         if not contest.terms.means_used:
             contest.terms = terms
@@ -177,7 +198,7 @@ cdef class Scoring(Watcher):
             self.draw_line(task_type, contest, contest.changed.items[i])
             contest.replay_from(self.ledger.statistics.pairs[contest.changed.items[i]].slot, terms.boost)
         contest.changed.count = 0
-        return contest
+        return 0
 
     @cython.final
     cdef int rebuild(self, TaskType task_type, Contest contest, Terms terms) except -1:

@@ -31,63 +31,70 @@ cdef class Picker(Recorder):
         if agents is not None or exclude is not None:
             agents, exclude = checked_names(agents), checked_names(exclude)
         if self._router is not None:
-            return self._router.select(description, type_name, agents, exclude, bool(explain), key)
-        return self.pick(None, None, <str>description, type_name, <list>agents, <list>exclude, explain)
+            return self.routed(description, type_name, agents, exclude, bool(explain), key)
+        self.ready(<list>agents)
+        if explain:
+            return self.explained(None, None, description, type_name, agents, exclude, True)
+        return self.pick(self.state.strategy, None, <str>description, type_name, <list>agents, <list>exclude)
 
     @cython.critical_section
     def select_many(self, task_types):
         """Picks an agent for each task type in turn, as `select` would, or for none if one fails."""
-        cdef list picks = checks.listed(task_types, "task_types")
+        cdef list picks = listed(task_types, "task_types")
         cdef Py_ssize_t made = 0, i
+        cdef set new_types = set()
         for i in range(len(picks)):
             if i == 0 or picks[i] is not picks[i - 1]:
                 picks[i] = self.checked_task_type(picks[i])
+                if not self.state.ledger.statistics.knows(picks[i]):
+                    new_types.add(picks[i])
+        if new_types:
+            self.check_room_for_types(len(new_types))
         if picks:
             self.ready(None)
         try:
             for i in range(len(picks)):
                 if self._router is not None:
-                    picks[i] = self._router.select(None, picks[i], None, None, False, None)
+                    picks[i] = self.routed(None, picks[i], None, None, False, None)
                 else:
-                    picks[i] = self.pick_now(self.state, self.state.strategy, <str>picks[i], None, None)
+                    picks[i] = self.pick(self.state.strategy, None, None, <str>picks[i], None, None)
                 made += 1
                 if made % 4096 == 0:
                     PyErr_CheckSignals()
         except BaseException:
-            self._withdraw(picks[:made])
+            self.withdraw(picks[:made])
             raise
         return picks
 
     @cython.critical_section
     def _withdraw(self, list picks not None):
         """Cancels picks that the caller never saw. Unlike `cancel`, it can't fail on the store."""
+        self.withdraw(picks)
+
+    cdef withdraw(self, list picks):
         cdef Outcome outcome = Outcome(CANCELLED, self.now, NAN, NAN, NAN)
         cdef Pick pick
         for pick in reversed(picks):
-            self.settle_here(self.state, pick, &outcome)
+            self.settle_here(pick, &outcome)
+
+    cdef routed(self, description, type_name, agents, exclude, explain, key):
+        return self._router.select(description, type_name, agents, exclude, explain, key)
 
     cdef inline str type_name_of(self, description, task_type):
         return self.checked_task_type(self.classify(description or "") if task_type is None else task_type)
 
-    cdef inline State ready(self, list agents):
+    cdef inline int ready(self, list agents) except -1:
         self.begin_change()
         self.heed_alarms()  # those that other processes' outcomes raised
         if self.state.ledger.pool.present.count == 0:
-            self._start_pool(agents or ())
-        return self.state
+            self.start_pool(agents or ())
+        return 0
 
-    cdef inline Pick pick(
-        self, str strategy, str variant, str description, str type_name, list agents, list exclude, bint explain
+    @cython.final
+    cdef Pick pick(
+        self, Strategy strategy, str variant, str description, str type_name, list agents, list exclude
     ):
-        cdef State state = self.ready(agents)
-        if explain:
-            return self.explained(state, strategy, variant, description, type_name, agents, exclude, True)
-        return self.pick_now(state, state.strategy_named(strategy), type_name, agents, exclude, description, variant)
-
-    cdef inline Pick pick_now(
-        self, State state, Strategy strategy, str type_name, list agents, list exclude,
-        str description=None, str variant=None,
-    ):
+        cdef State state = self.state
         cdef Candidates candidates = state.candidates
         cdef Choice choice
         candidates.aim(state.ledger.statistics.task_type(type_name), agents, exclude)
@@ -100,9 +107,10 @@ cdef class Picker(Recorder):
         return pick
 
     cdef Pick explained(
-        self, State state, str strategy_name, str variant, str description, str type_name, list agents,
-        list exclude, bint is_real,
+        self, str strategy_name, str variant, str description, str type_name, list agents, list exclude,
+        bint is_real,
     ):
+        cdef State state = self.state
         cdef Strategy strategy = state.strategy_named(strategy_name)
         cdef Candidates candidates = state.candidates
         cdef uint64_t dice_before = self.dice.state
@@ -141,15 +149,14 @@ cdef class Picker(Recorder):
     cdef inline int open_pick(
         self, State state, TaskType task_type, Pick pick, const Choice* choice, bint is_turn
     ) except -1:
-        cdef Ledger ledger = state.ledger
         cdef OpenPick entry = OpenPick(self.last_serial + 1, self.now, choice.pair, 0, IN_FLIGHT)
-        if ledger.open_count >= MAX_OPEN_PICKS:
-            checks.room_for(ledger.open_count + 1, MAX_OPEN_PICKS, "open picks")
+        if state.ledger.open_count >= MAX_OPEN_PICKS:
+            room_for(state.ledger.open_count + 1, MAX_OPEN_PICKS, "open picks")
         if pick._label is not None:
-            entry.variant = ledger.statistics.variant(pick._label)
+            entry.variant = state.ledger.statistics.variant(pick._label)
         if entry.pair == NOBODY:
-            entry.pair = ledger.pair_of(choice.agent, task_type)
-        ledger.open_pick(state.writer, entry)
+            entry.pair = state.ledger.pair_of(choice.agent, task_type)
+        state.ledger.open_pick(state.writer, entry)
         pick.serial = self.last_serial = entry.serial
         if is_turn:
             take_turn(task_type, choice.agent, self.now)
@@ -166,7 +173,8 @@ cdef class Picker(Recorder):
         """(description, task type, agents, exclude), checked and classified."""
         if description is not None:
             description = checked_description(description)
-        return description, self.type_name_of(description, task_type), checked_names(agents), checked_names(exclude)
+        type_name = self.type_name_of(description, task_type)
+        return description, type_name, checked_names(agents), checked_names(exclude)
 
     @cython.critical_section
     def _select_by(
@@ -174,13 +182,19 @@ cdef class Picker(Recorder):
         bint explain,
     ):
         """`select` under a native strategy; None is the selector's own."""
-        return self.pick(strategy, variant, description, task_type, agents, exclude, explain)
+        self.state.strategy_named(strategy)  # Building one runs Python code, so it comes first.
+        self.ready(agents)
+        if explain:
+            return self.explained(strategy, variant, description, task_type, agents, exclude, True)
+        cdef Strategy chosen = self.state.strategy_named(strategy)
+        return self.pick(chosen, variant, description, task_type, agents, exclude)
 
     @cython.critical_section
     def _preview_by(
         self, str strategy, str variant, str description, str task_type not None, list agents, list exclude
     ):
-        return self.explained(self.tick(), strategy, variant, description, task_type, agents, exclude, False)
+        self.read_time()
+        return self.explained(strategy, variant, description, task_type, agents, exclude, False)
 
     @cython.critical_section
     def _rank_by(self, str strategy, str task_type not None, limit):
@@ -211,7 +225,11 @@ cdef class Picker(Recorder):
     ):
         """A pick for an agent that the caller chose; NoAgentAvailable if it is paused or full by now."""
         cdef list only = [agent]
-        cdef State state = self.tick() if preview else self.begin_change()
+        if preview:
+            self.read_time()
+        else:
+            self.begin_change()
+        cdef State state = self.state
         cdef Candidates candidates = state.candidates
         candidates.aim(state.ledger.statistics.task_type(task_type), only, None)
         cdef Choice choice = Choice(first_after(candidates, NOBODY), NOBODY, score, 0, 0)

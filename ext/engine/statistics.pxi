@@ -53,6 +53,8 @@ cdef class Statistics:
     cdef size_t table_mask, table_used
     cdef list task_types
     cdef dict task_types_by_name
+    cdef TaskType recent         # spares a second look-up of the same name
+    cdef str recent_name
     cdef list variants           # variants[0] is None: no experiment
     cdef dict variants_by_name
 
@@ -68,10 +70,19 @@ cdef class Statistics:
         PyMem_RawFree(self.pairs)
         PyMem_RawFree(self.table)
 
-    cdef TaskType task_type(self, str name):
-        found = self.task_types_by_name.get(name)
-        return <TaskType>(enrol(TaskType(), name, self.task_types, self.task_types_by_name)
-                          if found is None else found)
+    cdef inline bint knows(self, str name) except -1:
+        """If so, `recent` is the task type."""
+        if name is not self.recent_name:
+            found = self.task_types_by_name.get(name)
+            if found is None:
+                return False
+            self.recent, self.recent_name = <TaskType>found, name
+        return True
+
+    cdef inline TaskType task_type(self, str name):
+        if self.knows(name):
+            return self.recent
+        return <TaskType>enrol(TaskType(), name, self.task_types, self.task_types_by_name)
 
     cdef int32_t variant(self, str name) except -1:
         if name is None:
@@ -79,18 +90,25 @@ cdef class Statistics:
         found = self.variants_by_name.get(name)
         if found is None:
             if len(self.variants) > limits.MAX_VARIANTS:
-                checks.room_for(len(self.variants), limits.MAX_VARIANTS, "variants")
+                room_for(len(self.variants), limits.MAX_VARIANTS, "variants")
             found = enrol(Totals(), name, self.variants, self.variants_by_name)
         return (<Totals>found).index
 
     cdef inline TaskType type_of(self, int32_t pair):
-        return <TaskType>self.task_types[self.pairs[pair].task_type]
+        return <TaskType>self.borrow_type_of(pair)
+
+    cdef inline PyObject* borrow_type_of(self, int32_t pair) noexcept:
+        """Spares the reference counting, where that shows in the cycle."""
+        return PyList_GET_ITEM(self.task_types, self.pairs[pair].task_type)
 
     cdef inline int32_t* probe(self, int32_t agent, int32_t task_type) noexcept:
         cdef uint64_t key = <uint64_t>task_type << 32 | <uint32_t>agent
         cdef size_t at = <size_t>(mixed(key) & self.table_mask)
         while self.table[at] != NOBODY:
-            if self.pairs[self.table[at]].agent == agent and self.pairs[self.table[at]].task_type == task_type:
+            if (
+                self.pairs[self.table[at]].agent == agent
+                and self.pairs[self.table[at]].task_type == task_type
+            ):
                 break
             at = (at + 1) & self.table_mask
         return self.table + at

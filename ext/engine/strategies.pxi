@@ -41,7 +41,9 @@ cdef class Unscored(Strategy):
 
     cdef int choose(self, Candidates candidates, Dice dice, Choice* choice) except -1:
         choice.agent = self.choose_agent(candidates, dice)
-        return 0 if choice.agent == NOBODY else assess(self.scoring, candidates.task_type, choice.agent, choice)
+        if choice.agent == NOBODY:
+            return 0
+        return assess(self.scoring, candidates.task_type, choice.agent, choice)
 
 
 @cython.final

@@ -117,7 +117,8 @@ cdef class Teams(Picker):
         """Opens a pick for each name, and returns (the team's id, the picks); or None if one is not free."""
         cdef str type_name = self.type_name_of(None, task_type), text = checked_description(description)
         cdef list picks = []
-        cdef State state = self.begin_change()
+        self.begin_change()
+        cdef State state = self.state
         cdef Pool pool = state.ledger.pool
         cdef TaskType kind = state.ledger.statistics.task_type(type_name)
         cdef Choice choice
@@ -127,7 +128,7 @@ cdef class Teams(Picker):
             if not pool.is_free(known_agent(pool, name)):
                 return None
         if state.ledger.open_count + len(names) > MAX_OPEN_PICKS:
-            checks.room_for(state.ledger.open_count + len(names), MAX_OPEN_PICKS, "open picks")
+            room_for(state.ledger.open_count + len(names), MAX_OPEN_PICKS, "open picks")
         state.candidates.aim(kind, None, None)
         for i in range(len(names)):
             choice = Choice(pool.find(names[i]), NOBODY, scores[i], 0, 0)
@@ -212,7 +213,7 @@ def picks_of_team(str id not None):
         while source.at < source.end:
             pick = unscored_pick()
             pick._copy_from(first)
-            pick.agent, pick.serial = checks.name(source.get_text(), "agent"), first.serial + len(picks)
+            pick.agent, pick.serial = checked_name(source.get_text(), "agent"), first.serial + len(picks)
             picks.append(pick)
     except (ValueError, StoreError):
         raise InvalidPick(f"{checks.shown(id)} is not a team's id; was it cut short or mistyped?") from None

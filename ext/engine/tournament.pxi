@@ -22,31 +22,61 @@ cdef inline double score_of(const Line* line, double boost) noexcept nogil:
 
 cdef inline bint beats(const Line* a, const Line* b, double boost) noexcept nogil:
     cdef double ours = score_of(a, boost), theirs = score_of(b, boost)
-    # Bitwise operators, as a branch here would be mispredicted half the time.
-    return (ours > theirs) | ((ours == theirs) & (a.tie < b.tie))
+    return ours > theirs or (ours == theirs and a.tie < b.tie)
 
 
-cdef inline Match played(const Line* lines, Match left, Match right, double boost) noexcept nogil:
-    cdef const Line* a = lines + left.winner
-    cdef const Line* b = lines + right.winner
-    cdef bint right_wins = beats(b, a, boost)
-    cdef double steeper = b.slope - a.slope
-    cdef double crossing = (a.base - b.base) / steeper
-    cdef Match match
-    match.winner = left.winner ^ ((left.winner ^ right.winner) & -<size_t>right_wins)
-    match.low = max(left.low, right.low)
-    match.high = min(left.high, right.high)
-    # The range always takes in the present boost, wherever rounding put the crossing.
-    if steeper != 0:
-        if (steeper > 0) == right_wins:
-            match.low = max(match.low, min(crossing, boost))
-        else:
-            match.high = min(match.high, max(crossing, boost))
-    return match
+cdef struct Climber:
+    # The winner so far on a way up, with its line at hand.
+    Match match
+    double score
+    uint64_t tie
 
 
 cdef inline Match unopposed(size_t slot) noexcept nogil:
     return Match(-INFINITY, INFINITY, slot)
+
+
+cdef inline Climber climber_of(const Line* lines, Match match, double boost) noexcept nogil:
+    cdef Climber climber
+    climber.match, climber.tie = match, lines[match.winner].tie
+    climber.score = score_of(lines + match.winner, boost)
+    return climber
+
+
+cdef inline Climber climbed(const Line* lines, Climber ours, Match other, double boost) noexcept nogil:
+    """Plays one match. It has no branches, since each would be mispredicted half the time."""
+    cdef Climber theirs = climber_of(lines, other, boost), winner
+    cdef uint64_t they_win = -<uint64_t>(
+        (theirs.score > ours.score) | ((theirs.score == ours.score) & (theirs.tie < ours.tie))
+    )
+    # How far the boost is from where the two lines cross; infinite or NaN if they never do.
+    cdef double distance = (ours.score - theirs.score) / (
+        lines[other.winner].slope - lines[ours.match.winner].slope
+    )
+    winner.match.low = larger(larger(ours.match.low, other.low), boost + unless_positive(distance))
+    winner.match.high = smaller(smaller(ours.match.high, other.high), boost - unless_positive(-distance))
+    winner.match.winner = ours.match.winner ^ ((ours.match.winner ^ other.winner) & they_win)
+    winner.tie = ours.tie ^ ((ours.tie ^ theirs.tie) & they_win)
+    winner.score = larger(ours.score, theirs.score)
+    return winner
+
+
+cdef inline double unless_positive(double number) noexcept nogil:
+    """NaN for a positive number."""
+    cdef uint64_t bits
+    memcpy(&bits, &number, sizeof(bits))
+    bits |= -<uint64_t>(number > 0)
+    memcpy(&number, &bits, sizeof(bits))
+    return number
+
+
+cdef inline double larger(double first, double second) noexcept nogil:
+    """`first` if `second` is NaN, like `smaller`."""
+    return second if second > first else first
+
+
+cdef inline double smaller(double first, double second) noexcept nogil:
+    return second if second < first else first
 
 
 cdef class Tournament:
@@ -78,7 +108,8 @@ cdef class Tournament:
 
     @cython.final
     cdef inline void play(self, size_t node, double boost) noexcept:
-        self.matches[node] = played(self.lines, self.result(2 * node), self.result(2 * node + 1), boost)
+        cdef Climber left = climber_of(self.lines, self.result(2 * node), boost)
+        self.matches[node] = climbed(self.lines, left, self.result(2 * node + 1), boost).match
 
     @cython.final
     cdef void play_all(self, double boost) noexcept:
@@ -92,12 +123,20 @@ cdef class Tournament:
         cdef const Line* lines = self.lines
         cdef Match* matches = self.matches
         cdef size_t node = (self.width + slot) // 2
-        cdef Match match = played(lines, unopposed(slot), unopposed(slot ^ 1), boost)
+        cdef size_t former_winner
+        cdef Climber best = climber_of(lines, unopposed(slot), boost)
+        best = climbed(lines, best, unopposed(slot ^ 1), boost)
         while node > 1:
-            matches[node] = match
-            match = played(lines, match, matches[node ^ 1], boost)
+            former_winner, matches[node] = matches[node].winner, best.match
+            if former_winner != slot and (
+                (former_winner == best.match.winner)
+                & (best.match.low <= matches[node // 2].low)
+                & (best.match.high >= matches[node // 2].high)
+            ):
+                return  # The change goes no higher.
+            best = climbed(lines, best, matches[node ^ 1], boost)
             node //= 2
-        matches[1] = match
+        matches[1] = best.match
 
     @cython.final
     cdef inline bint is_outdated(self, size_t node, double boost) noexcept:

@@ -12,7 +12,7 @@ cdef class Uct(Scoring):
         self.cost_weight = config.cost_weight
         self.minimum_attempts = min(config.minimum_attempts, MOST_TRIES)
 
-    cdef int take_terms(self, TaskType task_type, Terms* terms) except -1:
+    cdef int find_terms(self, TaskType task_type, Terms* terms) except -1:
         cdef Summary all
         summarize(&task_type.history, &self.ledger.calendar, &all)
         cdef double total = all.decayed_attempts + all.decayed_unanswered + task_type.in_flight
@@ -23,7 +23,9 @@ cdef class Uct(Scoring):
             terms.mean_cost = all.total.cost / all.total.cost_count
         return 0
 
-    cdef int stand(self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Standing* out) except -1:
+    cdef int stand(
+        self, TaskType task_type, int32_t agent, int32_t pair, Terms* terms, Standing* out
+    ) except -1:
         cdef Summary own
         self.ledger.summarize(pair, &own)
         cdef double answered = own.decayed_attempts + own.decayed_unanswered - own.discounted_attempts

@@ -64,6 +64,28 @@ def test_threads_may_change_the_pool_and_the_day_while_others_pick(clock):
     assert sum(selector.stats()["attempts"].to_pylist()) == 30_000
 
 
+@pytest.mark.parametrize("threshold", [1, 2, 3])
+def test_a_finaliser_that_selects_does_not_disturb_a_pick(threshold):
+    selector, names, usual = Selector(["a", "b"]), [f"type-{i}" for i in range(50)], gc.get_threshold()
+    for name in names:
+        selector.observe("a", name, True)
+    gc.callbacks.append(lambda phase, info: selector.select(task_type="other"))
+    gc.set_threshold(threshold)
+    try:
+        task_types = [selector.select(task_type=name).task_type for name in names]
+    finally:
+        gc.callbacks.pop()
+        gc.set_threshold(*usual)
+    assert task_types == names
+
+
+def test_a_batch_cannot_pass_the_limit_on_task_types():
+    selector = Selector(["a"])
+    with pytest.raises(InvalidValue, match="100,001 task types"):
+        selector.select_many([f"type-{i}" for i in range(100_001)])
+    assert selector.open_picks() == []
+
+
 def test_a_pickled_pick_settles_like_the_original():
     selector = Selector(["ünï/cödé"])
     pick = selector.select("Write tests", explain=True)

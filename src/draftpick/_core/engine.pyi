@@ -1,12 +1,25 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from typing import Any, final
+from typing import Any, Never, final
 
 from typing_extensions import disjoint_base
 
 from draftpick.config import Config
 from draftpick.reasons import Ranked
 from draftpick.selector import Agents, Router
+
+__all__ = [
+    "STRATEGIES",
+    "Bookmark",
+    "Engine",
+    "Events",
+    "Pick",
+    "fold",
+    "pick_of_id",
+    "picks_of_team",
+    "topic_of",
+    "unpack_summaries",
+]
 
 STRATEGIES: tuple[str, ...]
 
@@ -21,7 +34,7 @@ class Bookmark: ...
 
 @disjoint_base
 class Pick:
-    def __init__(self) -> None: ...
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     @property
     def id(self) -> str: ...
     @property
@@ -64,7 +77,6 @@ class Events:
     def tally(self, topic: str, key: str, change: float) -> None: ...
     def once(self, topic: str, key: str) -> None: ...
 
-@disjoint_base
 class Engine:
     def __init__(
         self, config: Config, strategy: str, clock: Callable[[], float] | None, seed: int

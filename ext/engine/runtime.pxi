@@ -1,0 +1,24 @@
+# What the engine needs of the interpreter and the system.
+
+cdef extern from *:
+    """
+    #include <time.h>
+
+    /* Before 3.12 any allocation may start a collection, whose finalisers let other threads in. */
+    #if PY_VERSION_HEX < 0x030C0000
+    static int hold_collector(void) { return PyGC_Disable(); }
+    static void release_collector(int was_on) { if (was_on) PyGC_Enable(); }
+    #else
+    static int hold_collector(void) { return 0; }
+    static void release_collector(int was_on) { (void)was_on; }
+    #endif
+
+    static double system_time(void) {
+        struct timespec time;
+        timespec_get(&time, TIME_UTC);
+        return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    }
+    """
+    double system_time()
+    int hold_collector()
+    void release_collector(int was_on)
