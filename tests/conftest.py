@@ -1,10 +1,11 @@
-"""Decides which tests may skip.
+"""Decides which tests may skip, and lets Ctrl-C reach them.
 
 A test that needs a missing optional package skips. With DRAFTPICK_NO_SKIPS=1 every skip is a failure, unless
 its reason begins with "platform:", which says that nothing one could install would let it run.
 """
 
 import os
+import signal
 
 import pytest
 
@@ -22,6 +23,11 @@ OPTIONAL_PACKAGES = {
     "polars",
     "re2",
 }
+
+
+def pytest_configure():
+    # A shell starts background jobs with SIGINT ignored, and a test that sends one would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def missing_package(error):
