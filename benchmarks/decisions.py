@@ -173,7 +173,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--vw-runs", type=int, default=3, help="0 leaves Vowpal Wabbit out")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
     options = parser.parse_args()
     logging.disable(logging.WARNING)  # a line for each change

@@ -1,6 +1,6 @@
 # The adaptive score. docs/adaptive.md gives the formulas, and draftpick.reference.adaptive is its twin.
 
-cdef double OPTIMISM = 0.94        # tuned, with the exponents, on real and simulated pools
+cdef double OPTIMISM = 2.6         # tuned, with the fourth root, on real and simulated pools
 cdef double HEAD_START = 1         # successes credited to a preferred agent
 cdef double USUAL_WEIGHT = 0.5     # how many task types "it costs what others do" counts for
 cdef double REFIT_GROWTH = 0.25
@@ -71,7 +71,7 @@ cdef class Adaptive(Scoring):
         cdef double total = all.decayed_attempts + all.decayed_unanswered + all.in_flight
         total = max(total - self.fit.of(task_type.index).set_aside, 0)
         cdef double rivals = candidate_count(task_type.lists, ledger.pool)
-        terms[0] = Terms(OPTIMISM * sqrt(sqrt(1 + total / sqrt(max(rivals, 1.0)))), 0, 0, False)
+        terms[0] = Terms(OPTIMISM * sqrt(sqrt(1 + total / max(rivals, 1.0))), 0, 0, False)
         return 0
 
     cdef int stand(
@@ -93,7 +93,7 @@ cdef class Adaptive(Scoring):
         if record.expected_weight != record.effect.weight:
             precision = 1 / fit.agent_variance + (record.expected_weight - self.expected_weight(&own))
             strength = precision / (1 + fit.pair_variance * precision)
-        out.slope = kind.spread * narrowing(strength + own.answered + own.in_flight)
+        out.slope = kind.spread / (strength + own.answered + own.in_flight)
         if self.weights[0] or self.weights[1]:
             self.charge(kind, record, &own, out)
         out.tries = own.tries
@@ -114,7 +114,7 @@ cdef class Adaptive(Scoring):
                 here = Mean(own.totals[j], own.counts[j])
                 penalty = self.weights[j] * shrunk(&here, kind.usual[j] * shrunk(&others, 1, USUAL_WEIGHT), 1)
                 # Tries, not measured outcomes: or an agent that reports no cost stays in doubt for ever.
-                doubt = penalty * narrowing(1 + others.weight + own.tries)
+                doubt = penalty / (1 + others.weight + own.tries)
                 out.exploitation -= penalty
                 variance += doubt * doubt
         out.slope = sqrt(variance)
@@ -262,12 +262,6 @@ cdef inline size_t candidate_count(Lists lists, Pool pool) noexcept:
     for i in range(lists.present.count):  # A built-in list has a few names.
         count += not pool.agents[lists.present.items[i]].flags & SUPPLIED
     return count
-
-
-cdef inline double narrowing(double count) noexcept nogil:
-    """count ** -0.75: a standard error, times a factor that favours those with the most left to learn."""
-    cdef double root = sqrt(count)
-    return 1 / (root * sqrt(root))
 
 
 cdef inline Mean ratio_of(const TypeFit* kind, const Evidence* own, int measure) noexcept:

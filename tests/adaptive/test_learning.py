@@ -18,7 +18,7 @@ def adaptive(agents, **settings):
 def test_the_first_score_is_the_documented_one():
     pick = adaptive(["a", "b"]).select(task_type="x")
     assert (pick.agent, pick.exploitation) == ("a", 0.5)
-    assert pick.exploration == pytest.approx(0.94 * 0.5 * (0.1 + 0.05) ** 0.75)
+    assert pick.exploration == pytest.approx(2.6 * 0.5 * (0.1 + 0.05))
 
 
 def test_the_amount_of_sharing_is_learned_from_the_pool():

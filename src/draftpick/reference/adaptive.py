@@ -11,8 +11,7 @@ from draftpick.config import Config
 from draftpick.reference.fit import MEASURES, Fit, Records, levelled, measured, possible, shrunk
 from draftpick.reference.uct import Evidence, Standing
 
-OPTIMISM = 0.94
-NARROWING = -0.75
+OPTIMISM = 2.6
 HEAD_START = 1
 USUAL_WEIGHT = 0.5
 REFIT_GROWTH = 0.25
@@ -52,7 +51,7 @@ class Adaptive:
 
         total = sum(own.visits + own.discounted_attempts for own in here.values())
         total = max(total - sum(own.discounted_attempts for own in fit.by_type[task_type]), 0)
-        boost = OPTIMISM * (1 + total / math.sqrt(max(len(now.candidates), 1))) ** 0.25
+        boost = OPTIMISM * (1 + total / max(len(now.candidates), 1)) ** 0.25
         retried = None
         if sum(own.tries for own in here.values()) % RETRIAL_PERIOD == 0:
             retried = min(now.fallen, key=lambda agent: here[agent].visits, default=None)
@@ -84,7 +83,7 @@ class Adaptive:
         expected = shrunk([results], prior, strength([other.judged for other in others.values()]))
         # Picks in flight will soon lessen the doubt, so they count as if they had.
         visits = own.visits + strength([other.visits for other in others.values()])
-        doubts = [fit.spread(task_type) * visits**NARROWING]
+        doubts = [fit.spread(task_type) / visits]
 
         for measure, weight in self._weights.items():
             if weight and fit.usual(task_type, measure):
@@ -96,7 +95,7 @@ class Adaptive:
                 prior = fit.usual(task_type, measure) * shrunk(ratios, 1, USUAL_WEIGHT)
                 penalty = weight * shrunk([measured(own, measure)], prior, 1)
                 expected -= penalty
-                doubts.append(penalty * (1 + own.tries + sum(say for _, say in ratios)) ** NARROWING)
+                doubts.append(penalty / (1 + own.tries + sum(say for _, say in ratios)))
         return expected, math.hypot(*doubts)
 
     def _is_due(self, fit: Fit, epoch: tuple[int, int], now: Situation, here: list[Evidence]) -> bool:
