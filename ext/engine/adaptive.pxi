@@ -6,7 +6,7 @@ cdef double USUAL_WEIGHT = 0.5     # how many task types "it costs what others d
 cdef double REFIT_GROWTH = 0.25
 
 cdef enum:
-    RETRIAL_PERIOD = 97  # a prime, so that no rhythm in the traffic skips every turn
+    RETRIAL_PERIOD = 79  # a prime, so that no rhythm in the traffic skips every turn
 
 
 cdef struct Record:
