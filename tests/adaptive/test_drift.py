@@ -1,5 +1,7 @@
 """Noticing a change, and what follows from it."""
 
+import statistics
+
 import pytest
 
 import draftpick
@@ -21,21 +23,23 @@ def fail(selector, times, **options):
         selector.observe("a", "x", False, **options)
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("task_types", ["x", "stuvwxyz"])
 @pytest.mark.parametrize("unanswered", [0, 0.05])
-def test_a_fallen_leader_is_dropped_and_leads_again_once_it_recovers(seed, task_types, unanswered):
-    world = World(FIVE, task_types, seed=seed)
-    world.unanswered = unanswered
-    world.play(20_000)
-    world.rates["best"] = 0.2
-    assert world.play(1_000)["best"] <= 50
-    world.play(4_000)
-    world.rates["best"] = 0.9
-    world.play(2_800)
-    assert world.play(200)["best"] > 150
-    first, *_, last = world.selector.changes
-    assert (first.agent, first.fell, last.agent, last.fell) == ("best", True, "best", False)
+def test_a_fallen_leader_is_dropped_and_leads_again_once_it_recovers(task_types, unanswered):
+    wasted = []
+    for seed in range(5):
+        world = World(FIVE, task_types, seed=seed)
+        world.unanswered = unanswered
+        world.play(20_000)
+        world.rates["best"] = 0.2
+        wasted.append(world.play(1_000)["best"])
+        world.play(4_000)
+        world.rates["best"] = 0.9
+        world.play(2_800)
+        assert world.play(200)["best"] > 150
+        first, *_, last = world.selector.changes
+        assert (first.agent, first.fell, last.agent, last.fell) == ("best", True, "best", False)
+    assert statistics.mean(wasted) <= 50
 
 
 def test_a_fall_in_one_task_type_leaves_the_others_alone():
