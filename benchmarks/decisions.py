@@ -59,13 +59,15 @@ def show(title, columns):
 
 def learning(options):
     runs = {table: compare(options, table) for table in TABLES}
-    columns = {
-        table: {
-            name: f"{entry.gain_curve[result.checkpoints.index(1_000)]:.1f} / {entry.gain:.1f}"
-            for name, entry in results.items()
+    columns, many = {}, 10 * options.runs
+    for table, (results, result) in runs.items():
+        # One unlucky start moves a mean of 20 by half a point.
+        again = replay(options.data / f"{table}.parquet", strategies="adaptive", runs=many, seed=options.seed)
+        early = result.checkpoints.index(1_000)
+        columns[table] = {
+            name: f"{entry.gain_curve[early]:.1f} / {entry.gain:.1f}"
+            for name, entry in ({f"adaptive, {many} runs": again["adaptive"]} | results).items()
         }
-        for table, (results, result) in runs.items()
-    }
     show("Points over random, in the first 1,000 / 5,000 tasks", columns)
     if options.plot:
         plot(runs, options.plot)
