@@ -39,7 +39,7 @@ cdef struct Summary:
     double decayed_successes
     double decayed_unanswered
     double decayed_shortfall
-    double discounted_attempts    # the part of decayed_attempts + decayed_unanswered that a detected change set aside
+    double discounted_attempts    # of decayed attempts and unanswered picks, what a change set aside
     double discounted_successes   # likewise, of the successes' worth
 
 

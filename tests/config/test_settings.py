@@ -113,8 +113,8 @@ def test_a_bad_value_is_named(settings, message):
         with pytest.raises(ConfigError) as raised:
             build(**settings)
         if "draftpick[re2]" in str(raised.value):
-        pytest.skip("needs re2")
-    assert message in str(raised.value)
+            pytest.skip("needs re2")
+        assert message in str(raised.value)
 
 
 def test_too_many_task_types_are_refused():

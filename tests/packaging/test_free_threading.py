@@ -71,6 +71,8 @@ def status_of(script, folder, *options):
 
 
 def together(job, threads=6):
+    if sys._is_gil_enabled():
+        pytest.skip("an import has turned the GIL on; set PYTHON_GIL=0")
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(job, range(threads)))
 
