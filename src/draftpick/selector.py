@@ -98,6 +98,8 @@ class Selector(Engine):
             raise InvalidValue(f"on_drift must be a function of one Change, not {type(on_drift).__name__}")
         self._on_drift = on_drift
         native = self._strategy if self._strategy in STRATEGIES else "uct"
+        if config.enabled and not isinstance(strategy, str):
+            config = strategy._engine_config(config)
         super().__init__(config, native, checks.clock(clock), checks.seed(seed))
         if config.enabled and not isinstance(strategy, str):
             self._router = strategy._router_for(self)

@@ -135,3 +135,20 @@ def test_pipelines_are_compared():
 def test_mistakes(make, message):
     with pytest.raises(InvalidValue, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("strategy", "detection", "leader"),
+    [("adaptive", None, "spare"), ("adaptive", False, "fallen"), ("uct", None, "fallen")],
+)
+def test_an_adaptive_variant_notices_a_fall_as_it_does_alone(strategy, detection, leader):
+    experiment = Experiment({strategy: 90, "round-robin": 10})
+    config, heard = Config(drift_detection=detection, exploration_constant=0.1), []
+    selector = Selector(["fallen", "spare"], strategy=experiment, config=config, on_drift=heard.append)
+    for success in [True, True, False] * 100:
+        selector.observe("spare", "x", success)
+    for success in [True] * 1_000 + [False] * 20:
+        selector.observe("fallen", "x", success)
+    assert selector.rank(task_type="x")["agent"][0].as_py() == leader
+    assert [change.agent for change in heard] == (["fallen"] if leader == "spare" else [])
+    assert selector.config is config

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from draftpick import checks
 from draftpick._core.engine import STRATEGIES, Pick
+from draftpick.config import Config
 from draftpick.errors import InvalidValue
 from draftpick.experiments.split import Split
 from draftpick.reasons import Ranked
@@ -77,6 +78,12 @@ class Experiment:
 
     def __repr__(self) -> str:
         return f"Experiment({self.weights}, name={self.name!r})"
+
+    def _engine_config(self, config: Config) -> Config:
+        """An adaptive variant brings its drift detection, or the experiment would test less than it ships."""
+        if config.drift_detection is None and "adaptive" in self.strategies.values():
+            return config.replace(drift_detection=True)
+        return config
 
     def _router_for(self, selector: "Selector") -> "ExperimentRouter":
         scorers = {}
