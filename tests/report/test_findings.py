@@ -174,6 +174,27 @@ def test_an_agent_that_got_worse_loses_the_lead(selector):
     assert build(selector).routing[0].leader.agent == "steady"
 
 
+def test_a_cheap_match_for_a_poor_agent_is_no_bargain(selector):
+    observe(selector, "dear", "t", 400, 1_000, cost=1)
+    observe(selector, "cheap", "t", 450, 1_000, cost=0.01)
+    observe(selector, "good", "t", 900, 1_000, cost=0.5)
+    assert advice(selector, "cheaper") == [("good", "t")]
+    assert ("cheap", None) in advice(selector, "retire")
+
+
+@pytest.mark.parametrize("spares", [["spare"], []])
+def test_an_agent_that_fell_today_does_not_lead_on_its_good_hours(clock, spares):
+    selector = Selector(strategy="adaptive", clock=clock)
+    for spare in spares:
+        selector.add_agent(spare)
+        for success in [True, True, False] * 60:
+            selector.observe(spare, "t", success)
+    observe(selector, "fallen", "t", 1_000, 1_016)
+    assert advice(selector, "worse") == [("fallen", "t")]
+    assert advice(selector, "retire") == []
+    assert [route.leader.agent for route in build(selector).routing if route.leader] == spares
+
+
 def test_a_decline_in_one_task_type_is_named(selector):
     for days_ago, successes in ((9, 48), (0, 20)):
         observe(selector, "a", "big", 900, 1_000, days_ago)

@@ -8,7 +8,7 @@ from draftpick.report.comparison import LEAST_OUTCOMES
 from draftpick.report.counts import iso_day, mean_of, tasks_of
 from draftpick.report.declines import Decline
 from draftpick.report.intervals import Z, ratio, wilson, z_for
-from draftpick.report.routes import LEAST_FOR_LEADER, LEAST_FOR_TYPE, Standings
+from draftpick.report.routes import EQUAL_WITHIN, LEAST_FOR_LEADER, LEAST_FOR_TYPE, Standings
 from draftpick.report.rows import ExperimentResult, Recommendation, Route
 from draftpick.report.words import amount, percent, points, shortened, with_span
 from draftpick.text import counted
@@ -16,7 +16,6 @@ from draftpick.text import counted
 RECENT_DAYS = 7
 LEAST_TASKS = 20
 RETIRING_GAP = 0.10  # below what the leaders achieve on the same task types
-EQUAL_WITHIN = 0.05
 LEAST_SAVING = 0.25
 TOLERATED_UNANSWERED = 0.05
 TOLERATED_LOSS = 0.03  # of recent success, to agents known to be worse
@@ -128,7 +127,7 @@ def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Rec
     tasks, won = counts.by_agent(standings.tasks * running), counts.by_agent(standings.successes * running)
     expected = ratio(counts.by_agent(standings.tasks * running * bar), tasks, 0.0)
     shines = (standings.tasks >= LEAST_FOR_LEADER) & (standings.successes >= bar * standings.tasks)
-    has_a_niche = counts.by_agent(running & (shines | (standings.assured > bar - EQUAL_WITHIN))) > 0
+    has_a_niche = counts.by_agent(running & (shines | standings.is_near_top)) > 0
     _, at_best = wilson(won, tasks, z_for(int((tasks >= LEAST_TASKS).sum())))
     is_weak = (tasks >= LEAST_TASKS) & ~has_a_niche & (at_best < expected - RETIRING_GAP)
     is_weak[[decline.agent for decline in declines]] = False
@@ -157,6 +156,7 @@ def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:
     cost_doubt = np.exp(Z * np.sqrt(1 / priced + 1 / priced[dearest]))
     is_bargain = (
         is_known
+        & standings.is_near_top  # The dearest may itself be poor, and then matching it is no merit.
         & (shortfall < EQUAL_WITHIN)
         & ~(quality < quality[dearest] - EQUAL_WITHIN)
         & (cost * np.maximum(cost_doubt, 1 / (1 - LEAST_SAVING)) < cost[dearest])

@@ -52,8 +52,9 @@ def build(selector: Selector) -> Report:
     experiments = experiment_results(
         selector, int(counts.days["day"].max(initial=0)) + 1 - advice.RECENT_DAYS
     )
-    declines = find_declines(counts, selector.changes)
-    fits, current = fit_each_strength(counts), current_sums(counts, declines)
+    changes = selector.changes
+    declines = find_declines(counts, changes)
+    fits, current = fit_each_strength(counts), current_sums(counts, declines, changes)
     likeliest = max(fits, key=lambda fit: fit.evidence)
     standings = Standings(counts, current, fit_prior(counts, current, likeliest.strength))
     routes = standings.routes()

@@ -54,13 +54,17 @@ def _detected(counts: Counts, changes: Iterable[Change]) -> Iterator[Decline]:
             yield Decline(agents[agent], task_types[task_type], day, change.before, change.after, None)
 
 
-def current_sums(counts: Counts, declines: list[Decline]) -> Array:
-    """Each pair's sums, without the days before a decline."""
+def current_sums(counts: Counts, declines: list[Decline], changes: Iterable[Change]) -> Array:
+    """Each pair's sums, without the days before a decline.
+
+    The day of a detected fall goes too: its sums may be mostly of the good hours before it.
+    """
     if not declines:
         return counts.pairs
     of_agent, of_pair = np.zeros(len(counts.agents), np.int64), np.zeros(len(counts.pairs), np.int64)
     keys = counts.task_type * len(counts.agents) + counts.agent
-    for agent, task_type, day, *_ in declines:
+    after_falls = (fall._replace(day=fall.day + 1) for fall in _detected(counts, changes))
+    for agent, task_type, day, *_ in sorted(chain(declines, after_falls), key=lambda each: each.day):
         if task_type is None:
             of_agent[agent] = day
         else:

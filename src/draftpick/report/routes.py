@@ -9,6 +9,7 @@ from draftpick.report.rows import Contender, Route, Verdict
 
 LEAST_FOR_TYPE = 30
 LEAST_FOR_LEADER = 10
+EQUAL_WITHIN = 0.05
 
 
 class Standings:
@@ -27,6 +28,7 @@ class Standings:
         self.leaders = counts.first_of_each_type(np.where(self.is_running, self.assured, -np.inf))
         self.leader = self.leaders[counts.task_type]  # of each pair; -1 where its type has none
         self.is_rival = self.is_running & (np.arange(len(sums)) != self.leader)
+        self.is_near_top = self.assured > self.assured[self.leader] - EQUAL_WITHIN
         # The standard errors by which each pair trails its leader.
         self.behind = (self.rate[self.leader] - self.rate) / np.sqrt(
             self.variance[self.leader] + self.variance
