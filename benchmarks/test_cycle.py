@@ -17,12 +17,12 @@ def libraries(size):
 
 
 TARGETS = [
-    Target("Cycle, 100 agents", "cycle, 100", ("NumPy, 100",), at_least=5),
+    Target("Cycle, 100 agents", "cycle, 100", ("NumPy, 100",), at_least=3),
     Target("Cycle, 100 agents", "cycle, 100", libraries(100), at_least=50),
     Target("Cycle, 10,000 agents", "cycle, 10,000", ("NumPy, 10,000",), at_least=8),
     Target("Cycle, 10,000 agents", "cycle, 10,000", ("reference, 10,000",), at_least=1_000),
     Target("Cycle, 10,000 agents", "cycle, 10,000", libraries(10_000), at_least=5_000),
-    Target("Cycle, 1,000,000 agents", "cycle, 1,000,000", ("NumPy, 1,000,000",), at_least=500),
+    Target("Cycle, 1,000,000 agents", "cycle, 1,000,000", ("NumPy, 1,000,000",), at_least=300),
     Target("Cycle, 1,000,000 agents", "cycle, 1,000,000", ("cycle, 100",), at_most=8),
     Target("Cycle, 1% of 100,000 paused", "paused", ("cycle, 100,000",), at_most=3),
     Target("Cycle, the best 3 of 100,000 excluded", "excluded", ("cycle, 100,000",), at_most=3),

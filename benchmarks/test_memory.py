@@ -1,47 +1,51 @@
-"""Resident memory, measured in a new process for each figure. Linux only."""
+"""Memory as tracemalloc counts it: all that the engine has allocated, with the room it keeps to grow."""
 
-import subprocess
-import sys
+import tracemalloc
 
 import pytest
 
 from benchmarks.ratios import Target
+from draftpick import Selector
 
 TARGETS = [
-    Target("Memory for each active pair, 200,000 agents, 1 type", "one type", at_most=300, unit="bytes"),
-    Target("Memory for each active pair, 25,000 agents, 8 types", "eight types", at_most=300, unit="bytes"),
-    Target("Memory for 1,000 pairs never tried", "never tried", unit="bytes"),
+    Target("Memory for each active pair, 100,000 agents, 1 type", "1 type", at_most=300, unit="bytes"),
+    Target("Memory for each active pair, 12,500 agents, 8 types", "8 types", at_most=300, unit="bytes"),
+    Target("Memory for a task type of one try among 1,000,000 agents", "never tried", unit="bytes"),
     Target("Memory gained over 10 million cycles", "growth", at_most=0, unit="bytes"),
 ]
 
-PRELUDE = """
-import mmap
-from draftpick import Selector
 
-def resident():
-    with open("/proc/self/statm") as pages:
-        return int(pages.read().split()[1]) * mmap.PAGESIZE
-
-def cycle(task_type, count):
-    for i in range(count):
-        selector.record(selector.select(task_type=task_type), i % 3 > 0, duration=1.0, quality=0.5, cost=0.1)
-
-selector = Selector([f"agent-{{i}}" for i in range({agents})], clock=lambda: 1.7e9)
-cycle("warm-up", 100)
-resident()
-before = resident()
-"""
-
-CASES = {
-    "one type": (200_000, "cycle('x', 800_000)", 200_000),
-    "eight types": (25_000, "for kind in 'abcdefgh': cycle(kind, 100_000)", 200_000),
-    "never tried": (1_000_000, "for kind in range(1000): cycle(str(kind), 1)", 1_000_000),
-    "growth": (100, "cycle('warm-up', 10_000_000)", 1),
-}
+def warmed(agents):
+    selector = Selector([f"agent-{i}" for i in range(agents)], clock=lambda: 1.7e9)
+    cycle(selector, ["warm-up"], 1000)
+    return selector
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_memory(figures, name):
-    agents, work, units = CASES[name]
-    program = f"{PRELUDE.format(agents=agents)}{work}\nprint(resident() - before)"
-    figures[name] = int(subprocess.check_output([sys.executable, "-c", program])) / units
+def cycle(selector, task_types, count):
+    for task_type in task_types:
+        for i in range(count):
+            pick = selector.select(task_type=task_type)
+            selector.record(pick, i % 3 > 0, duration=1.0, quality=0.5, cost=0.1)
+
+
+def kept_by(work, *arguments):
+    tracemalloc.start()
+    try:
+        work(*arguments)
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("name", "task_types"), [("1 type", "a"), ("8 types", "abcdefgh")])
+def test_active_pairs(figures, name, task_types):
+    agents = 100_000 // len(task_types)
+    figures[name] = kept_by(cycle, warmed(agents), task_types, 4 * agents) / 100_000
+
+
+def test_pairs_never_tried(figures):
+    figures["never tried"] = kept_by(cycle, warmed(1_000_000), list(map(str, range(1000))), 1) / 1000
+
+
+def test_growth(figures):
+    figures["growth"] = kept_by(cycle, warmed(100), ["warm-up"], 10_000_000)

@@ -23,6 +23,9 @@ cdef struct History:
     Older* older      # or NULL
 
 
+cdef Summary NOTHING  # all zeros
+
+
 cdef inline void start_day(Day* sums, int32_t day) noexcept:
     memset(sums, 0, sizeof(Day))
     sums.day = day
@@ -102,16 +105,20 @@ cdef void sum_older(Older* older, const Calendar* calendar) noexcept:
 
 cdef inline void summarize(History* history, const Calendar* calendar, Summary* summary) noexcept:
     """The history as of today. Equal histories give equal bits, however they came about."""
-    cdef Older* older = history.older
-    memset(summary, 0, sizeof(Summary))
-    if older != NULL:
-        if older.as_of != calendar.today:
-            sum_older(older, calendar)
-        # Field by field, so that the compiler can drop those that the caller never reads.
-        add_sums(&summary.total, &older.summary.total)
-        summary.decayed_attempts = older.summary.decayed_attempts
-        summary.decayed_successes = older.summary.decayed_successes
-        summary.decayed_unanswered = older.summary.decayed_unanswered
-        summary.decayed_shortfall = older.summary.decayed_shortfall
+    cdef const Summary* older = &NOTHING
+    if history.older != NULL:
+        if history.older.as_of != calendar.today:
+            sum_older(history.older, calendar)
+        older = &history.older.summary
+    # Field by field, not as a block, so that the compiler drops those that the caller never reads.
+    summary.agent, summary.task_type, summary.total.day, summary.in_flight = 0, 0, 0, 0
+    summary.last_updated = summary.discounted_attempts = summary.discounted_successes = 0
+    summary.total.unanswered, summary.total.shortfall = older.total.unanswered, older.total.shortfall
+    summary.total.attempts, summary.total.successes = older.total.attempts, older.total.successes
+    summary.total.duration, summary.total.duration_count = older.total.duration, older.total.duration_count
+    summary.total.quality, summary.total.quality_count = older.total.quality, older.total.quality_count
+    summary.total.cost, summary.total.cost_count = older.total.cost, older.total.cost_count
+    summary.decayed_attempts, summary.decayed_successes = older.decayed_attempts, older.decayed_successes
+    summary.decayed_unanswered, summary.decayed_shortfall = older.decayed_unanswered, older.decayed_shortfall
     if history.newest.day >= calendar.horizon:
         add_day(summary, &history.newest, weight_of(calendar, history.newest.day))

@@ -106,13 +106,11 @@ cdef class Ledger:
 
     cdef inline void summarize(self, int32_t pair, Summary* summary) noexcept:
         """NOBODY stands for a pair that was never tried."""
-        if pair == NOBODY:
-            memset(summary, 0, sizeof(Summary))
-        else:
-            summarize(&self.statistics.pairs[pair].history, &self.calendar, summary)
-            summary.in_flight = self.statistics.pairs[pair].in_flight
-            if self.drift.mark_count and self.drift.is_on:
-                summary.discounted_attempts, summary.discounted_successes = self.discounts(pair)
+        cdef Pair* entry = &NEVER_TRIED if pair == NOBODY else self.statistics.pairs + pair
+        summarize(&entry.history, &self.calendar, summary)
+        summary.in_flight = entry.in_flight
+        if self.drift.mark_count and self.drift.is_on and pair != NOBODY:
+            summary.discounted_attempts, summary.discounted_successes = self.discounts(pair)
 
     cdef (double, double) discounts(self, int32_t pair) noexcept:
         # Not from the caller's summary: unless its address escapes, only the fields in use are computed.

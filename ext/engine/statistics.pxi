@@ -10,6 +10,10 @@ cdef struct Pair:
     History history
 
 
+cdef Pair NEVER_TRIED
+start_history(&NEVER_TRIED.history)
+
+
 @cython.no_gc
 cdef class Totals:
     """The history of a task type or an experiment's variant, over all agents."""

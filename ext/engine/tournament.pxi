@@ -61,6 +61,10 @@ cdef inline Climber climbed(const Line* lines, Climber ours, Match other, double
     return winner
 
 
+cdef inline Climber first_round(const Line* lines, size_t slot, double boost) noexcept nogil:
+    return climbed(lines, climber_of(lines, unopposed(slot), boost), unopposed(slot ^ 1), boost)
+
+
 cdef inline double unless_positive(double number) noexcept nogil:
     """NaN for a positive number."""
     cdef uint64_t bits
@@ -114,7 +118,9 @@ cdef class Tournament:
     @cython.final
     cdef void play_all(self, double boost) noexcept:
         cdef size_t node
-        for node in range(self.width - 1, 0, -1):
+        for node in range(self.width - 1, self.width // 2 - 1, -1):  # The first round is half the matches.
+            self.matches[node] = first_round(self.lines, 2 * node - self.width, boost).match
+        for node in range(self.width // 2 - 1, 0, -1):
             self.play(node, boost)
 
     @cython.final
@@ -124,8 +130,7 @@ cdef class Tournament:
         cdef Match* matches = self.matches
         cdef size_t node = (self.width + slot) // 2
         cdef size_t former_winner
-        cdef Climber best = climber_of(lines, unopposed(slot), boost)
-        best = climbed(lines, best, unopposed(slot ^ 1), boost)
+        cdef Climber best = first_round(lines, slot, boost)
         while node > 1:
             former_winner, matches[node] = matches[node].winner, best.match
             if former_winner != slot and (
