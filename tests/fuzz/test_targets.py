@@ -1,0 +1,23 @@
+"""The fuzzer's targets on seeded mutations. Each `check` asserts, and says whether its input was taken."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from tests.fuzz import blobs, columns, ids, texts
+
+
+def mutated(seed, dice):
+    content = bytearray(seed)
+    for _ in range(dice.randint(1, 3)):
+        at = dice.randrange(len(content) + 1)
+        content[at : at + dice.choice([0, 1, 1, 1, 4])] = dice.randbytes(dice.choice([0, 1, 1, 1, 4]))
+    return bytes(content)
+
+
+@pytest.mark.parametrize("target", [blobs, columns, ids, texts], ids=lambda target: target.__name__)
+def test_mutated_input_is_refused_or_handled(target):
+    dice, seeds = random.Random(0), target.seeds()
+    taken = Counter(target.check(mutated(dice.choice(seeds), dice)) for _ in range(500))
+    assert min(taken[True], taken[False]) >= 10
