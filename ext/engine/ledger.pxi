@@ -35,6 +35,7 @@ cdef class Ledger:
     cdef Drift drift
     cdef int64_t answer_count  # outcomes and unanswered picks that were ever added
     cdef dict writers
+    cdef list awaited          # a heap of (time, writer's id); none of its picks in flight is older
     cdef size_t open_count
     cdef dict notes            # topic -> key -> bytes or float, for the layers above
     cdef dict last_changes     # agent -> change_count at its last outcome or note, in order; None if unread
@@ -53,7 +54,7 @@ cdef class Ledger:
         self.pool, self.statistics = Pool(config), Statistics()
         self.drift = Drift(self.statistics, self.pool, config)
         self.drift.calendar = &self.calendar
-        self.writers, self.notes, self.watchers = {}, {}, []
+        self.writers, self.awaited, self.notes, self.watchers = {}, [], {}, []
         self.touched = NOBODY
         self.retention_days = config.retention_days
         self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
@@ -184,8 +185,19 @@ cdef class Ledger:
         writer.append(pick)
         self.open_count += 1
         if pick.state == IN_FLIGHT:
-            self.due = min(self.due, pick.time + self.pick_timeout)
+            if not writer.is_awaited:
+                self.await_writer(writer, pick.time)
             self.count_in_flight(pick.pair, 1)
+        return 0
+
+    cdef int await_writer(self, Writer writer, double time) except -1:
+        cdef int was_on = hold_collector()
+        try:
+            heappush(self.awaited, (time, writer.id))
+        finally:
+            release_collector(was_on)
+        writer.is_awaited = True
+        self.due = min(self.due, time + self.pick_timeout)
         return 0
 
     cdef inline int count_in_flight(self, int32_t pair, int32_t change) except -1:
@@ -304,19 +316,29 @@ cdef class Ledger:
         return 0
 
     cdef int time_out(self, double now) except -1:
-        cdef Writer writer
+        cdef double deadline
+        while self.awaited:
+            deadline = <double>self.awaited[0][0] + self.pick_timeout
+            if now <= deadline:
+                self.due = min(self.due, deadline)
+                break
+            writer = self.writers.get(heappop(self.awaited)[1])
+            if writer is not None:
+                self.time_out_writer(<Writer>writer, now)
+        return 0
+
+    cdef int time_out_writer(self, Writer writer, double now) except -1:
         cdef OpenPick* pick
-        for writer in self.writers.values():
-            while writer.overdue < writer.count:
-                pick = writer.picks + writer.overdue
-                if pick.state == IN_FLIGHT:
-                    if now <= pick.time + self.pick_timeout:
-                        self.due = min(self.due, pick.time + self.pick_timeout)
-                        break
-                    self.count_unanswered(pick, 1)
-                    self.count_in_flight(pick.pair, -1)
-                    pick.state = UNANSWERED
-                writer.overdue += 1
+        writer.is_awaited = False
+        while writer.overdue < writer.count:
+            pick = writer.picks + writer.overdue
+            if pick.state == IN_FLIGHT:
+                if now <= pick.time + self.pick_timeout:
+                    return self.await_writer(writer, pick.time)
+                self.count_unanswered(pick, 1)
+                self.count_in_flight(pick.pair, -1)
+                pick.state = UNANSWERED
+            writer.overdue += 1
         return 0
 
     cdef int forget_picks(self, double oldest) except -1:

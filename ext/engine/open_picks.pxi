@@ -27,6 +27,7 @@ cdef class Writer:
     cdef size_t count, capacity
     cdef size_t holes            # SETTLED entries; the last entry is never one
     cdef size_t overdue          # no pick before this index is IN_FLIGHT
+    cdef bint is_awaited         # it has an entry in the ledger's heap
     cdef uint64_t last_serial
     cdef set settled_early       # serials past last_serial: the outcome overtook its pick
     cdef uint64_t last_batch[2]  # journalled, and written through

@@ -3,6 +3,7 @@
 import enum
 import gc
 import pickle
+import random
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -228,3 +229,13 @@ def test_agents_that_came_and_went_are_forgotten(traced, clock):
     assert max(sizes[20:]) < 1.5 * max(sizes[:20])
     assert ranking(selector, "y")["steady"]["attempts"] == 2
     assert len(selector.open_picks()) == 14 * 5
+
+
+def test_the_pool_keeps_its_order_as_agents_leave_from_either_end_or_the_middle():
+    dice, pool = random.Random(0), [str(number) for number in range(20)]
+    selector = Selector(pool)
+    for number in range(20, 500):
+        selector.remove_agent(pool.pop(dice.choice([0, -1, dice.randrange(len(pool))])))
+        pool.append(str(number))
+        selector.add_agent(pool[-1])
+        assert selector.agents == tuple(pool)

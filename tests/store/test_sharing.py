@@ -279,3 +279,17 @@ class TestOpening:
             cycle(selector)
         assert not (tmp_path / "state/state").exists()
         assert (tmp_path / "state/performance-stats.json").exists()
+
+
+def test_picks_of_many_writers_each_time_out_at_their_own_moment(folder):
+    ages = [30, 10, 50, 20, 40]
+    for age in ages:
+        with Selector.open(folder, AGENTS, clock=Clock(START - age)) as writer:
+            writer.select(task_type="work")
+    clock = Clock()
+    with Selector.open(folder, clock=clock) as follower:
+        for lost, age in enumerate(sorted(ages, reverse=True)):
+            clock.now = START - age + follower.config.pick_timeout
+            assert total(follower, "unanswered") == lost
+            clock.now += 1
+            assert total(follower, "unanswered") == lost + 1
