@@ -130,8 +130,10 @@ cdef class Events(Output):
         return self.put(membership)
 
     def join(self, names, bint supplied=True):
-        for name in names:
+        cdef size_t i
+        for i, name in enumerate(names):
             self.member(name, PRESENT | SUPPLIED * supplied)
+            heed_ctrl_c(i)
 
     def leave(self, str name not None):
         self.member(name, 0)
@@ -149,6 +151,7 @@ cdef class Events(Output):
             memcpy(&row, <const char*>rows + i * sizeof(DayRow), sizeof(DayRow))
             with cython.boundscheck(True):
                 self.day(agents[row.agent], task_types[row.task_type], &row.sums, row.last_updated)
+            heed_ctrl_c(i)
 
     def note(self, str topic not None, str key not None, bytes value):
         """Sets a value, or deletes it with None. The last in the log wins."""

@@ -65,7 +65,12 @@ cdef class Engine(Deferrer):
     @cython.critical_section
     def _not_supplied(self, names):
         """Those of the names whose joining would change the pool."""
-        cdef list distinct = list({name: None for name in names}), missing = []
+        cdef dict distinct = {}
+        cdef list missing = []
+        cdef size_t i
+        for i, name in enumerate(names):
+            distinct[name] = None
+            heed_ctrl_c(i)
         cdef Pool pool = self.tick().ledger.pool
         cdef int32_t agent
         for name in distinct:

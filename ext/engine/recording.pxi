@@ -107,6 +107,7 @@ cdef class Recorder(Core):
                 check_outcome(parsed + i, success, duration, quality, cost)
             if type(checked[i]) is not Pick:
                 checked[i] = as_pick(checked[i])
+            heed_ctrl_c(i)
         self.begin_change()
         for i in range(len(rows)):
             self.check_pick(<Pick>checked[i])

@@ -22,3 +22,8 @@ cdef extern from *:
     double system_time()
     int hold_collector()
     void release_collector(int was_on)
+
+
+cdef inline int heed_ctrl_c(size_t step) except -1:
+    """For a long loop that may stop at any step. A signal's handler is Python code."""
+    return PyErr_CheckSignals() if step % 4096 == 4095 else 0

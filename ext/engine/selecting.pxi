@@ -48,8 +48,10 @@ cdef class Picker(Recorder):
                 picks[i] = self.checked_task_type(picks[i])
                 if not self.state.ledger.statistics.knows(picks[i]):
                     new_types.add(picks[i])
-        if new_types:
-            self.check_room_for_types(len(new_types))
+                    self.check_room_for_types(len(new_types))
+            heed_ctrl_c(i)
+        if self.state.ledger.open_count + len(picks) > MAX_OPEN_PICKS:
+            room_for(self.tick().ledger.open_count + len(picks), MAX_OPEN_PICKS, "open picks")
         if picks:
             self.ready(None)
         try:
@@ -59,8 +61,7 @@ cdef class Picker(Recorder):
                 else:
                     picks[i] = self.pick(self.state.strategy, None, None, <str>picks[i], None, None)
                 made += 1
-                if made % 4096 == 0:
-                    PyErr_CheckSignals()
+                heed_ctrl_c(i)
         except BaseException:
             self.withdraw(picks[:made])
             raise

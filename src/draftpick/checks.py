@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any, SupportsFloat, SupportsIndex
 
 from draftpick import limits
@@ -169,13 +170,18 @@ def room_for(count: int, most: int, what: str) -> None:
 
 def listed(values: object, what: str) -> list[Any]:
     """A new list, from any iterable, array or Arrow column."""
-    if type(values) is list:
-        return values.copy()
-    if hasattr(values, "to_pylist"):
-        return list(values.to_pylist())
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise InvalidValue(f"{what} must be a list, not {shown(values)}")
-    return list(values.tolist() if hasattr(values, "tolist") else values)
+    most = limits.MAX_LIST_LENGTH
+    if operator.length_hint(values) <= most:
+        if type(values) is list:
+            return values.copy()
+        if hasattr(values, "to_pylist"):
+            return list(values.to_pylist())
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+            raise InvalidValue(f"{what} must be a list, not {shown(values)}")
+        items = list(islice(values.tolist() if hasattr(values, "tolist") else values, most + 1))
+        if len(items) <= most:
+            return items
+    raise InvalidValue(f"{what} has more items than the limit of {most:,} for one call")
 
 
 def outcome_rows(outcomes: object, pick_count: int) -> list[Any]:

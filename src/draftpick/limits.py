@@ -6,6 +6,7 @@ MAX_AGENTS: Final = 10_000_000
 MAX_TASK_TYPES: Final = 100_000
 MAX_NAME_LENGTH: Final = 512  # characters in the name of an agent or a task type
 MAX_OPEN_PICKS: Final = 100_000_000
+MAX_LIST_LENGTH: Final = MAX_AGENTS  # agents, task types, picks or outcomes given to one call as a list
 # Labels in one store, numbered in 16 bits. An experiment takes 32 for each variant and set of weights.
 MAX_VARIANTS: Final = 65_535
 MAX_EXPERIMENT_VARIANTS: Final = 16

@@ -8,6 +8,8 @@ from draftpick.reasons import Ranked
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_PIECE_ROWS = 1 << 16  # Between pieces Python notices Ctrl-C.
+
 
 class Ingested(NamedTuple):
     """The rows that were taken, and those left out for being past retention."""
@@ -30,4 +32,8 @@ def ranking_table(rows: Sequence[Ranked]) -> "pa.Table":
 
     text, number, count = pa.string(), pa.float64(), pa.int64()
     schema = pa.schema(zip(Ranked._fields, (text, number, number, number, count, count, text), strict=True))
-    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()
+    pieces = [
+        pa.table(list(zip(*rows[start : start + _PIECE_ROWS], strict=True)), schema=schema)
+        for start in range(0, len(rows), _PIECE_ROWS)
+    ]
+    return pa.concat_tables(pieces) if pieces else schema.empty_table()
