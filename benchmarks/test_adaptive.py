@@ -11,19 +11,24 @@ from draftpick import Selector
 
 SIZES = (100, 100_000)
 TASK_TYPES = [f"type-{i}" for i in range(8)]
-CYCLES = 50_000
+CYCLES = 20_000
 WARMING_TRIES = 3  # for each pair, so that uct is past its forced picks
 
+CASES = {f"{size:,} agents": (size, False) for size in SIZES}
+# The worst case: with no leader, nearly every pick goes to an agent that is not in the cache.
+CASES["100,000 agents, all alike"] = (100_000, True)
+
 TARGETS = [
-    Target(f"Adaptive cycle, {size:,} agents", f"adaptive, {size:,}", (f"uct, {size:,}",), at_most=5)
-    for size in SIZES
+    Target(f"Adaptive cycle, {case}", f"adaptive, {case}", (f"uct, {case}",), at_most=5) for case in CASES
 ]
 
 
-def warmed(size, strategy):
+def warmed(size, are_alike, strategy):
     """A selector with history for every pair, and the true rates by task type and agent."""
     chance, names = np.random.default_rng(0), [f"agent-{i}" for i in range(size)]
     rates = chance.uniform(0.3, 0.7, size) + chance.uniform(-0.2, 0.2, (len(TASK_TYPES), size))
+    if are_alike:
+        rates[:] = 0.6
     selector = Selector(names, strategy=strategy)
     for task_type, row in zip(TASK_TYPES, rates, strict=True):
         success = (chance.random((WARMING_TRIES, size)) < row).ravel()
@@ -37,9 +42,9 @@ def warmed(size, strategy):
 
 
 @pytest.mark.parametrize("strategy", ["adaptive", "uct"])
-@pytest.mark.parametrize("size", SIZES)
-def test_cycle(measure, size, strategy):
-    selector, rates = warmed(size, strategy)
+@pytest.mark.parametrize("case", CASES)
+def test_cycle(measure, case, strategy):
+    selector, rates = warmed(*CASES[case], strategy)
     chance = random.Random(0)
 
     def new_tasks():
@@ -52,4 +57,4 @@ def test_cycle(measure, size, strategy):
             pick = select(task_type=task_type)
             record(pick, luck < rates[pick.agent][kind])
 
-    measure(f"{strategy}, {size:,}", loop, operations=CYCLES, setup=new_tasks)
+    measure(f"{strategy}, {case}", loop, operations=CYCLES, setup=new_tasks)

@@ -6,6 +6,7 @@ cdef double USUAL_WEIGHT = 0.5     # how many task types "it costs what others d
 cdef double REFIT_GROWTH = 0.25
 
 cdef enum:
+    SHORT_CHAIN = 16
     RETRIAL_PERIOD = 79  # a prime, so that no rhythm in the traffic skips every turn
 
 
@@ -227,7 +228,7 @@ cdef class Adaptive(Scoring):
         if contest.basis != self.fit.number:
             contest.basis, contest.is_current = self.fit.number, False
         while agent != NOBODY and self.records[agent].changed_at > visit.at:
-            pair = ledger.statistics.find(agent, task_type)
+            pair = recent_pair(ledger, agent, task_type)
             if pair != NOBODY:
                 contest.mark(pair)
             elif task_type.lists.admits(ledger.pool, agent):
@@ -253,6 +254,17 @@ cdef class Adaptive(Scoring):
                 return False
             pair = self.ledger.statistics.pairs[pair].sibling
         return True
+
+
+cdef inline int32_t recent_pair(Ledger ledger, int32_t agent, TaskType task_type) noexcept:
+    """`Statistics.find`, for an agent that just changed: its pairs are cached, and the table is not."""
+    cdef const Pair* pairs = ledger.statistics.pairs
+    cdef int32_t pair = ledger.pool.agents[agent].first_pair
+    for _ in range(SHORT_CHAIN):
+        if pair == NOBODY or pairs[pair].task_type == task_type.index:
+            return pair
+        pair = pairs[pair].sibling
+    return ledger.statistics.find(agent, task_type)
 
 
 cdef inline size_t candidate_count(Lists lists, Pool pool) noexcept:
