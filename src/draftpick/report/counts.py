@@ -79,7 +79,12 @@ class Counts:
         return np.bincount(self.agent, values, len(self.agents))
 
     def by_type(self, values: Array) -> Array:
-        return np.bincount(self.task_type, values, len(self.task_types))
+        return np.add.reduceat(values, self._type_starts, dtype=float)
+
+    @cached_property
+    def _type_starts(self) -> Array:
+        """Each task type has at least one pair, and its pairs are together."""
+        return np.searchsorted(self.task_type, np.arange(len(self.task_types)))
 
     def since(self, first_days: Array) -> Array:
         """Each pair's sums from its own first day on."""
@@ -109,7 +114,7 @@ class Counts:
     def first_of_each_type(self, merit: Array) -> Array:
         """Each task type's pair with the most merit, or -1 where none has a finite one."""
         order = np.lexsort((-merit, self.task_type))
-        best = order[np.searchsorted(self.task_type, np.arange(len(self.task_types)))]
+        best = order[self._type_starts]
         return np.where(np.isfinite(merit[best]), best, -1)
 
 
