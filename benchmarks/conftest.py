@@ -24,6 +24,7 @@ def measure(benchmark):
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name != "test_cycle.py")  # the headline first
     for module in dict.fromkeys(item.module for item in items):
         TARGETS.extend(getattr(module, "TARGETS", ()))
 

@@ -25,7 +25,7 @@ class Target:
             return None
         ours = figures[self.ours]
         if not self.baselines:
-            shown, ratio, unit = f"{ours:,.0f} {self.unit} | ", ours, f" {self.unit}"
+            shown, ratio, unit = " | ", ours, f" {self.unit}"
         else:
             best = min(self.baselines, key=figures.__getitem__)
             shown, unit = f"{duration(ours)} | {best}: {duration(figures[best])}", "x"
