@@ -6,10 +6,14 @@ import sys
 from requirements import requirements
 
 
-def install(*wanted):
+def install(*wanted, patience):
     command = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary", ":all:", *wanted]
-    return subprocess.run(command, check=False).returncode == 0
+    try:
+        return subprocess.run(command, check=False, timeout=patience).returncode == 0
+    except subprocess.TimeoutExpired:  # Where a dependency has no wheel, pip may try old releases for ever.
+        return False
 
 
-if not install(*requirements("test")):
-    print("Not available here:", [each for each in requirements("test") if not install(each)])
+if not install(*requirements("test"), patience=600):
+    missing = [each for each in requirements("test") if not install(each, patience=120)]
+    print("Not available here:", missing)
