@@ -5,7 +5,7 @@ import sys
 from contextlib import asynccontextmanager
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from draftpick import Selector
 from draftpick.integrations import mcp
@@ -17,9 +17,9 @@ pytestmark = pytest.mark.anyio
 @asynccontextmanager
 async def command(store, *options):
     arguments = ["-m", "draftpick", "mcp", "--store", str(store), *options]
-    async with Client(
-        StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-    ) as client:
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    # The child needs a real file, which sys.stderr is not under `--capture=sys`.
+    async with Client(stdio_client(server, errlog=sys.__stderr__)) as client:
         yield client
 
 
