@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.conftest import OPTIONAL_PACKAGES
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -34,6 +36,9 @@ def pages_with(find):
 
 def run(*arguments, folder):
     result = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8")
+    missing = re.search(r"No module named '(\w+)'", result.stderr)
+    if missing and missing[1] in OPTIONAL_PACKAGES:
+        pytest.skip(f"needs {missing[1]}")
     assert result.returncode == 0, f"{arguments}\n{result.stderr}"
 
 

@@ -19,7 +19,9 @@ import resource, runpy, sys, types
 from itertools import count, repeat
 from pathlib import Path
 
-resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
+# On top of what is reserved at the start, which is a gigabyte in a free-threaded Python.
+room = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + (380 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 sys.modules["draftpick.limits"] = types.SimpleNamespace(**runpy.run_path({limits!r}) | {lowered!r})
 
