@@ -36,9 +36,9 @@ def pages_with(find):
 
 def run(*arguments, folder):
     result = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8")
-    missing = re.search(r"No module named '(\w+)'", result.stderr)
-    if missing and missing[1] in OPTIONAL_PACKAGES:
-        pytest.skip(f"needs {missing[1]}")
+    missing = re.search(r"No module named '(\w+)'|draftpick\[(re2)\]", result.stderr)
+    if missing and (package := missing[1] or missing[2]) in OPTIONAL_PACKAGES:
+        pytest.skip(f"needs {package}")
     assert result.returncode == 0, f"{arguments}\n{result.stderr}"
 
 
