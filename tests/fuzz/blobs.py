@@ -11,8 +11,8 @@ from draftpick import Config, NoAgentAvailable, Selector, StoreError
 from draftpick._core.engine import STRATEGIES, fold
 from tests.clock import Clock
 from tests.store.helpers import START, whole_log
-from tests.store.make_format_1 import FIXTURE
 
+FIXTURE = Path(__file__).parents[1] / "store" / "format_1" / "first.sqlite"
 CONFIG = Config(drift_detection=True, max_in_flight=4, time_weight=0.01, quality_weight=0.5)
 
 

@@ -1,3 +1,5 @@
+"""The first store that was kept of format 1. It has an event of every kind, so it seeds the fuzzer too."""
+
 import math
 import shutil
 from pathlib import Path
@@ -14,7 +16,7 @@ from tests.store.helpers import DAY, START, Clock, rows
 def selector(folder):
     """On a store of format 1, with ann's day in its snapshot and bob's in its log."""
     folder.mkdir()
-    shutil.copyfile(Path(__file__).with_name("format_1.sqlite"), folder / "store.sqlite")
+    shutil.copyfile(Path(__file__).with_name("first.sqlite"), folder / "store.sqlite")
     with Selector.open(folder, clock=Clock()) as selector:
         yield selector
 
