@@ -9,6 +9,7 @@ from draftpick import checks, limits
 from draftpick._core.engine import Events, holding
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
+from draftpick.store.gitignore import ignore_in_git
 from draftpick.store.interface import Header, Store
 from draftpick.store.keeper import Keeper
 from draftpick.store.lifetime import no_forking
@@ -108,7 +109,10 @@ def _join(
     folder = local_folder(location).absolute()
     with suppress(OSError):  # A store on a server works without local files, and warns of each.
         make_folder(folder)
-    trail = Trail(folder, max(selector.config.retention_days, header.retention_days))
+    ignore_in_git(folder)
+    retention_days = max(selector.config.retention_days, header.retention_days)
+    trail = Trail(folder, retention_days, log_task_text=config.log_task_text)
+    trail.expire_if_due(selector._now())
     keeper = Keeper(
         selector, selector.config, store, file, trail, flush_interval=flush_interval, is_seeded=is_seeded
     )

@@ -60,6 +60,8 @@ def test_an_experiment_from_the_command_line(run):
 
 
 def test_explain_shows_the_decision_as_it_was(run):
+    run("init")
+    Path(".aiwg/agent-selection/config.yaml").write_text("performance_tracking: {log_task_text: true}")
     pick = select(run, "--agents a,[red]b", text="Fix \x1b[31m<b>")
     assert "in flight" in run("explain", pick["id"]).stdout
     run("record --failure --duration 42", pick["id"])

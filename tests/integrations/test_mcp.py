@@ -52,6 +52,7 @@ async def test_the_command_serves_the_whole_loop_and_a_pick_outlives_it(tmp_path
         assert await call(client, "record", pick_id=late["id"], success=False) == {"recorded": True}
     with Selector.open(tmp_path) as selector:
         assert tally(selector) == {"fine": (fine["successes"], 1), "poor": (0, poor["failures"])}
+    assert [path.name for path in tmp_path.iterdir() if b"unit tests" in path.read_bytes()] == []
 
 
 async def test_concurrent_picks_are_spread_and_can_be_cancelled():

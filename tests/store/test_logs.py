@@ -6,6 +6,8 @@ from draftpick import Config, Selector
 from draftpick.store import find_pick, logs, trail
 from tests.store.helpers import AGENTS, DAY, Child, Clock, cycle, eventually, files_limited_to, needs_fork
 
+WITH_TEXT = Config(log_task_text=True)
+
 
 def lines(folder, pattern="selection-log*.jsonl"):
     return [
@@ -14,7 +16,7 @@ def lines(folder, pattern="selection-log*.jsonl"):
 
 
 def test_a_pick_is_logged_as_its_dict_without_a_call(folder):
-    with Selector.open(folder, AGENTS) as selector:
+    with Selector.open(folder, AGENTS, config=WITH_TEXT) as selector:
         picks = [selector.select('Test "é"\nand more', explain=explain) for explain in (False, True)]
         path = folder / "selection-log.jsonl"
         eventually(lambda: path.exists() and path.read_bytes().count(b"\n") == 2)
@@ -23,7 +25,7 @@ def test_a_pick_is_logged_as_its_dict_without_a_call(folder):
 
 @pytest.mark.parametrize(("text", "excerpt"), [("x" * 201, "x" * 199 + "…"), ("a\udc80b", "a?b")], ids=ascii)
 def test_only_an_excerpt_is_kept_and_never_in_the_store(folder, text, excerpt):
-    with Selector.open(folder, AGENTS) as selector:
+    with Selector.open(folder, AGENTS, config=WITH_TEXT) as selector:
         selector.select(text, task_type="work")
     assert lines(folder)[0]["task"]["description"] == excerpt
     assert b"xxx" not in (folder / "store.sqlite").read_bytes()
@@ -38,7 +40,7 @@ def test_the_logs_can_be_turned_off(folder, options):
 
 def test_a_pick_and_its_outcome_are_found_by_id_after_rotation(location):
     clock = Clock()
-    with Selector.open(location, AGENTS, clock=clock) as selector:
+    with Selector.open(location, AGENTS, config=WITH_TEXT, clock=clock) as selector:
         done, cancelled, waiting = selector.select_many(["work"] * 3)
         selector.select(done.id, task_type="work")
         selector.record(done.id, False, duration=4.0)
@@ -55,7 +57,7 @@ def test_a_pick_and_its_outcome_are_found_by_id_after_rotation(location):
 
 def test_lines_past_retention_are_deleted_within_a_week(folder):
     clock = Clock()
-    with Selector.open(folder, AGENTS, config=Config(retention_days=20), clock=clock) as selector:
+    with Selector.open(folder, AGENTS, config=WITH_TEXT.replace(retention_days=20), clock=clock) as selector:
         for day in range(60):
             selector.select(str(day), task_type="work")
             clock.now += DAY
@@ -66,6 +68,31 @@ def test_lines_past_retention_are_deleted_within_a_week(folder):
     with Selector.open(folder, clock=clock) as selector:
         selector.select(task_type="work")
     assert len(lines(folder)) == 1
+
+
+@pytest.mark.parametrize(
+    ("days", "read_only", "left"),
+    [(89, False, 2), (98, False, 0), (98, True, 2)],
+    ids=["young", "old", "read"],
+)
+def test_opening_expires_the_logs_though_logging_is_off(folder, days, read_only, left):
+    clock = Clock()
+    with Selector.open(folder, AGENTS, clock=clock) as selector:
+        cycle(selector)
+    clock.now += days * DAY
+    with Selector.open(folder, clock=clock, selection_log=False, read_only=read_only):
+        assert len(list(folder.glob("*.jsonl"))) == left
+
+
+@pytest.mark.parametrize("selection_log", [False, True])
+def test_logs_expire_under_a_process_that_stays_open_and_never_picks(folder, selection_log):
+    clock = Clock()
+    with Selector.open(folder, AGENTS, clock=clock) as selector:
+        cycle(selector)
+    with Selector.open(folder, clock=clock, selection_log=selection_log):
+        assert len(list(folder.glob("*.jsonl"))) == 2
+        clock.now += 98 * DAY
+        eventually(lambda: not list(folder.glob("*.jsonl")))
 
 
 def test_the_logs_are_bounded_in_size(folder, monkeypatch):

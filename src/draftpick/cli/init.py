@@ -8,7 +8,7 @@ from draftpick.cli.options import State, with_state
 from draftpick.cli.output import print_json, say
 from draftpick.config import TEMPLATE
 from draftpick.files.atomic import replacing
-from draftpick.store import config_path, set_retention
+from draftpick.store import config_path, ignore_in_git, set_retention
 
 
 @click.command("init")
@@ -31,8 +31,9 @@ def command(state: State, force: bool, retention_days: int | None) -> None:
 
     path = config_path(state.store)
     written = force or not os.path.lexists(path)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    ignore_in_git(path.parent)
     if written:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_text(TEMPLATE, encoding="utf-8")
 

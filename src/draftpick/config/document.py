@@ -23,7 +23,7 @@ SECTIONS = {
         "drift_detection",
         "max_in_flight",
     ),
-    "performance_tracking": ("storage_path", "metrics", "retention_days", "selection_log"),
+    "performance_tracking": ("storage_path", "metrics", "retention_days", "selection_log", "log_task_text"),
     "task_classification": (
         "classification_method",
         "task_types",

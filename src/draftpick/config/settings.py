@@ -13,6 +13,7 @@ from draftpick.config.document import flatten, nest
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, did_you_mean
 from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
+from draftpick.lookalike_urls import resembles_url
 from draftpick.text import shown
 
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
@@ -86,6 +87,7 @@ class Config(Checked):
     )
     retention_days: Days = _DEFAULT_RETENTION
     selection_log: Switch = True
+    log_task_text: Switch = False
     classification_method: Method = "keyword_matching"
     task_types: Sequence[TaskType] = BUILT_IN_TASK_TYPES
     rules: Sequence[Rule] = ()
@@ -98,6 +100,7 @@ class Config(Checked):
     def __post_init__(self) -> None:
         if isinstance(self.task_types, Sequence) and len(self.task_types) > MAX_TASK_TYPES:
             raise ConfigError(f"task_types has more than the limit of {MAX_TASK_TYPES:,} entries")
+        self._refuse_urls()
         super().__post_init__()
         if self.retention_days is _DEFAULT_RETENTION:
             object.__setattr__(self, "retention_days", int(_DEFAULT_RETENTION))
@@ -105,6 +108,11 @@ class Config(Checked):
         if "".join(self.formula.split()) != FORMULA.replace(" ", ""):
             raise ConfigError(f"formula must be {FORMULA!r}, not {shown(self.formula)}")
         self._check_task_types()
+
+    def _refuse_urls(self) -> None:
+        for key in ("storage_path", "embedding_cache"):
+            if (path := getattr(self, key)) is not getattr(Config, key) and resembles_url(str(path)):
+                raise ConfigError(f"{key} must be a path, but looks like a URL")
 
     def _check_task_types(self) -> None:
         places: dict[str, int] = {}

@@ -21,6 +21,7 @@ performance_tracking:
   # storage_path: stats/agents.json  # moves the statistics file out of the store's folder
   # retention_days: 90               # for a new store; an existing one holds its own
   selection_log: true
+  log_task_text: false               # true: the selection log keeps 200 characters of each task
   # The statistics file's optional fields. There are also success_rate, average_cost and last_updated.
   metrics: [attempts, successes, failures, average_completion_time, average_quality_score]
 

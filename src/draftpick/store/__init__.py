@@ -1,5 +1,6 @@
 """Where a selector keeps what it learns. `Selector.open` is the way in; these are for tools around it."""
 
+from draftpick.store.gitignore import ignore_in_git
 from draftpick.store.locations import DEFAULT_LOCATION, config_path, load_config, local_folder, reports_folder
 from draftpick.store.opening import exists, set_retention
 from draftpick.store.trail import find_pick, is_outcome_log
@@ -9,6 +10,7 @@ __all__ = [
     "config_path",
     "exists",
     "find_pick",
+    "ignore_in_git",
     "is_outcome_log",
     "load_config",
     "local_folder",

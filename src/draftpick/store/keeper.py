@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
 from draftpick import checks, limits
@@ -173,6 +173,7 @@ class Keeper:
         if time.monotonic() >= self._persist_at:
             self._persist_at = time.monotonic() + PERSIST_INTERVAL
             self._persist()
+            self._expire_logs()
         self._trail.write_some()
         ended = time.monotonic()
         self._round_at = ended + max(self._tick, ended - began)  # A fold gets at least half the time.
@@ -197,6 +198,12 @@ class Keeper:
             self.replica.store.persist()
         except StoreError as error:
             logger.warning("%s", error)
+
+    def _expire_logs(self) -> None:
+        # A user's clock may raise. Their next call will report that, and it must not end this thread.
+        with suppress(Exception):
+            now = self._engine()._now()
+            self._trail.expire_if_due(now)
 
     def _compact(self) -> None:
         try:

@@ -1,17 +1,17 @@
 """Where a store and its files are."""
 
 import os
-import re
 from pathlib import Path
 from typing import TypeAlias
 
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
+from draftpick.lookalike_urls import SCHEMES, resembles_url
+from draftpick.store.urls import parse_url
 
 Location: TypeAlias = str | os.PathLike[str]
 
 DEFAULT_LOCATION = ".aiwg/agent-selection"
-SCHEMES = ("redis", "rediss", "valkey", "valkeys", "unix")
 
 
 def server_url(location: Location) -> str | None:
@@ -19,14 +19,17 @@ def server_url(location: Location) -> str | None:
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else None
     if not isinstance(text, str) or not text.strip() or "\0" in text:
         raise InvalidValue("a store's location must be a folder or a redis:// URL")
-    match = re.match(r"\s*([A-Za-z][\w+.-]+):[/\\](/?)", text)
-    if match is None:
-        return None
-    if match[1].lower() not in SCHEMES:
-        raise InvalidValue(f"a store is a folder or a redis:// URL; {match[1]}:// is not supported")
-    if not match[2]:
-        raise InvalidValue(f"a store's URL must be a string that starts with {match[1]}://")
-    return text.strip()
+    url = text.strip()
+    scheme, separator, _ = url.partition("://")
+    if separator and scheme.lower() in SCHEMES:
+        parse_url(url)
+        return url
+    if resembles_url(text):
+        raise InvalidValue(
+            "a store's location looks like a URL, but is not a valid one: it must be a string that starts "
+            f"with one of {', '.join(f'{name}://' for name in SCHEMES)}, with no quotes around it"
+        )
+    return None
 
 
 def local_folder(location: Location = DEFAULT_LOCATION) -> Path:

@@ -25,6 +25,9 @@ class Log:
     def __init__(self, folder: Path, name: str) -> None:
         self._path = folder / f"{name}.jsonl"
 
+    def exists(self) -> bool:
+        return self._path.exists() or bool(self._rotated())
+
     def append(self, lines: Sequence[bytes], times: Sequence[float], retention_days: int) -> None:
         """`times` are those of the lines, in order. The lines have no ending."""
         span = _span(retention_days)

@@ -1,6 +1,7 @@
 """Writes a selector's picks and outcomes to the two local logs, and finds them there again."""
 
 import logging
+import math
 import threading
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +17,7 @@ from draftpick.store.private import local_files_lock
 SELECTIONS, OUTCOMES = "selection-log", "outcome-log"
 EXCERPT_LENGTH = 200  # characters of a task's description
 ENTRIES_AT_ONCE = 2_000
+EXPIRY_INTERVAL = 3600  # seconds on the selector's clock
 MOST_ENTRIES_WAITING = 1_000_000  # more than the logs have room for
 
 # The pick, its success (None for a cancel), the time, the duration, the quality and the cost.
@@ -59,16 +61,30 @@ def is_outcome_log(location: Location, path: Path) -> bool:
 class Trail:
     """The engine appends to `entries`. The logs are no part of the store: a failure is only a warning."""
 
-    def __init__(self, folder: Path, retention_days: int) -> None:
+    def __init__(self, folder: Path, retention_days: int, *, log_task_text: bool) -> None:
         self.entries: list[Pick | Settlement] = []
         self.lock = threading.RLock()
         self._folder, self._retention_days = folder, retention_days
         self._selections, self._outcomes = Log(folder, SELECTIONS), Log(folder, OUTCOMES)
-        self._has_expired = self._is_failing = False
+        self._log_task_text, self._is_failing = log_task_text, False
+        self._expire_at = -math.inf
 
     @property
     def is_behind(self) -> bool:
         return len(self.entries) > ENTRIES_AT_ONCE
+
+    def expire_if_due(self, now: float) -> None:
+        """Delete the logs that are past retention, whether or not this process writes any."""
+        with holding(self.lock):
+            if now < self._expire_at:
+                return
+            self._expire_at = now + EXPIRY_INTERVAL
+            try:
+                for log in filter(Log.exists, (self._selections, self._outcomes)):
+                    with local_files_lock(self._folder):
+                        log.expire(now, self._retention_days)
+            except OSError as error:
+                logger.warning("can't delete the old logs in %s: %s", self._folder, error)
 
     def write_all(self) -> None:
         """All that is there now; other threads may go on adding."""
@@ -96,8 +112,8 @@ class Trail:
         for entry in entries:
             if isinstance(entry, Pick):
                 result = selection_result(entry)
-                if description := entry.description:
-                    result["task"]["description"] = _excerpt(description)
+                task = result["task"]
+                task["description"] = _excerpt(task["description"]) if self._log_task_text else ""
                 ids[id(entry)] = result["id"]
                 selections.append(_encode(result))
                 pick_times.append(entry.timestamp)
@@ -117,10 +133,6 @@ class Trail:
                 outcomes.append(_encode(outcome))
                 settle_times.append(time)
         with local_files_lock(self._folder):
-            if not self._has_expired:
-                for log in (self._selections, self._outcomes):
-                    log.expire((pick_times or settle_times)[0], self._retention_days)
-                self._has_expired = True
             self._selections.append(selections, pick_times, self._retention_days)
             self._outcomes.append(outcomes, settle_times, self._retention_days)
 

@@ -1,5 +1,6 @@
 """Takes a store's URL apart, so that its password can be kept out of every message."""
 
+import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -30,8 +31,12 @@ def parse_url(url: str) -> Address:
     prefix = options.pop("prefix", "draftpick")
     options.pop("decode_responses", None)  # A URL shared with other code may ask for text; blobs are bytes.
     passwords = (unquote(parts.password or ""), options.get("password"), options.get("ssl_password"))
+    name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}?{shown}".removesuffix("?")
+    # A mistyped ? or & would put the password in the name, and a closing quote would name another store.
+    if not (plain := unquote(name)).isprintable() or re.search(r"""(?i)password=|["'`<>]$""", plain):
+        raise InvalidValue("the store's URL is malformed; check its ? and &, and look for a stray character")
     return Address(
-        name=f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}?{shown}".removesuffix("?"),
+        name=name,
         prefix=prefix,
         url=f"{parts.scheme.replace('valkey', 'redis')}://{parts.netloc}{parts.path}?{urlencode(options)}",
         passwords=tuple(filter(None, passwords)),
