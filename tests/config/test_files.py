@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -7,11 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from draftpick import Config, ConfigError, TaskType
-from draftpick.config import TEMPLATE
-from draftpick.config.document import SECTIONS
+from draftpick.config.document import TOP, template
+from draftpick.config.settings import SETTINGS
 from draftpick.config.yaml_reader import parse_yaml
 from draftpick.limits import MAX_CONFIG_SIZE
 
+TEMPLATE = template(SETTINGS)
+SECTIONS = {
+    section: [each.name for each in SETTINGS if each.metadata["section"] == section]
+    for section in {each.metadata["section"] for each in SETTINGS} - {TOP}
+}
 EXPECTED = Config(time_weight=0.001, retention_days=30, task_types=[TaskType("ops", ["défaut"])])
 SAMPLES = {
     "yaml": """uct_config:
@@ -72,6 +78,20 @@ def test_the_template_shows_each_setting_in_a_form_that_loads(load):
     for section, keys in SECTIONS.items():
         assert set(document[section]) == set(keys) - {"formula"}
     assert [rule.regex for rule in load(uncommented).rules] == ["", r"QA-\d+", ""]
+
+
+def test_the_manual_lists_each_setting_in_its_section():
+    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text(encoding="utf-8")
+    parts = re.findall(r"(?ms)^## `(\w+)`$(.*?)(?=^## )", page)
+    listed = {section: set(re.findall(r"(?m)^\| `(\w+)` \|", text)) for section, text in parts}
+    assert listed == {section: set(keys) for section, keys in SECTIONS.items()}
+    assert all(f"`{each.name}`" in page for each in SETTINGS)
+
+
+def test_the_template_and_the_docstring_give_each_settings_help():
+    for each in SETTINGS:
+        assert f"\n    {each.name}: {each.metadata['help']}\n" in Config.__doc__
+        assert f"# {each.metadata['help']}\n" in TEMPLATE or each.name == "formula"
 
 
 def test_a_plain_scalar_means_what_its_setting_needs(load):

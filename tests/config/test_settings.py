@@ -81,6 +81,7 @@ def test_a_number_is_held_to_its_range(key):
         ({"formula": "Q + c"}, "formula must be 'Q(agent"),
         ({"storage_path": ""}, "storage_path must be"),
         ({"storage_path": "a\0b"}, "storage_path must be"),
+        ({"storage_path": 10**5000}, "storage_path must be a name or a path, not a huge number"),
         ({"metrics": "attempts"}, "metrics must be a list, not 'attempts'; write ['attempts']"),
         ({"metrics": ["attempts", "sucesses"]}, "did you mean 'successes'?"),
         ({"classification_method": "keywords"}, "did you mean 'keyword_matching'?"),

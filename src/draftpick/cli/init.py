@@ -6,7 +6,8 @@ import click
 
 from draftpick.cli.options import State, with_state
 from draftpick.cli.output import print_json, say
-from draftpick.config import TEMPLATE
+from draftpick.config.document import template
+from draftpick.config.settings import SETTINGS
 from draftpick.files.atomic import replacing
 from draftpick.store import config_path, ignore_in_git, set_retention
 
@@ -35,7 +36,7 @@ def command(state: State, force: bool, retention_days: int | None) -> None:
     ignore_in_git(path.parent)
     if written:
         with replacing(path) as draft:
-            draft.write_text(TEMPLATE, encoding="utf-8")
+            draft.write_text(template(SETTINGS), encoding="utf-8")
 
     if state.as_json:
         print_json({"config": str(path), "written": written})

@@ -3,6 +3,5 @@
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
 from draftpick.config.entries import Rule, TaskType
 from draftpick.config.settings import EVERYONE, FORMULA, Config
-from draftpick.config.template import TEMPLATE
 
-__all__ = ["BUILT_IN_TASK_TYPES", "EVERYONE", "FORMULA", "GENERAL", "TEMPLATE", "Config", "Rule", "TaskType"]
+__all__ = ["BUILT_IN_TASK_TYPES", "EVERYONE", "FORMULA", "GENERAL", "Config", "Rule", "TaskType"]

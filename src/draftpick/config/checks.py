@@ -1,16 +1,19 @@
-"""Checks a frozen dataclass against its annotations, and words the errors.
+"""Check a frozen dataclass against its annotations, and word the errors.
 
 A field is annotated with what it `Must` be, or as a sequence of such values or of checked dataclasses.
+msgspec judges each single value; the walk is ours, since an error names the entry and the nearest key.
 msgspec is imported for the first value that is not a default, since that takes longer than a pick.
 """
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, fields
-from functools import cache
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from draftpick.errors import ConfigError, did_you_mean
+from draftpick.lookalike_urls import resembles_url
 from draftpick.text import shown
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -19,9 +22,14 @@ _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 class Must:
     """What a value must be: in words for the error, and as the constraints of a `msgspec.Meta`."""
 
-    def __init__(self, be: str = "", **constraints: Any) -> None:
-        self.be = be
-        self.constraints = constraints
+    def __init__(self, be: str, *, refuses_urls: bool = False, **constraints: Any) -> None:
+        self.be, self.refuses_urls, self.constraints = be, refuses_urls, constraints
+
+    @cached_property
+    def meta(self) -> object:
+        import msgspec
+
+        return msgspec.Meta(**self.constraints)
 
 
 class Unquoted(str):
@@ -30,14 +38,12 @@ class Unquoted(str):
     __slots__ = ()
 
     def meaning(self) -> object:
-        """The truth value or number that it spells, or else the text."""
+        """Return the truth value or number that it spells, or else the text."""
         if self.lower() in _TRUTH:
             return _TRUTH[self.lower()]
         for number in (int, float):
-            try:
+            with suppress(ValueError):
                 return number(self)
-            except ValueError:
-                continue
         return str(self)
 
 
@@ -76,7 +82,7 @@ class Checked:
         for field in fields(self):
             value = getattr(self, field.name)
             if value is not field.default:
-                object.__setattr__(self, field.name, checked(value, field.type, field.name))
+                object.__setattr__(self, field.name, _checked(value, field.type, field.name))
 
 
 def refuse_unknown(keys: Collection[Any], known: Collection[str], where: str = "") -> None:
@@ -88,42 +94,37 @@ def refuse_unknown(keys: Collection[Any], known: Collection[str], where: str = "
 
 
 def given_in(mapping: object, key: str) -> dict[Any, Any]:
-    """The entries of a mapping that have a value. In a file, an empty one stands for the default."""
+    """Return the entries of a mapping that have a value. In a file, an empty one stands for the default."""
     if not isinstance(mapping, Mapping):
         raise ConfigError(f"{key} must be a mapping of keys to values, not {shown(mapping)}")
     return {name: value for name, value in mapping.items() if value is not None}
 
 
-def checked(value: Any, annotation: Any, key: str) -> Any:
-    """`value` as the immutable form of `annotation`, or a ConfigError that names `key`."""
+def _checked(value: Any, annotation: Any, key: str) -> Any:
+    """Return `value` as the immutable form of `annotation`, or raise a ConfigError that names `key`."""
     if hasattr(value, "tolist"):  # A NumPy scalar or array.
         value = value.tolist()
-    if get_origin(annotation) is Union:
-        return _one_of(value, get_args(annotation), key)
-    if get_origin(annotation) is Sequence:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Union:  # `X | None` or `X | Mapping | None`. None is the default, so it never comes here.
+        is_mapping = isinstance(value, Mapping) and get_origin(parts[1]) is Mapping
+        return _checked(value, parts[1] if is_mapping else parts[0], key)
+    if origin is Mapping:
+        names = (_checked(name, parts[0], f"a key of {key}") for name in value)
+        items = (_checked(item, parts[1], f"{key}[{shown(name)}]") for name, item in value.items())
+        return FrozenMapping(dict(zip(names, items, strict=True)))
+    if origin is Sequence:
         if not isinstance(value, Sequence) or isinstance(value, str | bytes):
             advice = f"; write [{shown(value)}]" if isinstance(value, str) else ""
             raise ConfigError(f"{key} must be a list, not {shown(value)}{advice}")
-        (kind,) = get_args(annotation)
-        return tuple(checked(item, kind, f"{key}[{index}]") for index, item in enumerate(value))
-    if isinstance(annotation, type) and issubclass(annotation, Checked):
-        return value if isinstance(value, annotation) else _entry(value, annotation, key)
-    return _single(value, annotation, key)
-
-
-def _one_of(value: Any, options: tuple[Any, ...], key: str) -> Any:
-    """A value of `X | None`, or of `X | Mapping[K, V] | None`."""
-    if value is None:
-        return None
-    if not (isinstance(value, Mapping) and get_origin(options[1]) is Mapping):
-        return checked(value, options[0], key)
-    keys, values = get_args(options[1])
-    return FrozenMapping(
-        {
-            checked(name, keys, f"a key of {key}"): checked(item, values, f"{key}[{shown(name)}]")
-            for name, item in value.items()
-        }
-    )
+        return tuple(_checked(item, parts[0], f"{key}[{index}]") for index, item in enumerate(value))
+    if origin is Literal:
+        if isinstance(value, str) and value in parts:
+            return str.__str__(value)
+        hint = did_you_mean(value, parts) if isinstance(value, str) else ""
+        raise ConfigError(f"{key} must be one of {', '.join(parts)}, not {shown(value)}{hint}")
+    if origin is Annotated:
+        return _single(value, parts[0], parts[1], key)
+    return value if isinstance(value, annotation) else _entry(value, annotation, key)
 
 
 def _entry(mapping: Any, kind: type[Checked], key: str) -> Checked:
@@ -140,33 +141,19 @@ def _entry(mapping: Any, kind: type[Checked], key: str) -> Checked:
         raise ConfigError(f"{key}: {error}") from None
 
 
-@cache
-def _constrained(annotation: Any) -> Any:
-    from msgspec import Meta
-
-    kind, must = get_args(annotation)
-    return Annotated[kind, Meta(**must.constraints)]
-
-
-def _single(value: Any, annotation: Any, key: str) -> Any:
+def _single(value: Any, kind: Any, must: Must, key: str) -> Any:
     import msgspec
 
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    readings = [str(value), value.meaning()] if isinstance(value, Unquoted) else [value]
-    if isinstance(number := readings[-1], float) and number.is_integer() and get_args(annotation)[0] is int:
-        readings.insert(0, int(number))  # In JSON Schema, 3.0 is an integer.
-    for reading in readings:
-        try:
-            result = msgspec.convert(reading, _constrained(annotation))
-            if isinstance(result, str):
-                result.encode()  # A lone surrogate could never be stored.
-        except (ValueError, OverflowError, msgspec.ValidationError):
-            continue
-        return str.__str__(result) if isinstance(result, str) else result
-    kind, must = get_args(annotation)
-    if get_origin(kind) is Literal:
-        choices = get_args(kind)
-        hint = did_you_mean(value, choices) if isinstance(value, str) else ""
-        raise ConfigError(f"{key} must be one of {', '.join(choices)}, not {shown(value)}{hint}")
-    raise ConfigError(f"{key} must be {must.be}, not {shown(readings[-1])}")
+    if must.refuses_urls and resembles_url(value if isinstance(value, str) else shown(value)):
+        raise ConfigError(f"{key} must be a path, but looks like a URL")  # It may hold a password.
+    meant = value.meaning() if isinstance(value, Unquoted) else value
+    reading = str.__str__(value) if kind is str and isinstance(value, str) else meant
+    if kind is int and isinstance(reading, float) and reading.is_integer():
+        reading = int(reading)  # In JSON Schema, 3.0 is an integer.
+    try:
+        result = msgspec.convert(reading, Annotated[kind, must.meta])
+        return result.encode().decode() if kind is str else result  # A lone surrogate can't be stored.
+    except (ValueError, OverflowError, msgspec.ValidationError):
+        raise ConfigError(f"{key} must be {must.be}, not {shown(meant)}") from None

@@ -1,79 +1,76 @@
-"""Converts between flat settings and the schema's nested shape."""
+"""The schema's nested shape, and the template of it, as they follow from the fields of the settings."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import Field, field, fields
+from typing import Any, TypeVar
 
 from draftpick.config.checks import Checked, given_in, refuse_unknown
 from draftpick.errors import ConfigError, did_you_mean
 from draftpick.text import shown
 
-SECTIONS = {
-    "uct_config": (
-        "enabled",
-        "exploration_constant",
-        "minimum_attempts",
-        "neutral_prior",
-        "decay_factor",
-        "formula",
-        "pick_timeout",
-        "quality_weight",
-        "time_weight",
-        "cost_weight",
-        "drift_detection",
-        "max_in_flight",
-    ),
-    "performance_tracking": ("storage_path", "metrics", "retention_days", "selection_log", "log_task_text"),
-    "task_classification": (
-        "classification_method",
-        "task_types",
-        "rules",
-        "embedding_model",
-        "embedding_threshold",
-        "embedding_cache",
-    ),
-}
-_TOP = "the top level"
-_KEYS = {_TOP: ("version", *SECTIONS, "$schema"), **SECTIONS}  # Editors read "$schema"; we don't.
-_PLACES = {key: place for place, keys in _KEYS.items() for key in keys}
+TOP = "the top level"
+T = TypeVar("T")
 
 
-def flatten(document: object) -> dict[str, Any]:
-    """The settings that a nested document gives."""
-    top = _read_place(document, _TOP)
-    settings = {"version": top["version"]} if "version" in top else {}
-    for section in SECTIONS:
-        settings |= _read_place(top.get(section, {}), section)
-    return settings
+def setting(section: str, default: T, help: str, example: str = "") -> T:
+    """Declare a field. The template shows `example`, which is YAML, commented out in place of the default."""
+    return field(default=default, metadata={"section": section, "help": help, "example": example})
 
 
-def _read_place(mapping: Any, place: str) -> dict[str, Any]:
-    given = given_in(mapping, place)
-    for key in mapping:
-        if key in _KEYS[place]:
-            continue
-        if key in _PLACES:
-            raise ConfigError(f"{shown(key)} belongs in {_PLACES[key]}, not in {place}")
-        hint = did_you_mean(str(key), _PLACES)
-        for other, home in _PLACES.items():
-            if home != place and repr(other) in hint:
-                raise ConfigError(f"unknown key {shown(key)} in {place}{hint} It belongs in {home}")
-        refuse_unknown([key], _KEYS[place], f" in {place}")
+def flatten(document: object, settings: Iterable[Field[Any]]) -> dict[str, Any]:
+    """Return the values that a nested document gives, by the name of their setting."""
+    homes = {each.name: each.metadata["section"] for each in settings}
+    sections = dict.fromkeys((home for home in homes.values() if home != TOP), TOP)
+    homes |= sections | {"$schema": TOP}
+    given = _read_section(document, TOP, homes)
+    given.pop("$schema", None)  # It is for editors.
+    for section in sections:
+        given |= _read_section(given.pop(section, {}), section, homes)
     return given
 
 
-def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The nested document for these settings, of plain dicts and lists."""
-    sections = {
-        section: {key: _plain(settings[key]) for key in keys if settings.get(key) is not None}
-        for section, keys in SECTIONS.items()
-    }
-    return {"version": settings["version"], **sections}
+def _read_section(mapping: Any, section: str, homes: dict[str, str]) -> dict[str, Any]:
+    given = given_in(mapping, section)
+    for key in (key for key in mapping if homes.get(key) != section):
+        if key in homes:
+            raise ConfigError(f"{shown(key)} belongs in {homes[key]}, not in {section}")
+        hint = did_you_mean(str(key), homes)
+        for other, home in homes.items():
+            if home != section and repr(other) in hint:
+                raise ConfigError(f"unknown key {shown(key)} in {section}{hint} It belongs in {home}")
+        refuse_unknown([key], [other for other in homes if homes[other] == section], f" in {section}")
+    return given
+
+
+def nest(config: Checked, settings: Iterable[Field[Any]]) -> dict[str, Any]:
+    """Return the nested document of these settings, in plain dicts and lists."""
+    document: dict[str, Any] = {}
+    for each in settings:
+        if (value := getattr(config, each.name)) is not None:
+            section = each.metadata["section"]
+            (document if section == TOP else document.setdefault(section, {}))[each.name] = _plain(value)
+    return document
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Checked):
-        return {field.name: _plain(item) for field in fields(value) if (item := getattr(value, field.name))}
+        return {each.name: _plain(item) for each in fields(value) if (item := getattr(value, each.name))}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     return dict(value) if isinstance(value, Mapping) else value
+
+
+def template(settings: Iterable[Field[Any]]) -> str:
+    """Return commented YAML that shows each setting and, as it stands, gives the defaults."""
+    import json
+    from textwrap import indent
+
+    parts = ["# draftpick's configuration. Every setting is optional; those in force here are the defaults."]
+    for each in (each for each in settings if each.name != "formula"):  # It has only one valid value.
+        section, example = each.metadata["section"], each.metadata["example"]
+        if section != TOP and f"{section}:" not in parts:
+            parts.append(f"{section}:")
+        value = example or json.dumps(each.default).replace('"', "")
+        line = indent(f"{each.name}: {value}".replace(" \n", "\n"), "# " if example else "")
+        parts.append(indent(f"# {each.metadata['help']}\n{line}", "" if section == TOP else "  "))
+    return "\n\n".join(parts) + "\n"

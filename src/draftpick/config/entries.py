@@ -22,7 +22,18 @@ Pattern = Annotated[str, _text("a pattern", MAX_PATTERN_LENGTH)]
 
 @dataclass(frozen=True)
 class TaskType(Checked):
-    """A kind of task: the words and examples that signal it, and the agents that may take it."""
+    """A kind of task: the words and examples that signal it, and the agents that may take it.
+
+    Args:
+        type: Its name, of at most 512 characters.
+        keywords: Words or phrases, of at most 100 characters each.
+        preferred_agents: The agents that come first among its candidates.
+        capable_agents: Its other candidates. With "all", or no agent in either list, it is open to everyone.
+        examples: Sample tasks, for `embedding_similarity`.
+
+    Raises:
+        ConfigError: A value is blank, too long or of the wrong type.
+    """
 
     type: Name
     keywords: Sequence[Keyword] = ()
@@ -33,7 +44,19 @@ class TaskType(Checked):
 
 @dataclass(frozen=True)
 class Rule(Checked):
-    """Gives a text the task type `type` when every condition that is set holds."""
+    """A rule for `rule_based`, such as `Rule("testing", any=["flaky"])`. All its conditions must hold.
+
+    Args:
+        type: The task type that it gives a text.
+        all: Words or phrases that must all be in the text.
+        any: Those of which at least one must be.
+        none: Those that must not be.
+        regex: An RE2 pattern to search for. It needs the `re2` extra, as does `glob`.
+        glob: A pattern that a file's path in the text must match, such as "tests/**".
+
+    Raises:
+        ConfigError: There is no condition, or a value or a pattern is bad.
+    """
 
     type: Name
     all: Sequence[Keyword] = ()

@@ -1,4 +1,4 @@
-"""Reads a configuration file into dicts and lists, within the stated limits."""
+"""Read a configuration file into dicts and lists, within the stated limits."""
 
 import json
 import os
@@ -18,6 +18,7 @@ _LONG_TOML_KEY = rf"(?m)(?:^|[{{,\[])(?:{_TOML_KEY_PART}){{{MAX_CONFIG_DEPTH}}}"
 
 
 def read_document(path: str | os.PathLike[str]) -> Any:
+    """Read a .yaml, .yml, .json or .toml file, or raise a ConfigError. An empty one gives {}."""
     parse = _PARSERS.get(Path(path).suffix.lower())
     if parse is None:
         raise ConfigError(f"the name of a configuration file must end in one of {', '.join(_PARSERS)}")
@@ -42,7 +43,7 @@ def read_document(path: str | os.PathLike[str]) -> Any:
 
 
 def _check_depth(document: Any) -> None:
-    """Of the finished document, where YAML's aliases have put one value inside another."""
+    """Check the finished document, where YAML's aliases have put one value inside another."""
     level = [document]
     for _ in range(MAX_CONFIG_DEPTH):
         containers = (value for value in level if isinstance(value, dict | list))

@@ -1,4 +1,4 @@
-"""Compiles a rule's regular expression or file glob with RE2, whose time is linear in the text."""
+"""Compile a rule's regular expression or file glob with RE2, whose time is linear in the text."""
 
 import re
 from functools import lru_cache
@@ -22,13 +22,13 @@ _GLOB_PART = r"(?s)\*\*/?|\[[^\]]+\]|\{[^{}]*\}|."
 
 @lru_cache(maxsize=1024)
 def compile_regex(pattern: str) -> Any:
-    """A pattern to `search` in UTF-8 bytes."""
+    """Return a pattern to `search` in UTF-8 bytes."""
     return _compile(pattern, f"regex {pattern!r}")
 
 
 @lru_cache(maxsize=1024)
 def compile_glob(glob: str) -> Any:
-    """A pattern that finds a path whose last parts match `glob`. A full stop may follow the path."""
+    """Return a pattern that finds a path whose last parts match `glob`. A full stop may follow it."""
     path = _translate(glob.removeprefix("./") + ("**" if glob.endswith("/") else ""))
     pattern = rf"(?:^|[/\\{_ENDS_PATH}]){path}\.*(?:$|[#{_ENDS_PATH}])"
     return _compile(pattern, f"glob {glob!r}")

@@ -1,23 +1,26 @@
-"""`Config`: every setting, its default and its range."""
+"""`Config`: the one definition of each setting, with its range, section, default and help."""
+
+# ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
 import dataclasses
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from inspect import cleandoc
 from typing import Annotated, Any, Literal, Self
 
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
 from draftpick.config.checks import Checked, Must
-from draftpick.config.document import flatten, nest
+from draftpick.config.document import TOP, flatten, nest, setting
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, did_you_mean
 from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
-from draftpick.lookalike_urls import resembles_url
 from draftpick.text import shown
 
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
 EVERYONE = "all"  # in a list of agents
+UCT, TRACKING, CLASSIFYING = "uct_config", "performance_tracking", "task_classification"
 
 
 def _whole(least: int, most: int) -> Must:
@@ -35,21 +38,19 @@ Attempts = Annotated[int, _whole(0, 1_000_000_000)]
 Days = Annotated[int, _whole(0, MAX_RETENTION_DAYS)]
 Capacity = Annotated[int, _whole(1, MAX_OPEN_PICKS)]
 Location = Annotated[str, Must("a name or a path", pattern=r"\A[^\0]+\Z")]
-Method = Annotated[Literal["keyword_matching", "embedding_similarity", "rule_based"], Must()]
-Metric = Annotated[
-    Literal[
-        "agent_name",
-        "task_type",
-        "attempts",
-        "successes",
-        "failures",
-        "success_rate",
-        "average_completion_time",
-        "average_quality_score",
-        "average_cost",
-        "last_updated",
-    ],
-    Must(),
+LocalPath = Annotated[str, Must("a name or a path", refuses_urls=True, pattern=r"\A[^\0]+\Z")]
+Method = Literal["keyword_matching", "embedding_similarity", "rule_based"]
+Metric = Literal[
+    "agent_name",
+    "task_type",
+    "attempts",
+    "successes",
+    "failures",
+    "success_rate",
+    "average_completion_time",
+    "average_quality_score",
+    "average_cost",
+    "last_updated",
 ]
 
 
@@ -58,49 +59,92 @@ class _LeftOut(int):
 
 
 _DEFAULT_RETENTION = _LeftOut(90)
+_DEFAULT_STATISTICS = ".aiwg/agent-selection/performance-stats.json"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Checked):
-    """Flat, checked and immutable settings. A bad value or an unknown key is a ConfigError."""
+    """The settings of a selector: flat, checked and immutable.
 
-    version: Version = "1.0.0"
-    enabled: Switch = True
-    exploration_constant: Weight = 1.414
-    minimum_attempts: Attempts = 3
-    neutral_prior: Share = 0.5
-    decay_factor: Factor = 0.95
-    formula: Text = FORMULA
-    pick_timeout: Seconds = 3600.0
-    quality_weight: Share = 0.0
-    time_weight: Weight = 0.0
-    cost_weight: Weight = 0.0
-    drift_detection: Switch | None = None
-    max_in_flight: Capacity | Mapping[Name, Capacity] | None = None
-    storage_path: Location = ".aiwg/agent-selection/performance-stats.json"
-    metrics: Sequence[Metric] = (
-        "attempts",
-        "successes",
-        "failures",
-        "average_completion_time",
-        "average_quality_score",
+    Args:
+        {settings}
+
+    Raises:
+        ConfigError: A key is unknown, or a value is of the wrong type or out of range.
+
+    Example:
+        >>> Config(retention_days=30).replace(minimum_attempts=1).retention_days
+        30
+    """
+
+    version: Version = setting(TOP, "1.0.0", "The version of the schema: 1.x.y.")
+    enabled: Switch = setting(UCT, True, "If false, the first preferred agent is always picked.")
+    exploration_constant: Weight = setting(UCT, 1.414, "Higher tries the less-used agents more often.")
+    minimum_attempts: Attempts = setting(UCT, 3, "Tries for each agent in a task type before scores count.")
+    neutral_prior: Share = setting(UCT, 0.5, "The success rate assumed for an agent with no outcomes.")
+    decay_factor: Factor = setting(UCT, 0.95, "Multiplies an outcome's weight each day; 1 keeps it whole.")
+    formula: Text = setting(UCT, FORMULA, "The schema's formula. Any other is refused.")
+    pick_timeout: Seconds = setting(UCT, 3600.0, "Seconds after which an open pick counts as unanswered.")
+    quality_weight: Share = setting(UCT, 0.0, "How much of a success's worth depends on its quality, 0 to 1.")
+    time_weight: Weight = setting(UCT, 0.0, "Score lost for each second of mean duration.")
+    cost_weight: Weight = setting(UCT, 0.0, "Score lost for each unit of mean cost.")
+    drift_detection: Switch | None = setting(
+        UCT, None, "Watches for a change in an agent's results. Left out, it is on for adaptive only.", "true"
     )
-    retention_days: Days = _DEFAULT_RETENTION
-    selection_log: Switch = True
-    log_task_text: Switch = False
-    classification_method: Method = "keyword_matching"
-    task_types: Sequence[TaskType] = BUILT_IN_TASK_TYPES
-    rules: Sequence[Rule] = ()
-    embedding_model: Location = "Xenova/all-MiniLM-L6-v2"
-    embedding_threshold: Share = 0.22
-    embedding_cache: Location | None = None
+    max_in_flight: Capacity | Mapping[Name, Capacity] | None = setting(
+        UCT, None, 'The most open picks for each agent; or by name, as in {architect: 1, "*": 4}.', "4"
+    )
+    storage_path: LocalPath = setting(
+        TRACKING, _DEFAULT_STATISTICS, "Moves the statistics file out of the store's folder.", "stats.json"
+    )
+    metrics: Sequence[Metric] = setting(
+        TRACKING,
+        ("attempts", "successes", "failures", "average_completion_time", "average_quality_score"),
+        "The statistics file's optional fields. There are also success_rate, average_cost and last_updated.",
+    )
+    retention_days: Days = setting(
+        TRACKING, _DEFAULT_RETENTION, "Days to keep outcomes. Left out, an existing store's own holds.", "90"
+    )
+    selection_log: Switch = setting(TRACKING, True, "Whether a store logs each pick and outcome.")
+    log_task_text: Switch = setting(TRACKING, False, "Whether that log keeps 200 characters of each task.")
+    classification_method: Method = setting(
+        CLASSIFYING, "keyword_matching", "One of keyword_matching, rule_based and embedding_similarity."
+    )
+    task_types: Sequence[TaskType] = setting(
+        CLASSIFYING,
+        BUILT_IN_TASK_TYPES,
+        "Your own task types replace the eight built-in ones. A type that lists no agents is open to all.",
+        example="""
+  - type: billing
+    keywords: [invoice, refund, credit card]
+    preferred_agents: [accountant]
+    capable_agents: [generalist]
+    examples: [A customer was charged twice]  # for embedding_similarity
+  - type: testing
+    keywords: [test, coverage]""",
+    )
+    rules: Sequence[Rule] = setting(
+        CLASSIFYING,
+        (),
+        "For rule_based. The first rule whose conditions all hold wins; if none does, keywords decide.",
+        example=r"""
+  - {type: testing, glob: "tests/**"}
+  - {type: testing, regex: 'QA-\d+'}
+  - {type: testing, all: [login], any: [flaky, timeout], none: [production]}""",
+    )
+    embedding_model: Location = setting(
+        CLASSIFYING, "Xenova/all-MiniLM-L6-v2", "A Hugging Face name or a folder. Needs the embeddings extra."
+    )
+    embedding_threshold: Share = setting(CLASSIFYING, 0.22, "A text less similar to every type is general.")
+    embedding_cache: LocalPath | None = setting(
+        CLASSIFYING, None, "Where the types' embeddings are kept. Left out, in the user's cache.", ".cache"
+    )
     # A field, so that `dataclasses.replace` carries it over.
     _retention_left_out: Switch = field(default=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.task_types, Sequence) and len(self.task_types) > MAX_TASK_TYPES:
             raise ConfigError(f"task_types has more than the limit of {MAX_TASK_TYPES:,} entries")
-        self._refuse_urls()
         super().__post_init__()
         if self.retention_days is _DEFAULT_RETENTION:
             object.__setattr__(self, "retention_days", int(_DEFAULT_RETENTION))
@@ -108,11 +152,6 @@ class Config(Checked):
         if "".join(self.formula.split()) != FORMULA.replace(" ", ""):
             raise ConfigError(f"formula must be {FORMULA!r}, not {shown(self.formula)}")
         self._check_task_types()
-
-    def _refuse_urls(self) -> None:
-        for key in ("storage_path", "embedding_cache"):
-            if (path := getattr(self, key)) is not getattr(Config, key) and resembles_url(str(path)):
-                raise ConfigError(f"{key} must be a path, but looks like a URL")
 
     def _check_task_types(self) -> None:
         places: dict[str, int] = {}
@@ -144,7 +183,14 @@ class Config(Checked):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads a .yaml, .yml, .json or .toml file in the schema's nested shape."""
+        """Read a configuration from a file in the schema's nested shape.
+
+        Args:
+            path: A UTF-8 file of at most 4,000,000 bytes, named .yaml, .yml, .json or .toml.
+
+        Raises:
+            ConfigError: The file can't be read or parsed, or a setting is bad. The message names the file.
+        """
         from draftpick.config.files import read_document
 
         try:
@@ -154,23 +200,39 @@ class Config(Checked):
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
-        """Takes the schema's nested shape. What is left out, or None, keeps its default."""
-        return cls(**flatten(document))
+        """Build a configuration from the schema's nested shape.
+
+        Args:
+            document: Settings by section, as in `{"uct_config": {"decay_factor": 1}}`. What is left out,
+                or None, keeps its default.
+
+        Raises:
+            ConfigError: A key is unknown or in the wrong section, or a value is bad.
+        """
+        return cls(**flatten(document, SETTINGS))
 
     def to_dict(self) -> dict[str, Any]:
-        """The nested shape that `from_dict` takes.
+        """Return the nested shape that `from_dict` takes, in plain dicts and lists.
 
         `task_types` and `retention_days` appear only if they were given, since giving them has a meaning.
         """
-        settings = dict(vars(self))
-        if self.has_built_in_types:
-            del settings["task_types"]
-        if self.has_default_retention:
-            del settings["retention_days"]
-        return nest(settings)
+        left_out = {"task_types": self.has_built_in_types, "retention_days": self.has_default_retention}
+        return nest(self, [each for each in SETTINGS if not left_out.get(each.name)])
 
     def replace(self, **changes: Any) -> Self:
-        """A checked copy with these settings changed."""
+        """Return a copy with some settings changed.
+
+        Args:
+            **changes: Any of the constructor's keywords.
+
+        Raises:
+            ConfigError: A key is unknown, or a value is bad.
+        """
         if "retention_days" in changes:
             changes["_retention_left_out"] = False
         return dataclasses.replace(self, **changes)
+
+
+SETTINGS = tuple(each for each in dataclasses.fields(Config) if each.metadata)
+_ARGUMENTS = "\n    ".join(f"{each.name}: {each.metadata['help']}" for each in SETTINGS)
+Config.__doc__ = cleandoc(Config.__doc__ or "").format(settings=_ARGUMENTS)

@@ -1,4 +1,4 @@
-"""Builds a document from PyYAML's events.
+"""Build a document from PyYAML's events.
 
 PyYAML's own loader lets a repeated key win silently, expands aliases without limit, and guesses types:
 007 becomes 7, no becomes False and 1e-3 stays text. Here a plain scalar is kept as `Unquoted` until
@@ -102,5 +102,5 @@ class _Builder:
 
 
 def _or_none(value: Any) -> Any:
-    """Not for the items of a list, where null is a word like any other."""
+    """Return None for a plain null. This is not for a list's items, where null is a word like any other."""
     return None if isinstance(value, Unquoted) and value in _NULLS else value
