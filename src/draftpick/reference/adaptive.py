@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from draftpick.config import Config
 from draftpick.reference.fit import MEASURES, Fit, Records, levelled, measured, possible, shrunk
-from draftpick.reference.uct import Evidence, Standing
+from draftpick.reference.uct import Evidence, ScoreParts
 
 OPTIMISM = 2.6
 HEAD_START = 1
@@ -31,15 +31,15 @@ class Situation(NamedTuple):
 
 
 class Adaptive:
-    """Keeps a fit from pick to pick, and makes a new one when enough has happened."""
+    """The adaptive score. It keeps a fit from pick to pick, and makes a new one when enough has happened."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self._kept: tuple[Fit, tuple[int, int]] | None = None
         self._weights = dict(zip(MEASURES, (config.time_weight, config.cost_weight), strict=True))
 
-    def standings(self, now: Situation, agents: list[str], is_pick: bool) -> dict[str, Standing]:
-        """Only a pick keeps a new fit, so that looking changes nothing."""
+    def score_agents(self, now: Situation, agents: list[str], is_pick: bool) -> dict[str, ScoreParts]:
+        """Score these agents for a task. Only a pick keeps a new fit, so that looking changes nothing."""
         task_type, records = now.task_type, now.records
         here = {agent: record[task_type] for agent, record in records.items() if task_type in record}
         if self._kept is None or self._is_due(*self._kept, now, list(here.values())):
@@ -51,35 +51,35 @@ class Adaptive:
 
         total = sum(own.visits + own.discounted_attempts for own in here.values())
         total = max(total - sum(own.discounted_attempts for own in fit.by_type[task_type]), 0)
-        boost = OPTIMISM * (1 + total / max(len(now.candidates), 1)) ** 0.25
+        scale = OPTIMISM * (1 + total / max(len(now.candidates), 1)) ** 0.25
         retried = None
         if sum(own.tries for own in here.values()) % RETRIAL_PERIOD == 0:
             retried = min(now.fallen, key=lambda agent: here[agent].visits, default=None)
 
-        def standing(agent: str) -> Standing:
+        def score(agent: str) -> ScoreParts:
             record = records.get(agent, {})
             expected, doubt = self._estimate(fit, task_type, record, agent in now.preferred)
             is_on_trial = agent == retried or sum(own.tries for own in record.values()) < fit.trial
-            return Standing(expected, math.inf if is_on_trial else boost * doubt)
+            return ScoreParts(expected, math.inf if is_on_trial else scale * doubt)
 
-        return {agent: standing(agent) for agent in agents}
+        return {agent: score(agent) for agent in agents}
 
     def _estimate(
         self, fit: Fit, task_type: str, record: Mapping[str, Evidence], is_preferred: bool
     ) -> tuple[float, float]:
-        """An agent's expected worth on this task type, and the doubt about it."""
+        """Return an agent's expected reward on this task type, and the doubt about it."""
         own = record.get(task_type, Evidence())
         others = {name: evidence for name, evidence in record.items() if name != task_type}
 
         def strength(counts: list[float]) -> float:
-            """How many outcomes the prior is worth, with so many in each of the other task types."""
+            """Return the prior's weight in outcomes, given so many in each of the other task types."""
             precision = 1 / fit.agent_variance + sum(n / (1 + fit.pair_variance * n) for n in counts)
             return 1 / (fit.pair_variance + 1 / precision)
 
         effect = shrunk((fit.effect(*item) for item in others.items()), 0, 1 / fit.agent_variance)
         prior = possible(fit.mean(task_type) + fit.noise(task_type) * effect)
         head_start = HEAD_START * is_preferred
-        results = (own.worth(self.config) + head_start, own.judged + head_start)
+        results = (own.reward(self.config) + head_start, own.judged + head_start)
         expected = shrunk([results], prior, strength([other.judged for other in others.values()]))
         # Picks in flight will soon lessen the doubt, so they count as if they had.
         visits = own.visits + strength([other.visits for other in others.values()])

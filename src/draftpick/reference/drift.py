@@ -1,4 +1,4 @@
-"""Notices that an agent's success rate has changed, with a CUSUM test (Page, 1954).
+"""Drift detection: a CUSUM test (Page, 1954) for a change in an agent's success rate.
 
 Each outcome multiplies a ratio: how much likelier it is if the odds of success have shifted than if
 they have not. The ratio never goes under 1, so it stands for the latest run of telling outcomes.
@@ -9,8 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from draftpick.changes import Change
-from draftpick.reference.history import DaySums, History
-from draftpick.reference.tables import Outcome, day_of
+from draftpick.reference.history import DaySums, History, Outcome, day_of
 
 FALL, RISE = 1 / 4, 4.0  # the shifts in the odds that are tested for
 ALARM, RECOVERY_ALARM = 1e6, 1e3
@@ -26,7 +25,7 @@ class Run:
 
 
 @dataclass
-class Test:
+class Cusum:
     """One agent's tests for one shift: of each task type, and of all of them together."""
 
     runs: dict[str, Run] = field(default_factory=lambda: defaultdict(Run))
@@ -48,22 +47,22 @@ class Test:
         self.ratio, self.shares = 1.0, {}
 
     def changed(self, task_type: str, all_types: list[str], alarm: float) -> list[str]:
-        """The task types that have changed, after an outcome in one of them."""
+        """Return the task types that have changed, after an outcome in one of them."""
         is_general = self.ratio >= max(self.shares.values(), default=1) * math.sqrt(alarm)
         if self.ratio >= alarm and is_general:
             return [name for name in all_types if self.shares.get(name, 1) > UNCHANGED_SHARE]
         return [task_type] if self.runs[task_type].ratio >= alarm else []
 
 
-class Watch:
-    """Watches one agent."""
+class DriftDetector:
+    """One agent's tests for a fall and for a rise."""
 
     def __init__(self) -> None:
-        self._tests = {FALL: Test(), RISE: Test()}
+        self._tests = {FALL: Cusum(), RISE: Cusum()}
         self._rate_after: dict[str, float] = {}  # the rate that led to each task type's last mark
 
-    def hear(self, outcome: Outcome, history: History, now: float) -> bool:
-        """Tests an outcome that is about to be added. Returns False if it could say nothing."""
+    def update(self, outcome: Outcome, history: History, now: float) -> bool:
+        """Test an outcome that is about to be added. Return False if it could say nothing."""
         if day_of(outcome.timestamp) < max(history.days, default=0):
             return False
         attempts, successes = history.since_mark(now)
@@ -80,8 +79,8 @@ class Watch:
             test.weigh(outcome.task_type, factor, history)
         return True
 
-    def judge(self, outcome: Outcome, histories: dict[str, History], now: float) -> Change | None:
-        """After an outcome: if a test has passed its alarm, sets aside what came before the run."""
+    def detect(self, outcome: Outcome, histories: dict[str, History], now: float) -> Change | None:
+        """Return the change if a test has passed its alarm, and set aside what came before its run."""
         tried = sorted(name for name, history in histories.items() if history.evidence(now).attempts)
         for shift, test in self._tests.items():
             is_recovery = shift == RISE and has_fallen(histories[outcome.task_type], now)
@@ -90,8 +89,8 @@ class Watch:
                 return Change(outcome.agent, now, tuple(task_types), before, after)
         return None
 
-    def _mark(self, histories: dict[str, History], test: Test, now: float) -> tuple[float, float]:
-        """Returns the success rates before the run and in it."""
+    def _mark(self, histories: dict[str, History], test: Cusum, now: float) -> tuple[float, float]:
+        """Set aside what came before the run. Return the success rates before the run and in it."""
 
         def since_marks() -> list[int]:
             counts = (history.since_mark(now) for history in histories.values())
@@ -112,7 +111,7 @@ class Watch:
 
 
 def has_fallen(history: History, now: float) -> bool:
-    """Whether it used to do better, and there is still more evidence of that than of the present."""
+    """Tell whether it used to do better, and there is still more evidence of that than of the present."""
     own, aside = history.evidence(now), history.aside(now)
     attempts = own.decayed_attempts - aside.decayed_attempts
     successes = own.decayed_successes - aside.decayed_successes

@@ -27,13 +27,13 @@ Weighted = tuple[float, float]  # a sum of weight * value, and the sum of the we
 
 
 def shrunk(parts: Iterable[Weighted], prior: float, prior_weight: float) -> float:
-    """A weighted mean in which `prior` is one more value; with no weight at all, it is `prior`."""
+    """Return a weighted mean in which `prior` is one more value; with no weight at all, `prior`."""
     totals, weights = zip((prior * prior_weight, prior_weight), *parts, strict=True)
     return math.fsum(totals) / math.fsum(weights) if any(weights) else prior
 
 
 def levelled(total: float, count: float, variance: float) -> Weighted:
-    """One pair's say in a mean. Its weight levels off at 1 / variance, so the leader can't drown the rest."""
+    """Weigh one pair for a mean. The weight levels off at 1 / variance, so no leader drowns the rest."""
     return total / (1 + variance * count), count / (1 + variance * count)
 
 
@@ -69,28 +69,30 @@ class Fit:
         return possible(self._means.get(task_type, self._pool_mean))
 
     def spread(self, task_type: str) -> float:
-        """The standard deviation of one outcome, over all agents."""
+        """Return the standard deviation of one outcome, over all agents."""
         return math.sqrt(self.mean(task_type) * (1 - self.mean(task_type)))
 
     def noise(self, task_type: str) -> float:
-        """The part of `spread` that is left for one agent."""
+        """Return the part of `spread` that is left for one agent."""
         return self.spread(task_type) / math.sqrt(1 + self.agent_variance + self.pair_variance)
 
     def usual(self, task_type: str, measure: str) -> float:
-        """An ordinary agent's duration or cost."""
+        """Return an ordinary agent's duration or cost."""
         overall = shrunk((levelled(*measured(own, measure), 1) for own in self.pairs), 0, 0)
         return shrunk((levelled(*measured(own, measure), 1) for own in self.by_type[task_type]), overall, 1)
 
     def effect(self, task_type: str, own: Evidence) -> Weighted:
-        """What one pair says of its agent's effect."""
-        surplus = own.worth(self.config) - own.judged * self.mean(task_type)
+        """Return what one pair says of its agent's effect."""
+        surplus = own.reward(self.config) - own.judged * self.mean(task_type)
         return levelled(surplus / self.noise(task_type), own.judged, self.pair_variance)
 
     def _rates(self, pairs: list[Evidence]) -> list[Weighted]:
-        return [levelled(own.worth(self.config), own.judged, AGENT_VARIANCE + PAIR_VARIANCE) for own in pairs]
+        return [
+            levelled(own.reward(self.config), own.judged, AGENT_VARIANCE + PAIR_VARIANCE) for own in pairs
+        ]
 
     def _better_variances(self, records: Records) -> tuple[float, float]:
-        """Each is the sum of its squared effects, over the number of them that the data have settled."""
+        """Update each variance: its squared effects, over the number of them that the data have settled."""
         agents, pairs = [], []
         for record in records.values():
             said = [self.effect(task_type, own) for task_type, own in record.items()]

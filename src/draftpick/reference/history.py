@@ -3,14 +3,31 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from draftpick import reasons
 from draftpick.config import Config
 from draftpick.limits import SETTLE_DAYS
-from draftpick.reference.tables import Outcome, day_of, summarise
 from draftpick.reference.uct import Evidence
+
+
+class Outcome(NamedTuple):
+    """How one task ended. A measure is None when it is unknown."""
+
+    agent: str
+    task_type: str
+    success: bool
+    duration: float | None
+    quality: float | None
+    cost: float | None
+    timestamp: float
+
+
+def day_of(timestamp: float) -> int:
+    """Return the UTC day, counted from 1970."""
+    return math.floor(timestamp / 86_400)
 
 
 @dataclass(frozen=True)
@@ -41,7 +58,7 @@ class Pick:
 
 @dataclass(slots=True)
 class DaySums:
-    """Whole counts for each day, so that the order in which outcomes arrive never changes them."""
+    """One day's outcomes, as whole counts, so that the order in which they arrive never changes them."""
 
     attempts: int = 0
     successes: int = 0
@@ -89,14 +106,14 @@ class History:
             aside = self.aside(now)
             unanswered = min(aside.decayed_unanswered, evidence.decayed_unanswered)  # some may have come late
             evidence.discounted_attempts = aside.decayed_attempts + unanswered
-            evidence.discounted_successes = aside.worth(self.config)
+            evidence.discounted_successes = aside.reward(self.config)
         return evidence
 
     def aside(self, now: float) -> Evidence:
         return self._sum(self._days_aside, self._unanswered_aside, now)
 
     def since_mark(self, now: float) -> tuple[int, int]:
-        """Attempts and successes, undecayed."""
+        """Return the attempts and successes since the last mark, undecayed."""
         attempts = successes = 0
         for day, _ in self._weights(self.days, now):
             sums, aside = self.days[day], self._days_aside.get(day, DaySums())
@@ -105,7 +122,7 @@ class History:
         return attempts, successes
 
     def set_aside(self, until: tuple[int, DaySums] | None, now: float) -> None:
-        """Marks everything up to a day's sums as they once stood, or up to now."""
+        """Mark everything up to a day's sums as they once stood, or up to now."""
         last_day, last_sums = until or max(self.days.items())
         self._days_aside = {day: replace(sums) for day, sums in self.days.items() if day < last_day}
         self._days_aside[last_day] = replace(last_sums)
@@ -130,13 +147,13 @@ class History:
         return evidence
 
     def _unanswered(self, now: float) -> Counter[int]:
-        """By the day of the pick."""
+        """Count the picks that have timed out, by the day of the pick."""
         timeout = min(self.config.pick_timeout, SETTLE_DAYS * 86_400)
         picks = self.open_picks.values()
         return Counter(day_of(pick.timestamp) for pick in picks if now > pick.timestamp + timeout)
 
     def _weights(self, days: Iterable[int], now: float) -> list[tuple[int, float]]:
-        """The days that retention keeps, oldest first, each with its weight."""
+        """Return the days that retention keeps, oldest first, each with its weight."""
         today = day_of(now)
         return [
             (day, self.config.decay_factor ** max(today - day, 0))
@@ -145,14 +162,22 @@ class History:
         ]
 
     def statistics(self, agent: str, task_type: str, now: float) -> dict[str, Any]:
-        """A row of the statistics table."""
+        """Return a row of the statistics table, with some keys that its schema leaves out."""
         days = dict(self._weights(self.days, now))
         kept = [outcome for outcome in self.outcomes if day_of(outcome.timestamp) in days]
-        evidence = self.evidence(now)
-        return summarise(agent, task_type, kept, self.config.decay_factor, now) | {
-            "in_flight": evidence.in_flight,
-            "unanswered": evidence.unanswered,
-            "decayed_unanswered": evidence.decayed_unanswered,
-            "discounted_attempts": evidence.discounted_attempts,
-            "discounted_successes": evidence.discounted_successes,
+        successes = sum(outcome.success for outcome in kept)
+        durations = [outcome.duration for outcome in kept if outcome.duration is not None]
+        qualities = [outcome.quality for outcome in kept if outcome.quality is not None]
+        costs = [outcome.cost for outcome in kept if outcome.cost is not None]
+        return asdict(self.evidence(now)) | {
+            "agent_name": agent,
+            "task_type": task_type,
+            "successes": successes,
+            "failures": len(kept) - successes,
+            "success_rate": successes / len(kept) if kept else None,
+            "average_completion_time": fmean(durations) if durations else None,
+            "average_quality_score": fmean(qualities) if qualities else None,
+            "average_cost": fmean(costs) if costs else None,
+            "quality_count": len(qualities),
+            "last_updated": round(max(outcome.timestamp for outcome in kept) * 1e6) if kept else None,
         }

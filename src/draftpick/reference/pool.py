@@ -37,7 +37,7 @@ class Pool:
         self.paused_until.pop(name, None)
 
     def require(self, names: Iterable[str] = ()) -> None:
-        """Refuses strangers. A pool that was never given an agent takes those that the task types name."""
+        """Refuse unknown names. A pool that never had an agent takes those that the task types name."""
         known = self.known if self.has_started else self.config.listed_agents
         for name in names:
             if name not in known:
@@ -46,7 +46,7 @@ class Pool:
             self.add(known, supplied=False)
 
     def candidates(self, task_type: str, given: list[str] | None = None) -> Candidates:
-        """A task type with no candidate in the pool borrows general's."""
+        """Return a task type's candidates. One with none in the pool borrows general's."""
         candidates = self._listed_for(task_type)
         if not candidates.agents:
             candidates = self._listed_for(GENERAL)._replace(fell_back=True)

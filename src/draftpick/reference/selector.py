@@ -21,12 +21,12 @@ from draftpick.config import Config
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.reference import uct
 from draftpick.reference.adaptive import Adaptive, Situation
-from draftpick.reference.dice import Dice
-from draftpick.reference.drift import Watch, has_fallen
-from draftpick.reference.history import History, Pick
+from draftpick.reference.drift import DriftDetector, has_fallen
+from draftpick.reference.history import History, Outcome, Pick, day_of
 from draftpick.reference.pool import Candidates, Pool
+from draftpick.reference.rng import Rng
 from draftpick.reference.scores import Scores
-from draftpick.reference.tables import Outcome, day_of, read_outcomes, statistics_table
+from draftpick.reference.tables import read_outcomes, statistics_table
 from draftpick.results import Ingested, ranking_table
 from draftpick.tables import TableLike
 
@@ -35,7 +35,7 @@ BLIND_DRAWS = 8
 
 
 class Selector:
-    """Unlike the native selector, it is for one thread, and it remembers every pick and outcome."""
+    """A selector in plain Python. It is for one thread, and it remembers every pick and outcome."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Selector:
         self.strategy = strategy if self.config.enabled else "fixed"
         self._clock = checks.clock(clock) or time.time
         self._now = limits.EARLIEST_TIME
-        self._dice = Dice(checks.seed(seed))
+        self._rng = Rng(checks.seed(seed))
         self._pool = Pool(self.config)
         self._histories: dict[str, dict[str, History]] = defaultdict(dict)  # by task type, then agent
         self._picks: dict[str, Pick] = {}
@@ -63,7 +63,7 @@ class Selector:
         self._adaptive = Adaptive(self.config)
         detection = self.config.drift_detection
         self._detects_drift = self.strategy == "adaptive" if detection is None else detection
-        self._watches: dict[str, Watch] = defaultdict(Watch)
+        self._detectors: dict[str, DriftDetector] = defaultdict(DriftDetector)
         self._changes: list[Change] = []
         self._on_drift = on_drift
         if agents is not None:
@@ -97,7 +97,7 @@ class Selector:
         agent = self._choose(task_type, candidates, available, scores)
 
         # The pick stays open, and counts against its agent's bonus, until it is settled.
-        exploitation, exploration = scores.standings[agent]
+        exploitation, exploration = scores.parts[agent]
         tries = scores.evidence[agent].tries
         pick = Pick(
             id=uuid.uuid4().hex,
@@ -127,9 +127,9 @@ class Selector:
         if self.strategy == "random":
             # Any available agent is as likely as another. The blind draws spare the native core a scan.
             pool = list(self._pool.places)
-            draws = (self._dice.one_of(pool) for _ in range(BLIND_DRAWS))
+            draws = (self._rng.one_of(pool) for _ in range(BLIND_DRAWS))
             drawn = next((agent for agent in draws if agent in available), None)
-            return drawn or self._dice.one_of(available)
+            return drawn or self._rng.one_of(available)
         return min(available, key=scores.order)
 
     def select_many(self, task_types: Iterable[str]) -> list[Pick]:
@@ -172,10 +172,10 @@ class Selector:
     ) -> Scores:
         evidence = self._evidence(task_type, available)
         if self.strategy == "adaptive":
-            standings = self._adaptive.standings(self._situation(task_type, pool), available, is_pick)
+            parts = self._adaptive.score_agents(self._situation(task_type, pool), available, is_pick)
         else:
-            standings = uct.standings(evidence, self.config)
-        return Scores(evidence, standings, candidates.preferred, self.strategy)
+            parts = uct.score_agents(evidence, self.config)
+        return Scores(evidence, parts, candidates.preferred, self.strategy)
 
     def _situation(self, task_type: str, pool: Pool) -> Situation:
         records: dict[str, dict[str, uct.Evidence]] = defaultdict(dict)
@@ -190,7 +190,7 @@ class Selector:
         return Situation(task_type, records, agents, preferred, fallen, len(pool.places), epoch)
 
     def _evidence(self, task_type: str, agents: list[str]) -> dict[str, uct.Evidence]:
-        """Of these agents, and of every other with history in the task type."""
+        """Return the evidence of these agents, and of every other with history in the task type."""
         evidence = {
             agent: history.evidence(self._now) for agent, history in self._histories[task_type].items()
         }
@@ -204,7 +204,7 @@ class Selector:
         capacity = self._pool.capacity(agent)
         if capacity is None:
             return False
-        histories = [by_agent[agent] for by_agent in self._histories.values() if agent in by_agent]
+        histories = self._histories_of(agent).values()
         return sum(history.evidence(self._now).in_flight for history in histories) >= capacity
 
     def _nobody_available(
@@ -234,10 +234,9 @@ class Selector:
     ) -> bool:
         success, measures = checks.success(success), checks.measures(duration, quality, cost)
         pick = self._own_pick(pick_or_id)
-        was_open = self.cancel(pick)
-        if not was_open:
+        if not self.cancel(pick):
             return False
-        self._add_watched(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
+        self._add_and_detect(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
         return True
 
     def cancel(self, pick_or_id: Pick | str) -> bool:
@@ -268,7 +267,7 @@ class Selector:
         task_type, agent = checks.name(task_type, "task type"), checks.name(agent, "agent")
         timestamp = self._tick() if at is None else checks.past_time(at, self._tick())
         self._pool.require([agent])
-        if not self._add_watched(Outcome(agent, task_type, success, *measures, timestamp)):
+        if not self._add_and_detect(Outcome(agent, task_type, success, *measures, timestamp)):
             reasons.warn_of_expired(1, self.config.retention_days)
 
     def ingest(self, outcomes: TableLike) -> Ingested:
@@ -296,15 +295,14 @@ class Selector:
         kept = (change for change in self._changes if self._is_kept(change.time))
         return tuple(sorted(kept, key=lambda change: (change.time, change)))
 
-    def _add_watched(self, outcome: Outcome) -> bool:
-        """As `_add`, for outcomes that come one by one, so that their order means something."""
+    def _add_and_detect(self, outcome: Outcome) -> bool:
+        """Add an outcome and test for drift: for outcomes that come one by one, whose order counts."""
         if not (self._detects_drift and self._is_kept(outcome.timestamp)):
             return self._add(outcome)
-        agent, watch = outcome.agent, self._watches[outcome.agent]
-        is_telling = watch.hear(outcome, self._history(agent, outcome.task_type), self._now)
+        agent, detector = outcome.agent, self._detectors[outcome.agent]
+        is_telling = detector.update(outcome, self._history(agent, outcome.task_type), self._now)
         self._add(outcome)
-        histories = {name: by_agent[agent] for name, by_agent in self._histories.items() if agent in by_agent}
-        if is_telling and (change := watch.judge(outcome, histories, self._now)):
+        if is_telling and (change := detector.detect(outcome, self._histories_of(agent), self._now)):
             self._changes.append(change)
             announce(change, self._on_drift)
         return True
@@ -321,6 +319,9 @@ class Selector:
     def _history(self, agent: str, task_type: str) -> History:
         return self._histories[task_type].setdefault(agent, History(self.config))
 
+    def _histories_of(self, agent: str) -> dict[str, History]:
+        return {name: by_agent[agent] for name, by_agent in self._histories.items() if agent in by_agent}
+
     def _own_pick(self, pick_or_id: Pick | str) -> Pick:
         pick = self._picks.get(str(getattr(pick_or_id, "id", pick_or_id)))
         if pick is None:
@@ -330,7 +331,7 @@ class Selector:
         return pick
 
     def _tick(self) -> float:
-        """Time never runs backward."""
+        """Read the clock. Time never runs backward."""
         self._now = max(self._now, checks.epoch_seconds(self._clock(), "the clock's time"))
         return self._now
 

@@ -17,7 +17,7 @@ bonus, ever more slowly: it is tried again now and then, in case it was only unl
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,11 +51,11 @@ class Evidence:
 
     @property
     def judged(self) -> float:
-        """An unanswered pick counts here, or an agent that never answers would be fed for ever."""
+        """The decayed tries that ended. Unanswered picks count, or a silent agent would be fed for ever."""
         return self.decayed_attempts + self.decayed_unanswered - self.discounted_attempts
 
-    def worth(self, config: Config) -> float:
-        """Of the successes, once poor quality is taken off."""
+    def reward(self, config: Config) -> float:
+        """Return what the successes are worth, once poor quality is taken off."""
         worth = self.decayed_successes - config.quality_weight * self.decayed_shortfall
         return worth - self.discounted_successes
 
@@ -65,34 +65,44 @@ class Evidence:
         return self.judged + self.in_flight
 
 
-class Standing(NamedTuple):
-    """The score is the sum of the two terms."""
+class ScoreParts(NamedTuple):
+    """The two terms whose sum is the score."""
 
     exploitation: float
     exploration: float
 
 
-def standings(evidence: Mapping[str, Evidence], config: Config) -> dict[str, Standing]:
-    """Scores the agents of one task type. `evidence` has every agent with history in it."""
+def score_agents(evidence: Mapping[str, Evidence], config: Config) -> dict[str, ScoreParts]:
+    """Score the agents of one task type. `evidence` has every agent with history in it."""
     everyone = evidence.values()
-    total_visits = math.fsum(own.visits + own.discounted_attempts for own in everyone)
-    # c * sqrt(ln(N_total)) is the same for all, which is what lets the native core do without a scan.
-    boost = config.exploration_constant * math.sqrt(math.log(max(total_visits, 1)))
-
+    scale = exploration_scale(everyone, config)
     # An agent whose time or cost is unknown is taken to be ordinary, not to be free.
-    usual_duration = _mean(sum(own.duration for own in everyone), sum(own.duration_count for own in everyone))
-    usual_cost = _mean(sum(own.cost for own in everyone), sum(own.cost_count for own in everyone))
-
-    def standing(own: Evidence) -> Standing:
-        exploitation = _mean(own.worth(config), own.judged, otherwise=config.neutral_prior)
-        exploitation -= config.time_weight * _mean(own.duration, own.duration_count, usual_duration)
-        exploitation -= config.cost_weight * _mean(own.cost, own.cost_count, usual_cost)
-        if own.tries < config.minimum_attempts:
-            return Standing(exploitation, math.inf)
-        return Standing(exploitation, boost * (1 / math.sqrt(max(own.visits, 1))))
-
-    return {agent: standing(own) for agent, own in evidence.items()}
+    usual_duration = mean(sum(own.duration for own in everyone), sum(own.duration_count for own in everyone))
+    usual_cost = mean(sum(own.cost for own in everyone), sum(own.cost_count for own in everyone))
+    scores = {}
+    for agent, own in evidence.items():
+        duration = mean(own.duration, own.duration_count, usual_duration)
+        scores[agent] = score(own, duration, mean(own.cost, own.cost_count, usual_cost), scale, config)
+    return scores
 
 
-def _mean(total: float, count: float, otherwise: float = 0.0) -> float:
-    return total / count if count else otherwise
+def exploration_scale(everyone: Iterable[Evidence], config: Config) -> float:
+    """Return c * sqrt(ln(N_total)). It is the same for all, which lets the native core do without a scan."""
+    total_visits = math.fsum(
+        own.decayed_attempts + own.decayed_unanswered + own.in_flight for own in everyone
+    )
+    return config.exploration_constant * math.sqrt(math.log(max(total_visits, 1)))
+
+
+def score(own: Evidence, duration: float, cost: float, scale: float, config: Config) -> ScoreParts:
+    """Score one agent, given its mean duration and cost, and its task type's `exploration_scale`."""
+    exploitation = mean(own.reward(config), own.judged, otherwise=config.neutral_prior)
+    exploitation -= config.time_weight * duration
+    exploitation -= config.cost_weight * cost
+    if own.tries < config.minimum_attempts:
+        return ScoreParts(exploitation, math.inf)
+    return ScoreParts(exploitation, scale * (1 / math.sqrt(max(own.visits, 1))))
+
+
+def mean(total: float, count: float, otherwise: float = 0.0) -> float:
+    return total / count if count > 0 else otherwise

@@ -3,17 +3,17 @@
 _BITS = 2**64 - 1
 
 
-class Dice:
+class Rng:
     """SplitMix64 (Steele, Lea and Flood, 2014)."""
 
     def __init__(self, seed: int) -> None:
         self.state = seed
 
-    def roll(self) -> int:
+    def next_u64(self) -> int:
         bits = self.state = (self.state + 0x9E3779B97F4A7C15) & _BITS
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _BITS
         bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _BITS
         return bits ^ bits >> 31
 
     def one_of(self, agents: list[str]) -> str:
-        return agents[self.roll() % len(agents)]
+        return agents[self.next_u64() % len(agents)]
