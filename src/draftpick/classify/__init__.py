@@ -1,4 +1,4 @@
-"""Turns a task's description into a task type: by keywords, by rules or by embeddings."""
+"""Classifiers, which give a task's description its type: by keywords, by rules or by embeddings."""
 
 from draftpick.classify.choice import classifier_for
 from draftpick.classify.protocol import Classifier, Explanation, classify_many, explain

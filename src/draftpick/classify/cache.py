@@ -1,4 +1,4 @@
-"""Keeps the vectors of a task type's anchors on disk, so that each process needn't compute them."""
+"""A disk cache of the vectors of each task type's anchors, so that each process needn't compute them."""
 
 import hashlib
 import logging
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 def cached_vectors(
     model: SentenceModel, groups: Sequence[Sequence[str]], folder: str | None
 ) -> list[Vectors]:
-    """The vectors of each group of texts. A group's file is named by its texts and the model's files."""
+    """Return the vectors of each group of texts. Its file is named by its texts and the model's files."""
     home = Path(folder).expanduser() if folder else user_cache_path("draftpick", appauthor=False)
     found, failure = [], None
     for texts in groups:
@@ -30,8 +30,8 @@ def cached_vectors(
             vectors = model.embed(texts)
             try:
                 home.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as draft:
-                    np.savez(draft, vectors=vectors)
+                with replacing(path) as temp_path:
+                    np.savez(temp_path, vectors=vectors)
             except OSError as error:
                 failure = error
         found.append(vectors)

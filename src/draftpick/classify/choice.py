@@ -1,4 +1,4 @@
-"""Builds the classifier that a configuration asks for."""
+"""The choice of the classifier that a configuration asks for."""
 
 import logging
 from functools import cache
@@ -13,7 +13,16 @@ logger = logging.getLogger(__name__)
 
 
 def classifier_for(config: Config) -> Classifier:
-    """The classifier for `config.classification_method`. It is safe to share between threads."""
+    """Build the classifier that a configuration asks for. It is safe to share between threads.
+
+    Args:
+        config: Gives the `classification_method`, the `task_types` and the `rules`. With embeddings, the
+            first text loads the model, and raises `ConfigError` if it or the `embeddings` extra is missing.
+
+    Example:
+        >>> classifier_for(Config()).classify("Update the API docs")
+        'documentation'
+    """
     method = config.classification_method
     if config.rules and method != "rule_based":
         logger.warning("the rules are not used, since classification_method is %s, not rule_based", method)

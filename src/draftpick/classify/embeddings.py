@@ -18,7 +18,7 @@ TEXTS_AT_ONCE = 1024  # Bounds a batch's memory, and how long Ctrl-C waits.
 
 
 class EmbeddingClassifier:
-    """Loads its model, and NumPy, when the first text comes."""
+    """A classifier by meaning. It loads its model, and NumPy, when the first text comes."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -73,7 +73,7 @@ class EmbeddingClassifier:
 
 
 def _anchors(task_type: TaskType) -> list[str]:
-    """The texts that stand for a type. Its name gives a keyword its sense, as in "deployment: helm"."""
+    """Return the texts that stand for a type. Its name gives a keyword sense, as in "deployment: helm"."""
     if task_type.type == GENERAL:  # That name means nothing that a task could be about.
         return [*task_type.keywords, *task_type.examples]
     name = task_type.type.replace("_", " ")

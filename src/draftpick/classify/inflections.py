@@ -44,7 +44,7 @@ _IRREGULAR = {
 
 
 def spellings(keywords: Sequence[str]) -> Iterator[tuple[str, int]]:
-    """Each spelling with its keyword's index. Those that are listed come first, and so outrank the rest."""
+    """Yield each spelling with its keyword's index. The listed ones come first, and so outrank the rest."""
     for index, keyword in enumerate(keywords):
         yield keyword, index
     for index, keyword in enumerate(keywords):
@@ -53,7 +53,7 @@ def spellings(keywords: Sequence[str]) -> Iterator[tuple[str, int]]:
 
 
 def inflections(keyword: str) -> list[str]:
-    """The other forms of a word, or of a phrase's last word, or of the verb in one like "roll back"."""
+    """Return the other forms of a word, of a phrase's last word, or of the verb in one like "roll back"."""
     keyword = keyword.lower().strip()
     if keyword.isascii() and keyword.isalpha():
         return _forms(keyword)

@@ -16,7 +16,7 @@ GENERIC_WEIGHT = 0.25
 
 
 class KeywordClassifier:
-    """Matches whole words, their inflections and phrases, in any letter case."""
+    """A classifier that matches whole words, their inflections and phrases, in any letter case."""
 
     def __init__(self, task_types: Sequence[TaskType]) -> None:
         # The matcher's -1, for a text with no keyword, lands on the last name.

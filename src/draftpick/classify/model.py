@@ -25,7 +25,7 @@ _OPTIONAL = ("config.json", "special_tokens_map.json")
 
 
 class SentenceModel:
-    """Gives each text a unit vector: the mean of its tokens' vectors."""
+    """A model that gives each text a unit vector: the mean of its tokens' vectors."""
 
     def __init__(self, name: str) -> None:
         try:
@@ -44,7 +44,7 @@ class SentenceModel:
         self.fingerprint = ascii([CHARACTERS_READ, versions])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """A row for each text. There must be at least one."""
+        """Return a row for each text. There must be at least one."""
         readable = [text.strip()[:CHARACTERS_READ].encode(errors="replace").decode() for text in texts]
         # A batch is padded to its longest text, so texts of like length go together.
         order = np.argsort([len(text) for text in readable])
@@ -54,7 +54,7 @@ class SentenceModel:
 
 @lru_cache(maxsize=2)
 def load_model(name: str) -> SentenceModel:
-    """Classifiers that name the same model share it."""
+    """Load a model, which the classifiers that name it share."""
     return SentenceModel(name)
 
 
@@ -73,7 +73,7 @@ def _folder(name: str) -> Path:
 
 
 def _weights_in(folder: Path) -> str | None:
-    """The file of weights, if the folder holds a whole model."""
+    """Return the file of weights, if the folder holds a whole model."""
     if not all((folder / file).is_file() for file in _TOKENIZER):
         return None
     return next((file for file in _WEIGHTS if (folder / file).is_file()), None)
@@ -81,7 +81,7 @@ def _weights_in(folder: Path) -> str | None:
 
 @cache
 def _registered(weights: str) -> str:
-    """The name under which fastembed runs any folder with this layout. It never reads `sources` or `dim`."""
+    """Register this layout of folder with fastembed, which never reads `sources` or `dim`, and name it."""
     name = f"draftpick/{weights}"
     TextEmbedding.add_custom_model(
         name, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=name), dim=0, model_file=weights

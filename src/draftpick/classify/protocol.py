@@ -12,7 +12,7 @@ class Classifier(Protocol):
     """Anything with `classify`. It may also have `classify_many(texts)` and `explain(text)`."""
 
     def classify(self, text: str, /) -> str:
-        """The task type of a task's description."""
+        """Return the task type of a task's description."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,15 @@ class Explanation:
 
 
 def classify_many(classifier: Classifier, texts: Iterable[str]) -> list[str]:
-    """The task type of each text, in one batch if the classifier takes batches."""
+    """Return the task type of each text, in order.
+
+    Args:
+        classifier: Any classifier. One that has `classify_many` gets the texts in one batch.
+        texts: The tasks' descriptions.
+
+    Raises:
+        InvalidValue: `texts` is one string, or a built-in classifier is given a text that is too long.
+    """
     if isinstance(texts, str):
         raise InvalidValue("texts must be a list of texts, not one string")
     if hasattr(classifier, "classify_many"):
@@ -35,7 +43,15 @@ def classify_many(classifier: Classifier, texts: Iterable[str]) -> list[str]:
 
 
 def explain(classifier: Classifier, text: str) -> Explanation:
-    """The task type of a text, with the classifier's reasons if it gives any."""
+    """Return the task type of a text, with the method, the reason and the types' scores.
+
+    Args:
+        classifier: Any classifier. One that has no `explain` gives no reason and no scores.
+        text: The task's description.
+
+    Raises:
+        InvalidValue: A built-in classifier is given a text that is too long.
+    """
     if hasattr(classifier, "explain"):
         explanation: Explanation = classifier.explain(text)
         return explanation

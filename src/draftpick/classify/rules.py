@@ -13,7 +13,7 @@ from draftpick.config.patterns import compile_glob, compile_regex
 
 
 class RuleClassifier:
-    """One pass over the text finds the words of all the rules. They match as keywords do."""
+    """A classifier by rules. One pass over the text finds the words of all, which match as keywords do."""
 
     def __init__(self, rules: Sequence[Rule], fallback: KeywordClassifier) -> None:
         self._rules = [(rule, _patterns(rule)) for rule in rules]

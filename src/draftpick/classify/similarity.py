@@ -14,14 +14,14 @@ CONTRAST_WEIGHT = 0.5
 
 
 class Anchors:
-    """`groups` has the unit vectors of each type's anchors, at least one of them."""
+    """The task types' anchors. `groups` has the unit vectors of each type's, at least one of them."""
 
     def __init__(self, groups: Sequence[Vectors], *, learn_contrast: bool) -> None:
         self._groups = groups
         self._contrast = _fit_contrast(groups) if learn_contrast else None
 
     def compare(self, texts: Vectors) -> tuple[Vectors, Vectors]:
-        """The similarities, and the scores that decide. Each has a row a text and a column a type."""
+        """Return the similarities, and the deciding scores. Each has a row a text and a column a type."""
         similarities = np.column_stack([_similarity(texts, group) for group in self._groups])
         if self._contrast is None:
             return similarities, similarities
@@ -40,7 +40,7 @@ def _similarity(texts: Vectors, group: Vectors) -> Vectors:
 
 
 def _fit_contrast(groups: Sequence[Vectors]) -> tuple[Vectors, Vectors]:
-    """Ridge regression from an anchor to its type, in which every type weighs the same.
+    """Fit a ridge regression from an anchor to its type, in which every type weighs the same.
 
     Examples of different types share much, such as a project's nouns. This finds what sets them apart.
     """

@@ -33,7 +33,7 @@ COMMANDS = {
 
 
 class LazyGroup(click.Group):
-    """Finds its commands in `COMMANDS`, and reports a user's mistake in one line."""
+    """A group that finds its commands in `COMMANDS`, and reports a user's mistake in one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -3,17 +3,15 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+from draftpick import files
 from draftpick.cli.options import State, complete_agent, with_state
-from draftpick.cli.output import note, print_json, print_table, say
+from draftpick.cli.output import note, print_json, print_table
 from draftpick.errors import UnknownAgent, did_you_mean
+from draftpick.selector import Selector
 from draftpick.text import counted
-
-if TYPE_CHECKING:
-    from draftpick import Selector
 
 _known_names = click.argument("names", nargs=-1, required=True, shell_complete=complete_agent)
 
@@ -22,15 +20,27 @@ _known_names = click.argument("names", nargs=-1, required=True, shell_complete=c
 @with_state
 def command(state: State) -> None:
     """See and change the pool of agents."""
-    if click.get_current_context().invoked_subcommand is None:
-        _print_pool(state)
+    if (context := click.get_current_context()).invoked_subcommand is None:
+        context.invoke(list_)
 
 
 @command.command("list")
 @with_state
 def list_(state: State) -> None:
     """Show the pool. This is the default."""
-    _print_pool(state)
+    with state.read() as selector:
+        agents, paused = selector.agents, selector.paused
+    left = {name: ends - time.time() for name, ends in paused.items()}
+    if state.as_json:
+        seconds = {name: seconds for name, seconds in left.items() if seconds < math.inf}
+        print_json(
+            [{"name": name, "paused": name in left, "resumes_in": seconds.get(name)} for name in agents]
+        )
+    elif agents:
+        print_table(["agent", "status"], ([name, _status(left.get(name))] for name in agents), align="<<")
+    else:
+        note("The pool is empty. Add agents with `draftpick agents add NAME`.")
+        note("A pool that has never had an agent starts with those that the task types name.")
 
 
 @command.command()
@@ -50,9 +60,7 @@ def load(state: State, folder: str, encoding: str) -> None:
 
     Each is a Markdown file, in FOLDER or under it, with a `name` in its front matter.
     """
-    from draftpick.files import read_agent_names
-
-    _add(state, read_agent_names(folder, encoding=encoding))
+    _add(state, files.read_agent_names(folder, encoding=encoding))
 
 
 @command.command()
@@ -60,7 +68,7 @@ def load(state: State, folder: str, encoding: str) -> None:
 @with_state
 def remove(state: State, names: Sequence[str]) -> None:
     """Take agents out of the pool. Their history stays."""
-    _change_each(state, names, "removed", lambda selector, name: selector.remove_agent(name))
+    _change_each(state, names, "removed", Selector.remove_agent)
 
 
 @command.command()
@@ -77,11 +85,11 @@ def pause(state: State, names: Sequence[str], seconds: float | None) -> None:
 @with_state
 def resume(state: State, names: Sequence[str]) -> None:
     """End agents' pauses."""
-    _change_each(state, names, "resumed", lambda selector, name: selector.resume(name))
+    _change_each(state, names, "resumed", Selector.resume)
 
 
 def _add(state: State, names: Sequence[str]) -> None:
-    def add_new(selector: "Selector") -> list[str]:
+    def add_new(selector: Selector) -> list[str]:
         before = set(selector.agents)
         selector.add_agents(names)
         new = set(names) - before
@@ -91,11 +99,11 @@ def _add(state: State, names: Sequence[str]) -> None:
 
 
 def _change_each(
-    state: State, names: Sequence[str], verb: str, change: Callable[["Selector", str], None]
+    state: State, names: Sequence[str], verb: str, change: Callable[[Selector, str], None]
 ) -> None:
-    """Checks every name first, so that a mistake in one changes nothing."""
+    """Change each agent, after checking every name, so that a mistake in one changes nothing."""
 
-    def change_all(selector: "Selector") -> None:
+    def change_all(selector: Selector) -> None:
         pool = set(selector.agents)
         for name in names:
             if name not in pool:
@@ -109,26 +117,8 @@ def _change_each(
 
 
 def _report(state: State, verb: str, names: Sequence[str]) -> None:
-    if state.as_json:
-        print_json({verb: names})
-    else:
-        say(f"{verb.capitalize()} {counted(len(names), 'agent')}{': ' if names else '.'}{', '.join(names)}")
-
-
-def _print_pool(state: State) -> None:
-    with state.read() as selector:
-        agents, paused = selector.agents, selector.paused
-    left = {name: ends - time.time() for name, ends in paused.items()}
-    if state.as_json:
-        seconds = {name: seconds for name, seconds in left.items() if seconds < math.inf}
-        print_json(
-            [{"name": name, "paused": name in left, "resumes_in": seconds.get(name)} for name in agents]
-        )
-    elif agents:
-        print_table(["agent", "status"], ([name, _status(left.get(name))] for name in agents), align="<<")
-    else:
-        note("The pool is empty. Add agents with `draftpick agents add NAME`.")
-        note("A pool that has never had an agent starts with those that the task types name.")
+    listed = f": {', '.join(names)}" if names else "."
+    state.print({verb: names}, f"{verb.capitalize()} {counted(len(names), 'agent')}{listed}")
 
 
 def _status(seconds_left: float | None) -> str:

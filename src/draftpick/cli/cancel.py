@@ -3,7 +3,6 @@
 import click
 
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import print_json, say
 
 
 @click.command("cancel")
@@ -15,7 +14,5 @@ def command(state: State, pick_id: str) -> None:
     The statistics stay as they were. A pick that is left open counts against its agent after a while.
     """
     cancelled = state.change(lambda selector: selector.cancel(pick_id))
-    if state.as_json:
-        print_json({"id": pick_id, "cancelled": cancelled})
-    else:
-        say(f"Cancelled pick {pick_id}." if cancelled else f"Pick {pick_id} was already settled.")
+    line = f"Cancelled pick {pick_id}." if cancelled else f"Pick {pick_id} was already settled."
+    state.print({"id": pick_id, "cancelled": cancelled}, line)

@@ -1,4 +1,4 @@
-"""`draftpick classify`."""
+"""`draftpick classify`: print a text's task type."""
 
 import dataclasses
 

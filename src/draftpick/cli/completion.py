@@ -1,13 +1,9 @@
 """`draftpick completion`: the script that teaches a shell our commands and options."""
 
 import click
-from click import shell_completion
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
-SHELLS = {
-    "bash": shell_completion.BashComplete,
-    "zsh": shell_completion.ZshComplete,
-    "fish": shell_completion.FishComplete,
-}
+SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 
 
 @click.command("completion")

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from draftpick import files
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import print_json, say
+from draftpick.cli.output import say
 from draftpick.cli.reading import FILE, read_file, reading_options
 from draftpick.store import is_outcome_log
 from draftpick.text import counted
@@ -25,15 +26,10 @@ def command(state: State, file: str, again: bool, **reading: Any) -> None:
     nothing is imported. Rows that were imported before are skipped; if a row may or may not have been,
     the file is refused.
     """
-    from draftpick.files import import_outcomes
-
     if not again and is_outcome_log(state.store, Path(file)):
         raise click.UsageError(f"{file} is the store's own log; give --again to count its outcomes anew")
     outcomes = read_file(file, **reading)
-    imported = state.change(lambda selector: import_outcomes(selector, outcomes, again=again))
-    if state.as_json:
-        print_json(imported._asdict())
-        return
-    say(f"Imported {counted(imported.taken, 'outcome')}.")
-    if imported.repeated:
+    imported = state.change(lambda selector: files.import_outcomes(selector, outcomes, again=again))
+    state.print(imported._asdict(), f"Imported {counted(imported.taken, 'outcome')}.")
+    if imported.repeated and not state.as_json:
         say(f"Skipped {imported.repeated:,} that the store already has. If they are new, give --again.")

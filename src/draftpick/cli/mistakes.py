@@ -21,7 +21,7 @@ _CREDENTIALS = re.compile(r"(?<=://)\S*(?=@)|(?<=password=)[^&\s'\"]+")
 
 @contextmanager
 def one_line_messages() -> Iterator[None]:
-    """Prints each warning as one line; prints a user's mistake as one line, and exits."""
+    """Print each warning as one line; print a user's mistake as one line, and exit."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not end a command that has done its work.
         sys.stdout.reconfigure(errors="backslashreplace")

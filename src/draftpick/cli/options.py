@@ -4,20 +4,20 @@ import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
+from draftpick.cli.output import print_json, say
 from draftpick.config import Config
 from draftpick.errors import DraftpickError
+from draftpick.selector import Selector
 from draftpick.store import DEFAULT_LOCATION, exists, load_config
 
-if TYPE_CHECKING:
-    from draftpick import Selector
-
-Callback = TypeVar("Callback", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Result = TypeVar("Result")
 
 
@@ -32,31 +32,29 @@ class State:
     settings: dict[str, Any] = field(default_factory=dict)  # fields of Config given as flags
 
     def config(self) -> Config:
-        """The configuration from --config, or else the store's, with the flags laid over it."""
+        """Return the configuration from --config, or else the store's, with the flags laid over it."""
         config = Config.load(self.config_file) if self.config_file else load_config(self.store)
         return config.replace(**self.settings) if self.settings else config
 
-    def open(self, **options: Any) -> "Selector":
-        """A selector on the store, which is created if need be. Use it in a `with` block."""
-        from draftpick import Selector
-
+    def open(self, **options: Any) -> Selector:
+        """Open a selector on the store, which is created if need be. Use it in a `with` block."""
         return Selector.open(
             self.store, config=self.config(), accept_data_loss=self.accept_data_loss, **options
         )
 
-    def read(self, **options: Any) -> "Selector":
-        """Like `open`, for a command that only reads: nothing is created or written."""
+    def read(self, **options: Any) -> Selector:
+        """Open a selector for a command that only reads: nothing is created or written."""
         return self.open(read_only=True, **options)
 
     def change(
         self,
-        action: "Callable[[Selector], Result]",
+        action: Callable[[Selector], Result],
         *,
         joining: Collection[str] = (),
         dry_run: bool = False,
         **options: Any,
     ) -> Result:
-        """Does `action` on the store, so that a refusal neither creates that nor lets `joining` in.
+        """Do `action` on the store, so that a refusal neither creates that nor lets `joining` in.
 
         Where either could happen, the action is first rehearsed in memory.
         """
@@ -72,51 +70,16 @@ class State:
                 rehearse()
             return action(selector)
 
-
-def shared_options(callback: Callback) -> Callback:
-    """Adds --store, --config and --json. One given after a command's name wins over one before it."""
-    return apply_options(
-        callback,
-        _state_option(
-            "--store",
-            metavar="FOLDER|URL",
-            envvar="DRAFTPICK_STORE",
-            help=f"A folder, or a redis:// URL.  [default: $DRAFTPICK_STORE, or {DEFAULT_LOCATION}]",
-        ),
-        _state_option(
-            "--config",
-            "config_file",
-            type=click.Path(exists=True, dir_okay=False, path_type=Path),
-            help="A YAML, JSON or TOML configuration.  [default: config.yaml in the store's folder]",
-        ),
-        _state_option(
-            "--accept-data-loss",
-            is_flag=True,
-            envvar="DRAFTPICK_ACCEPT_DATA_LOSS",
-            help="Use a server whose settings can lose data, or a folder on a network disk.",
-        ),
-        _state_option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
-    )
-
-
-def with_state(callback: Callable[..., None]) -> Callable[..., None]:
-    """Adds the shared options to a command, and passes their `State` as its first argument."""
-    return shared_options(click.make_pass_decorator(State, ensure=True)(callback))
-
-
-def scoring_options(callback: Callback) -> Callback:
-    """Adds the flags that override the configuration's scoring. `State.config` applies them."""
-    return apply_options(
-        callback,
-        _setting("-c", "--exploration-constant", help="Higher explores more.  [default: 1.414]"),
-        _setting("--quality-weight", help="How much of a success's worth depends on its quality, 0 to 1."),
-        _setting("--time-weight", help="Score lost for each second of mean duration."),
-        _setting("--cost-weight", help="Score lost for each unit of mean cost."),
-    )
+    def print(self, data: object, line: str) -> None:
+        """Print a command's result: `data` with --json, and otherwise the line."""
+        if self.as_json:
+            print_json(data)
+        else:
+            say(line)
 
 
 def comma_separated(text: str) -> list[str]:
-    """The `type` of an option that takes names with commas between them."""
+    """Split an option's names at the commas between them."""
     names = [name for part in text.split(",") if (name := part.strip())]
     if not names:
         raise click.BadParameter("give at least one name")
@@ -136,13 +99,12 @@ def complete_task_type(ctx: click.Context, parameter: click.Parameter, typed: st
     return []
 
 
-def apply_options(callback: Callback, *options: Callable[[Callback], Callback]) -> Callback:
-    for option in reversed(options):
-        callback = option(callback)
-    return callback
+def stacked(*options: Decorator) -> Decorator:
+    """Return one decorator that adds these options, in this order."""
+    return lambda callback: reduce(lambda inner, option: option(inner), reversed(options), callback)
 
 
-def _state_option(*names: str, **attributes: Any) -> Callable[[Callback], Callback]:
+def _state_option(*names: str, **attributes: Any) -> Decorator:
     def keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
         name = str(option.name)
         if value == "":
@@ -154,9 +116,43 @@ def _state_option(*names: str, **attributes: Any) -> Callable[[Callback], Callba
     return click.option(*names, expose_value=False, callback=keep, **attributes)
 
 
-def _setting(*names: str, help: str) -> Callable[[Callback], Callback]:
+def _setting(*names: str, help: str) -> Decorator:
     def keep(ctx: click.Context, option: click.Parameter, value: float | None) -> None:
         if value is not None:
             ctx.ensure_object(State).settings[str(option.name)] = value
 
     return click.option(*names, type=float, expose_value=False, callback=keep, help=help)
+
+
+# One that is given after a command's name wins over one before it.
+shared_options = stacked(
+    _state_option(
+        "--store",
+        metavar="FOLDER|URL",
+        envvar="DRAFTPICK_STORE",
+        help=f"A folder, or a redis:// URL.  [default: $DRAFTPICK_STORE, or {DEFAULT_LOCATION}]",
+    ),
+    _state_option(
+        "--config",
+        "config_file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A YAML, JSON or TOML configuration.  [default: config.yaml in the store's folder]",
+    ),
+    _state_option(
+        "--accept-data-loss",
+        is_flag=True,
+        envvar="DRAFTPICK_ACCEPT_DATA_LOSS",
+        help="Use a server whose settings can lose data, or a folder on a network disk.",
+    ),
+    _state_option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+)
+# Also passes the `State` to the command, as its first argument.
+with_state = stacked(shared_options, click.make_pass_decorator(State, ensure=True))
+
+# These override the configuration, in `State.config`.
+scoring_options = stacked(
+    _setting("-c", "--exploration-constant", help="Higher explores more.  [default: 1.414]"),
+    _setting("--quality-weight", help="How much of a success's worth depends on its quality, 0 to 1."),
+    _setting("--time-weight", help="Score lost for each second of mean duration."),
+    _setting("--cost-weight", help="Score lost for each unit of mean cost."),
+)

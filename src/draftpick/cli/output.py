@@ -14,17 +14,17 @@ UNKNOWN = "-"
 
 
 def say(line: str = "") -> None:
-    """Prints a line of the result, on standard output."""
+    """Print a line of the result, on standard output."""
     click.echo(plain(line))
 
 
 def note(line: str = "") -> None:
-    """Prints a line about the result, on standard error."""
+    """Print a line about the result, on standard error."""
     click.echo(plain(line), err=True)
 
 
 def print_json(data: object) -> None:
-    """Prints strict JSON: infinity as the largest finite double, NaN as null, times in ISO 8601."""
+    """Print strict JSON: infinity as the largest finite double, NaN as null, times in ISO 8601."""
     import json
 
     click.echo(json.dumps(_for_json(data), indent=2))
@@ -33,7 +33,7 @@ def print_json(data: object) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, err: bool = False
 ) -> None:
-    """Prints columns that line up, and never cuts a cell short. `align` has a < or > for each column."""
+    """Print columns that line up, and never cut a cell short. `align` has a < or > for each column."""
     cells = [[plain(cell) for cell in row] for row in (headers, *rows)]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     heading, *lines = ("  ".join(map(_pad, row, widths, align)).rstrip() for row in cells)
@@ -41,7 +41,7 @@ def print_table(
 
 
 def figure(value: float | None, spec: str) -> str:
-    """`value` in the format `spec`, or a dash when it is unknown."""
+    """Format `value` by `spec`, or as a dash when it is unknown."""
     return UNKNOWN if value is None or math.isnan(value) else format(value, spec)
 
 

@@ -1,4 +1,4 @@
-"""`draftpick plugins`"""
+"""`draftpick plugins`: list the plugins."""
 
 import click
 

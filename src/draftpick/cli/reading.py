@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from draftpick.cli.options import Callback, apply_options
+from draftpick import files
+from draftpick.cli.options import stacked
 from draftpick.files.formats import FORMATS
 
 if TYPE_CHECKING:
@@ -17,22 +18,17 @@ format_option = click.option(
     "--format", type=click.Choice(FORMATS), help="The file's format.  [default: from its name; csv for -]"
 )
 
-
-def reading_options(callback: Callback) -> Callback:
-    """Adds the keywords of `read_outcomes` as options."""
-    return apply_options(
-        callback,
-        format_option,
-        click.option("--encoding", default="utf-8", show_default=True, help="The file's text encoding."),
-        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
-        click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026."),
-        click.option("--timezone", metavar="ZONE", help="The zone of times that name none.  [default: UTC]"),
-    )
+# The keywords of `read_outcomes`.
+reading_options = stacked(
+    format_option,
+    click.option("--encoding", default="utf-8", show_default=True, help="The file's text encoding."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
+    click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026."),
+    click.option("--timezone", metavar="ZONE", help="The zone of times that name none.  [default: UTC]"),
+)
 
 
 def read_file(file: str, format: str | None, **options: Any) -> "pa.Table":
-    from draftpick.files import read_outcomes
-
     if file == "-":
-        return read_outcomes(sys.stdin.buffer, format=format or "csv", **options)
-    return read_outcomes(file, format=format, **options)
+        return files.read_outcomes(sys.stdin.buffer, format=format or "csv", **options)
+    return files.read_outcomes(file, format=format, **options)

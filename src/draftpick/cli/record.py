@@ -1,14 +1,9 @@
 """`draftpick record`: report how a task ended."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
-from draftpick.cli.output import print_json, say
-
-if TYPE_CHECKING:
-    from draftpick import Pick, Selector
+from draftpick.selector import Selector
 
 
 @click.command("record")
@@ -50,22 +45,21 @@ def command(
         )
         recorded = True
 
-    if state.as_json:
-        print_json({"id": pick_id, "recorded": recorded})
-    elif recorded:
+    if recorded:
         subject = f"pick {pick_id}" if agent is None else f"{agent} on {task_type}"
-        say(f"Recorded a {'success' if success else 'failure'} for {subject}.")
+        line = f"Recorded a {'success' if success else 'failure'} for {subject}."
     else:
-        say(f"Pick {pick_id} was already settled; nothing was changed.")
+        line = f"Pick {pick_id} was already settled; nothing was changed."
+    state.print({"id": pick_id, "recorded": recorded}, line)
 
 
 def _record_by_agent(
-    selector: "Selector", agent: str, task_type: str | None, success: bool, measures: dict[str, float | None]
+    selector: Selector, agent: str, task_type: str | None, success: bool, measures: dict[str, float | None]
 ) -> tuple[str | None, str]:
-    """The id of the pick that was settled, or None, and the task type."""
+    """Record an outcome. Return the id of the pick that it settled, or None, and the task type."""
     picks = selector.open_picks(agent)
     if task_type is None:
-        task_type = _only_type(agent, picks)
+        task_type = _only_type(agent, list(dict.fromkeys(pick.task_type for pick in picks)))
     # Another process may settle a pick first, and then this outcome belongs to the next.
     for pick in picks:
         if pick.task_type == task_type and selector.record(pick, success, **measures):
@@ -74,9 +68,8 @@ def _record_by_agent(
     return None, task_type
 
 
-def _only_type(agent: str, picks: "list[Pick]") -> str:
-    task_types = list(dict.fromkeys(pick.task_type for pick in picks))
+def _only_type(agent: str, task_types: list[str]) -> str:
     if len(task_types) == 1:
         return task_types[0]
-    problem = f"open picks of several types ({', '.join(task_types)})" if picks else "no open pick"
+    problem = f"open picks of several types ({', '.join(task_types)})" if task_types else "no open pick"
     raise click.UsageError(f"{agent!r} has {problem}; give --task-type")

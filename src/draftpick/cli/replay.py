@@ -35,16 +35,7 @@ if TYPE_CHECKING:
 @reading_options
 @with_state
 def command(
-    state: State,
-    table: str | None,
-    tasks: int,
-    runs: int,
-    strategies: list[str] | None,
-    in_flight: int,
-    unanswered: float,
-    seed: int,
-    plot: str | None,
-    **reading: Any,
+    state: State, table: str | None, strategies: list[str] | None, plot: str | None, **options: Any
 ) -> None:
     """Compare strategies on recorded outcomes.
 
@@ -57,18 +48,15 @@ def command(
         from draftpick.report.curves import check_plot, plot_replay
 
         check_plot(plot)
-    outcomes = None if table is None else read_file(table, **reading)
+    playing = {name: options.pop(name) for name in ("tasks", "runs", "in_flight", "unanswered", "seed")}
+    outcomes = None if table is None else read_file(table, **options)
     with _progress() as progress:
         result = replay(
             outcomes,
             strategies=strategies or DEFAULT_STRATEGIES,
-            tasks=tasks,
-            runs=runs,
-            in_flight=in_flight,
-            unanswered=unanswered,
-            seed=seed,
             config=state.config(),
             progress=progress,
+            **playing,
         )
     if state.as_json:
         print_json(result.to_dict())
@@ -81,7 +69,7 @@ def command(
 
 @contextmanager
 def _progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; elsewhere, a line for each quarter of the work."""
+    """Show progress: a bar on a terminal; elsewhere, a line for each quarter of the work."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import note, print_json, say
+from draftpick.cli.output import note, say
 from draftpick.store import reports_folder
 
 FORMATS = ("md", "json", "html")
@@ -40,10 +40,7 @@ def command(state: State, form: str | None, output: Path | None, if_due: bool) -
             raise click.UsageError("--if-due goes by the saved reports, so it can't be used with --output -")
         due = saving.next_due([output] if output else saving.saved_reports(folder, form), today)
         if due > today:
-            if state.as_json:
-                print_json({"next_due": due.isoformat()})
-            else:
-                say(f"The next report is due on {due}.")
+            state.print({"next_due": due.isoformat()}, f"The next report is due on {due}.")
             return
 
     with state.read() as selector:

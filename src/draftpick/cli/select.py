@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from draftpick import Pick
 from draftpick.cli.options import State, comma_separated, complete_task_type, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.limits import MAX_TEXT_LENGTH
+from draftpick.selector import Selector
 
 if TYPE_CHECKING:
-    from draftpick import Experiment, Pick, Selector
+    from draftpick.experiments import Experiment
 
 
 @click.command("select")
@@ -56,7 +58,7 @@ def command(
     if text == "-":
         text = click.open_file("-", encoding="utf-8", errors="replace").read(MAX_TEXT_LENGTH + 1)
 
-    def pick_from(selector: "Selector") -> "Pick":
+    def pick_from(selector: Selector) -> Pick:
         if agents:
             pool = set(selector.agents)
             selector.add_agents([name for name in agents if name not in pool])
@@ -87,7 +89,7 @@ def _strategy(text: str, experiment: str | None) -> "str | Experiment":
     return Experiment.parse(text, name=experiment)
 
 
-def _explain(pick: "Pick") -> None:
+def _explain(pick: Pick) -> None:
     note(f"Task type: {pick.task_type}")
     if pick.variant is not None:
         note(f"Variant:   {pick.variant}")

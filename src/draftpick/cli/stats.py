@@ -46,6 +46,4 @@ def command(state: State, agent: str | None, task_type: str | None) -> None:
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
-    if not row["attempts"]:
-        row = row | {"success_rate": None}
     return [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in _FIGURES)]

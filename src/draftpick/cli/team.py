@@ -1,4 +1,4 @@
-"""`draftpick team`"""
+"""`draftpick team`: pick a team, and record how it did."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,13 +8,14 @@ from click.core import ParameterSource
 
 from draftpick.cli.options import State, comma_separated, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
+from draftpick.selector import Selector
 from draftpick.text import counted
 
 if TYPE_CHECKING:
-    from draftpick import Selector
     from draftpick.plugins import AgentProfile, TeamComposition
 
 _MEASURES = ("confidence", "duration", "cost")
+_SETTLED_BEFORE = "This team was settled before; nothing changed."
 _SHARE = click.FloatRange(0, 1)
 
 
@@ -93,7 +94,7 @@ def _select(state: State, text: str, options: dict[str, Any]) -> None:
 
 
 def _team_from(
-    selector: "Selector", text: str, profiles: "list[AgentProfile]", options: dict[str, Any]
+    selector: Selector, text: str, profiles: "list[AgentProfile]", options: dict[str, Any]
 ) -> "TeamComposition":
     from draftpick.plugins import Pipeline, TaskRequirements
     from draftpick.plugins.teams import check_requirements
@@ -147,7 +148,7 @@ def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[st
     results = _by_agent(words)
     measures = {name: _by_agent(options[name]) for name in _MEASURES}
 
-    def record(selector: "Selector") -> tuple[bool, dict[str, float], list[str]]:
+    def record(selector: Selector) -> tuple[bool, dict[str, float], list[str]]:
         pipeline = Pipeline(selector)
         is_first = pipeline.record(team_id, results, **measures)
         pool, bench = pipeline.context.agent_pool, pipeline.context.bench
@@ -161,17 +162,14 @@ def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[st
         rows = [(name, f"{elo:.0f}", "benched" * (name in bench)) for name, elo in ratings.items()]
         print_table(("Agent", "Elo", ""), rows, align="<><")
     else:
-        say("This team was settled before; nothing changed.")
+        say(_SETTLED_BEFORE)
 
 
 def _cancel(state: State, team_id: str) -> None:
     from draftpick.plugins import Pipeline
 
     is_first = state.change(lambda selector: Pipeline(selector).cancel(team_id))
-    if state.as_json:
-        print_json({"cancelled": is_first})
-    else:
-        say("Cancelled." if is_first else "This team was settled before; nothing changed.")
+    state.print({"cancelled": is_first}, "Cancelled." if is_first else _SETTLED_BEFORE)
 
 
 def _by_agent(pairs: tuple[str, ...]) -> dict[str, float | None]:

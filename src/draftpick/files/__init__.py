@@ -7,19 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from draftpick.files.definitions import read_agent_names
-    from draftpick.files.importing import Imported, import_outcomes
-    from draftpick.files.outcomes import checked_outcomes, read_outcomes
-    from draftpick.files.writing import write_table
-
-__all__ = [
-    "Imported",
-    "checked_outcomes",
-    "import_outcomes",
-    "read_agent_names",
-    "read_outcomes",
-    "write_table",
-]
+    from draftpick.files.definitions import read_agent_names as read_agent_names
+    from draftpick.files.importing import Imported as Imported
+    from draftpick.files.importing import import_outcomes as import_outcomes
+    from draftpick.files.outcomes import checked_outcomes as checked_outcomes
+    from draftpick.files.outcomes import read_outcomes as read_outcomes
+    from draftpick.files.writing import write_table as write_table
 
 _MODULES = {
     "Imported": "importing",
@@ -29,6 +22,7 @@ _MODULES = {
     "read_outcomes": "outcomes",
     "write_table": "writing",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:

@@ -45,7 +45,7 @@ class Cells:
     delimiter: str | None = None
 
     def refuse(self, name: str, row: int, problem: str) -> NoReturn:
-        """Raises an error that names the file, the row, the column and the value."""
+        """Raise an error that names the file, the row, the column and the value."""
         cell = self.columns[name].slice(row, 1).cast(pa.string())[0].as_py()
         if cell and len(cell) > _LONGEST_QUOTE:
             cell = f"{cell[:_LONGEST_QUOTE]}..."
@@ -53,12 +53,12 @@ class Cells:
         raise InvalidValue(f"{self.source}, {self.place(row)}: {subject} {problem}")
 
     def forbid(self, name: str, bad: pa.Array, problem: str) -> None:
-        """Refuses the first row where `bad` is true."""
+        """Refuse the first row where `bad` is true."""
         if bad.true_count:
             self.refuse(name, pc.index(bad, True).as_py(), problem)
 
     def without(self, dropped: pa.Array) -> Self:
-        """The other rows, which keep their places."""
+        """Return the other rows, which keep their places."""
         if not dropped.true_count:
             return self
         kept = pc.indices_nonzero(pc.invert(dropped))
@@ -66,13 +66,13 @@ class Cells:
         return replace(self, columns=columns, place=lambda row: self.place(kept[row].as_py()))
 
     def text(self, name: str) -> pa.Array:
-        """A column as trimmed text, with null for each way of writing "unknown"."""
+        """Return a column as trimmed text, with null for each way of writing "unknown"."""
         text = pc.utf8_trim_whitespace(self.columns[name].cast(pa.string()))
         return pc.if_else(pc.is_in(pc.ascii_lower(text), _BLANKS), None, text)
 
 
 def standard_names(headings: Sequence[str]) -> dict[int, str]:
-    """The standard name of each column that matters, by position, however its heading is spelled."""
+    """Map the position of each column that matters to its standard name, however it is spelled."""
     keys = [_key(heading) for heading in headings]
     known = _HEADINGS
     if "success" not in keys and set(COUNTS) <= set(keys):
@@ -88,7 +88,7 @@ def missing_from(names: Iterable[str]) -> list[str]:
 
 
 def choose_columns(source: str, headings: Sequence[str]) -> dict[str, int]:
-    """The position of each column that matters. One that is missing or there twice is an error."""
+    """Find the position of each column that matters. One that is missing or there twice is an error."""
     names = standard_names(headings)
     if missing := missing_from(names.values()):
         found = ", ".join(repr(heading[:_LONGEST_QUOTE]) for heading in headings[:12]) or "none"

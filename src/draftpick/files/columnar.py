@@ -8,7 +8,7 @@ from draftpick.files.cells import Cells, choose_columns
 
 
 def arrow_copy(data: bytes) -> pa.Buffer:
-    """Arrow's threads let go of a reader's input late. To free Python's bytes as Python exits would abort."""
+    """Copy bytes to Arrow's memory. Its threads release input late, and freeing Python's at exit aborts."""
     sink = pa.BufferOutputStream()
     sink.write(data)
     return sink.getvalue()

@@ -28,7 +28,7 @@ _LONGEST_DATE = 100
 
 
 def read_timestamps(cells: Cells, day_first: bool | None, timezone: str | None) -> pa.Array:
-    """The `timestamp` column in UTC. A time that names no zone is in `timezone`, or else in UTC."""
+    """Read the `timestamp` column in UTC. A time that names no zone is in `timezone`, or else in UTC."""
     column, zone = cells.columns["timestamp"], _zone(timezone)
     if pa.types.is_timestamp(column.type) and column.type.tz:
         return column.cast(INSTANT, safe=False)
@@ -54,7 +54,7 @@ def _zone(name: str | None) -> tzinfo:
 
 
 def _from_iso(text: pa.Array, zone: tzinfo) -> pa.Array | None:
-    """The fast way, for a column that is all ISO 8601, with zones or without. None for any other."""
+    """Read a column that is all ISO 8601, with zones or without, the fast way. None for any other."""
     for kind in (INSTANT, pa.timestamp("us")) if zone is UTC else (INSTANT,):
         with suppress(pa.ArrowInvalid):
             text.slice(0, 100).cast(kind)  # a cast that fails is slow, so find out on a few
@@ -63,7 +63,7 @@ def _from_iso(text: pa.Array, zone: tzinfo) -> pa.Array | None:
 
 
 def _from_epoch(cells: Cells, numbers: pa.Array) -> pa.Array:
-    """Seconds since 1970; or milli-, micro- or nanoseconds, which their size tells apart."""
+    """Read seconds since 1970; or milli-, micro- or nanoseconds, which their size tells apart."""
     usable = pc.and_(pc.greater_equal(numbers, 0.0), pc.less(numbers, _LATEST_SECOND * 1e9))
     cells.forbid("timestamp", pc.invert(usable), "is not a date")
     values = numbers.fill_null(0.0).to_numpy()
@@ -73,7 +73,7 @@ def _from_epoch(cells: Cells, numbers: pa.Array) -> pa.Array:
 
 
 def _year_first(cells: Cells, text: pa.Array, day_first: bool | None) -> pa.Array:
-    """Rewrites dates such as 31/12/2026 as 2026-12-31, and leaves other spellings as they are."""
+    """Rewrite dates such as 31/12/2026 as 2026-12-31, and leave other spellings as they are."""
     found = pc.extract_regex(text, _YEAR_LAST)
     if found.null_count == len(found):
         return text
@@ -92,7 +92,7 @@ def _year_first(cells: Cells, text: pa.Array, day_first: bool | None) -> pa.Arra
 
 
 def _is_day_first(cells: Cells, first: pa.Array, mark: pa.Array, second: pa.Array) -> bool:
-    """The order that the file's own dates show: 13 and over can only be a day."""
+    """Tell the order from the file's own dates: 13 and over can only be a day."""
     first_is_day, second_is_day = pc.greater(first, "12"), pc.greater(second, "12")
     if first_is_day.true_count:
         row = pc.index(first_is_day, True).as_py()
@@ -110,7 +110,7 @@ def _is_day_first(cells: Cells, first: pa.Array, mark: pa.Array, second: pa.Arra
 
 
 def _on_24_hour_clock(text: pa.Array) -> pa.Array:
-    """Rewrites 3:30 PM and 9:30 as ISO 8601 has them, which spares a spreadsheet's times the slow way."""
+    """Rewrite 3:30 PM and 9:30 as ISO 8601 has them, which spares a spreadsheet's times the slow way."""
     date, hour, rest, half = pc.extract_regex(text, _CLOCK).flatten()
     hour, half = hour.cast(pa.int64()), pc.ascii_lower(half)
     since_half = pc.if_else(pc.and_(pc.equal(hour, 12), pc.not_equal(half, "")), 0, hour)

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from draftpick.errors import InvalidValue
-from draftpick.files.text import decode
+from draftpick.files.formats import decode
 from draftpick.limits import MAX_NAME_LENGTH
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -15,9 +15,15 @@ _NAME_ENTRY = re.compile(r"""^["']?name["']?[ \t]*:.*(?:\n[ \t].*)*""", re.IGNOR
 
 
 def read_agent_names(folder: str | os.PathLike[str], *, encoding: str = "utf-8") -> list[str]:
-    """The names defined in a folder and those under it, in the order of their paths.
+    """Return the names of the agents that Markdown files define, in the order of their paths.
 
-    A file with no name in its front matter, such as a README, is passed over.
+    Args:
+        folder: Searched with its subfolders. A file with no `name` in its front matter is passed over.
+        encoding: The files' text encoding.
+
+    Raises:
+        InvalidValue: No file has a name, or one has a bad name or is in another encoding.
+        OSError: The folder or a file can't be read.
     """
     root = Path(folder)
     root.stat()

@@ -35,7 +35,7 @@ class _Header:
 
 
 def read_delimited(source: str, text: str) -> Cells:
-    """The cells under the header, as text. Empty rows and repeats of the header are left out."""
+    """Read the cells under the header, as text. Empty rows and repeats of the header are left out."""
     header = _find_header(source, text)
     positions = choose_columns(source, header.headings)
     body = text[header.end :].rstrip("\r\n\x1a")
@@ -52,12 +52,12 @@ def read_delimited(source: str, text: str) -> Cells:
 
 
 def defuse(text: pa.Array) -> pa.Array:
-    """The same text, marked so that a spreadsheet runs none of it. `read_delimited` undoes this."""
+    """Escape text so that a spreadsheet runs none of it as a formula. `read_delimited` undoes this."""
     return pc.replace_substring_regex(text, f"^({_FORMULA})", r"'\1")
 
 
 def _find_header(source: str, text: str) -> _Header:
-    """The first line that names the required columns; failing that, the line that comes nearest."""
+    """Find the first line that names the required columns; failing that, the one that comes nearest."""
     nearest, fewest_missing = None, None
     for header in _possible_headers(text):
         missing = len(missing_from(standard_names(header.headings).values()))
@@ -81,7 +81,7 @@ def _possible_headers(text: str) -> Iterator[_Header]:
 def _read_grid(
     body: str, header: _Header, positions: dict[str, int]
 ) -> tuple[dict[str, pa.Array], range] | None:
-    """The fast way, for a file with one full row on each line. None for any other."""
+    """Read a file with one full row on each line, the fast way. None for any other."""
     if f'{header.delimiter} "' in body:
         return None
     wanted = {str(position): pa.string() for position in positions.values()}
@@ -104,7 +104,7 @@ def _read_grid(
 def _read_rows(
     source: str, body: str, header: _Header, positions: dict[str, int]
 ) -> tuple[dict[str, pa.Array], list[int]]:
-    """Reads rows that stop short or span lines, and names the line of one that is malformed."""
+    """Read rows that stop short or span lines, and name the line of one that is malformed."""
     reader = csv.reader(
         io.StringIO(body, newline=""), delimiter=header.delimiter, skipinitialspace=True, strict=True
     )

@@ -18,7 +18,7 @@ _CURRENCY = "(?P<sign>[$\u20ac\u00a3\u00a5\u20b9])"
 
 
 def read_numbers(cells: Cells, names: Iterable[str], decimal: str | None) -> dict[str, pa.Array]:
-    """Columns as float64. They are read together, since one's 0,5 tells what another's 1,250 means."""
+    """Read columns as float64, all together, since one's 0,5 tells what another's 1,250 means."""
     numbers, texts = {}, {}
     for name in names:
         column = cells.columns[name]
@@ -38,7 +38,7 @@ def read_numbers(cells: Cells, names: Iterable[str], decimal: str | None) -> dic
 
 
 def _bare(name: str, text: pa.Array) -> pa.Array:
-    """Without spaces between thousands, a cost's currency sign, or a quality's percent sign."""
+    """Strip spaces between thousands, a cost's currency sign, and a quality's percent sign."""
     if not pc.match_substring_regex(text, r"[^\d.,]").true_count:
         return text
     if name == "cost":

@@ -1,4 +1,4 @@
-"""A file or a table becomes checked outcomes, or an error that names the first bad value's row."""
+"""Checked outcomes from a file or a table, or an error that names the first bad value's row."""
 
 import os
 import time
@@ -14,10 +14,9 @@ from draftpick.files.cells import COUNTS, MEASURES, Cells
 from draftpick.files.columnar import read_arrow, read_parquet, read_table
 from draftpick.files.dates import INSTANT, read_timestamps
 from draftpick.files.delimited import read_delimited
-from draftpick.files.formats import format_of
+from draftpick.files.formats import decode, format_of
 from draftpick.files.numbers import read_numbers
 from draftpick.files.records import read_json, read_json_lines
-from draftpick.files.text import decode
 from draftpick.limits import MAX_CLOCK_SKEW, MAX_COUNTED_OUTCOMES, MAX_FILE_SIZE, MAX_MEASURE, MAX_NAME_LENGTH
 
 # The schema's metadata on outcomes that were made from counts.
@@ -42,11 +41,23 @@ def read_outcomes(
     day_first: bool | None = None,
     timezone: str | None = None,
 ) -> pa.Table:
-    """The outcomes in a CSV, JSON, JSON Lines, Parquet or Arrow IPC file, ready for `Selector.ingest`.
+    """Read and check a file of outcomes. A file of statistics gives an outcome for each attempt.
 
-    The file's name tells its `format`. Its own values tell the `decimal` mark ("." or ",") and whether
-    dates have the `day_first`; where they don't, the error asks for the one that is needed. Times that
-    name no zone are in `timezone`, or else UTC. A file of statistics gives an outcome for each attempt.
+    Args:
+        file: A path or a binary file, with the columns `agent`, `task_type` and `success`, and any of
+            `duration` (seconds), `quality` (0 to 1), `cost`, `timestamp` and `task_id`.
+        format: csv, tsv, json, jsonl, parquet or arrow. By default the file's name tells.
+        encoding: The encoding of a text format.
+        decimal: The decimal mark, "." or ",". By default the values tell.
+        day_first: Whether 03/04/2026 is in April. By default the dates tell.
+        timezone: The zone of times that name none, such as "Europe/Paris". The default is UTC.
+
+    Returns:
+        A table for `import_outcomes` or `Selector.ingest`.
+
+    Raises:
+        InvalidValue: The file is malformed, or needs `decimal` or `day_first`. The message names the row.
+        OSError: The file can't be read.
     """
     if decimal not in (None, ".", ","):
         raise InvalidValue(f"decimal must be '.' or ',', not {decimal!r}")
@@ -68,7 +79,7 @@ def read_outcomes(
 
 
 def checked_outcomes(table: object) -> pa.Table:
-    """The same checks and types for a table in memory: anything with `__arrow_c_stream__`."""
+    """Check and convert a table in memory, anything with `__arrow_c_stream__`, as `read_outcomes` does."""
     if not hasattr(table, "__arrow_c_stream__"):
         raise InvalidValue(f"expected a table of outcomes, not {type(table).__name__}")
     given = pa.table(table)
@@ -133,7 +144,7 @@ def _past(cells: Cells, instants: pa.Array) -> pa.Array:
 
 
 def _one_row_an_attempt(cells: Cells, statistics: pa.Table, numbers: dict[str, pa.Array]) -> pa.Table:
-    """Outcomes that have the counts and the means of a table of statistics."""
+    """Expand a table of statistics into outcomes that have its counts and its means."""
     attempts, successes = (numbers[name].fill_null(0.0).to_numpy() for name in COUNTS)
     for name, counts in zip(COUNTS, (attempts, successes), strict=True):
         cells.forbid(name, pa.array((counts < 0) | (counts != np.floor(counts))), "is not a count")

@@ -17,7 +17,7 @@ _NEXT_ITEM = re.compile(r"[^\s,]")
 
 
 def read_json(source: str, text: str) -> Cells:
-    """Reads a list of objects, which may be the one list inside an object."""
+    """Read a list of objects, which may be the one list inside an object."""
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
@@ -37,7 +37,7 @@ def read_json(source: str, text: str) -> Cells:
 
 
 def read_json_lines(source: str, text: str) -> Cells:
-    """Reads an object from each line. Tools mix up .json and .jsonl, so each reader takes both."""
+    """Read an object from each line. Tools mix up .json and .jsonl, so each reader takes both."""
     if text.lstrip().startswith("["):
         return read_json(source, text)
     records, lines = [], []
@@ -77,7 +77,7 @@ def _cells(source: str, records: list[Any], place: Callable[[int], str]) -> Cell
 
 
 def _column(source: str, name: str, values: list[Any], place: Callable[[int], str]) -> pa.Array:
-    """An array of the values' own type, or of text when their types differ."""
+    """Make an array of the values' own type, or of text when their types differ."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
         row = next(row for row, value in enumerate(values) if isinstance(value, list | dict))
@@ -91,7 +91,7 @@ def _column(source: str, name: str, values: list[Any], place: Callable[[int], st
 
 
 def _place_in_list(text: str, opening: str, row: int) -> str:
-    """The line on which an item starts, found by stepping over the items before it."""
+    """Find the line on which an item starts, by stepping over the items before it."""
     found = re.search(opening, text)
     item = found and _NEXT_ITEM.search(text, found.end())
     decoder = json.JSONDecoder()

@@ -17,15 +17,22 @@ _ROWS_AT_A_TIME = 10_000
 
 
 def write_table(table: object, file: str | os.PathLike[str] | BinaryIO, *, format: str | None = None) -> None:
-    """Writes anything with `__arrow_c_stream__` as CSV, TSV, JSON, JSON Lines, Parquet or Arrow IPC.
+    """Write a table to a file.
 
-    The file's name tells its `format`. A path is replaced atomically: it is never left half written.
+    Args:
+        table: Anything with `__arrow_c_stream__`.
+        file: A binary file, or a path, which is replaced atomically and so never left half written.
+        format: csv, tsv, json, jsonl, parquet or arrow. By default the file's name tells.
+
+    Raises:
+        InvalidValue: `table` is no table, or the format is unknown.
+        OSError: The file can't be written.
     """
     if not hasattr(table, "__arrow_c_stream__"):
         raise InvalidValue(f"expected a table, not {type(table).__name__}")
     if isinstance(file, str | os.PathLike):
         format = format_of(os.fspath(file), format)
-        with replacing(file) as draft, draft.open("wb") as stream:
+        with replacing(file) as temp_path, temp_path.open("wb") as stream:
             _write(pa.table(table), stream, format)
     else:
         _write(pa.table(table), file, format_of(str(getattr(file, "name", "the output")), format))
@@ -50,7 +57,7 @@ def _write(table: pa.Table, stream: BinaryIO, format: str) -> None:
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Numbers, booleans and times as they are; anything else as text that a spreadsheet won't run."""
+    """Turn all but numbers, booleans and times into text that a spreadsheet won't run."""
     if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
         return column
     return defuse(column.cast(pa.string()))

@@ -1,4 +1,4 @@
-"""Compares strategies on recorded outcomes."""
+"""The comparison of strategies on recorded outcomes."""
 
 from draftpick.replay.compare import DEFAULT_STRATEGIES, replay
 from draftpick.replay.play import Player, PlayerFactory

@@ -36,12 +36,25 @@ def replay(
     config: Config | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Replay:
-    """Compares strategies on `outcomes`: a table, a file's path, or None for a simulated scenario.
+    """Compare strategies on recorded outcomes. Each sees only the results of the agents that it picks.
 
-    Each run draws `tasks` tasks with replacement, a second apart, and a fresh selector sees only the results
-    of the agents that it picks. Up to `in_flight` picks are open at a time, and the share `unanswered` of
-    the results is never reported to it. `strategies` are names, or a mapping from a label to a name or to a
-    `PlayerFactory`. `progress` is called with the picks made so far, and their total.
+    Args:
+        outcomes: An Arrow-compatible table, a file's path, or None for a simulated scenario.
+        strategies: Names, or a mapping from a label to a name or to a `PlayerFactory`.
+        tasks: The tasks in each run. They are drawn with replacement, and come a second apart.
+        runs: The runs of each strategy, each from no history.
+        in_flight: The most picks that are open at a time.
+        unanswered: The share of results that the strategy is never told, from 0 to 1.
+        seed: The same seed, table and NumPy version give the same result.
+        config: The settings of the strategies that are given by name.
+        progress: Called with the picks made so far, and their total.
+
+    Returns:
+        The figures of each strategy and two baselines. `result["uct"].gain` is in points of success.
+
+    Raises:
+        InvalidValue: An argument or an outcome is wrong, or there are no outcomes.
+        PluginError: A strategy picked an agent that is no candidate.
     """
     tasks = checks.count(tasks, "tasks", 1, MAX_REPLAY_TASKS)
     runs = checks.count(runs, "runs", 1, MAX_REPLAY_RUNS)
@@ -114,7 +127,7 @@ def _load(outcomes: object) -> pa.Table:
 
 
 def _usable_rows(outcomes: pa.Table, config: Config) -> pa.Table:
-    """The rows whose agent the configuration lets take their task type."""
+    """Return the rows whose agent the configuration lets take their task type."""
     if not outcomes.num_rows:
         raise InvalidValue("there are no outcomes to replay")
     warn_of_lookalikes(outcomes, (), config, stacklevel=3)

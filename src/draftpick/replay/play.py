@@ -21,7 +21,7 @@ class Player(Protocol):
     """What a replay needs of a strategy. A `Selector` is one."""
 
     def select(self, *, task_type: str, agents: Sequence[str] | None) -> Any:
-        """Anything whose `agent` is one of `agents`, or of the whole pool when that is None."""
+        """Return anything whose `agent` is one of `agents`, or of the whole pool when that is None."""
 
     def record(
         self,
@@ -33,11 +33,11 @@ class Player(Protocol):
         quality: float | None,
         cost: float | None,
     ) -> object:
-        """Learns how a pick ended."""
+        """Learn how a pick ended."""
 
 
 class PlayerFactory(Protocol):
-    """Makes a fresh player for each run."""
+    """A callable that makes a fresh player for each run."""
 
     def __call__(self, agents: list[str], /, *, seed: int, clock: Callable[[], float]) -> Player: ...
 
@@ -64,7 +64,7 @@ class Draws:
 
 
 class Game:
-    """Plays runs in one world, with up to `in_flight` picks open at a time."""
+    """The runs in one world, with up to `in_flight` picks open at a time."""
 
     def __init__(self, world: World, in_flight: int, advance: Callable[[int], None]) -> None:
         self._world, self._in_flight, self._advance = world, in_flight, advance
@@ -74,7 +74,7 @@ class Game:
         self._columns: list[Any] = [column.data for column in (world.success, *world.measures.values())]
 
     def play(self, make_player: PlayerFactory, draws: Draws) -> Ints:
-        """The row of the table that each task ended with."""
+        """Play one run, and return the row of the table that each task ended with."""
         world, self._now = self._world, _START
         player = make_player(list(world.agents), seed=draws.seed, clock=lambda: self._now)
         waiting: deque[tuple[Any, int | None]] = deque()
@@ -96,7 +96,7 @@ class Game:
         return np.array(rows)
 
     def _select(self, player: Player, kind: int, waiting: deque[tuple[Any, int | None]]) -> Any:
-        """When every agent is full, the task waits for the oldest picks to end.
+        """Ask for a pick. When every agent is full, wait for the oldest picks to end.
 
         Those that are never answered end by timing out. Only the player knows when, so the wait doubles.
         """

@@ -49,4 +49,5 @@ class Replay:
         return {strategy.name: strategy for strategy in self.strategies}[name]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the result as `draftpick replay --json` prints it."""
         return asdict(self)

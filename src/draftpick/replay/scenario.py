@@ -11,7 +11,7 @@ _PREFERRED_EDGE = 0.1  # so the lists are a fair guess at the best agent, and so
 
 
 def simulated_outcomes() -> pa.Table:
-    """The same table each time: every candidate of every built-in task type, with a skill drawn at random."""
+    """Simulate each candidate of each built-in task type, with a random skill. The table never varies."""
     random = np.random.default_rng(0)
     listed = {kind.type: (*kind.preferred_agents, *kind.capable_agents) for kind in BUILT_IN_TASK_TYPES}
     everyone = list(dict.fromkeys(agent for agents in listed.values() for agent in agents if agent != "all"))

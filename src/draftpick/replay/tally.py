@@ -14,7 +14,7 @@ _SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
 
 
 def checkpoints(tasks: int) -> Ints:
-    """Evenly spaced counts of tasks done, up to all of them."""
+    """Return evenly spaced counts of tasks done, up to all of them."""
     count = min(tasks, _MOST_CHECKPOINTS)
     return np.arange(1, count + 1, dtype=np.int64) * tasks // count
 
@@ -61,12 +61,12 @@ class Tally:
         )
 
     def _margin_between_tasks(self, gain: float, count: int) -> float:
-        """The luck of the draws alone. One full-sized edge is added, so a few tasks can't look sure."""
+        """Return the margin for the draws' luck. One full edge is added, so a few tasks can't look sure."""
         variance = (self._squared_edges - count * gain**2 + 1) / count
         return _Z * float(np.sqrt(variance / count))
 
     def _margin_between_runs(self, edges: Floats) -> float:
-        """Takes in the luck of learning too. A lone run has only its own stretches to compare."""
+        """Return the margin for the luck of learning too. A lone run compares its own stretches."""
         if len(edges) > 1:
             return _student_margin(edges.sum(axis=1) / self._ends[-1])
         parts = np.array_split(np.arange(len(self._ends)), min(_STRETCHES_OF_A_LONE_RUN, len(self._ends)))
@@ -74,7 +74,7 @@ class Tally:
 
 
 def baselines(world: World) -> tuple[Baseline, Baseline]:
-    """A random agent, and the best single agent in hindsight."""
+    """Return the figures of a random agent, and of the best single agent in hindsight."""
     by_chance, by_agent = world.expected(world.success)
     best = int(by_agent.argmax())
     random_means, best_means = {}, {}
@@ -100,7 +100,7 @@ def _mean(total: float, known: float) -> float | None:
 
 
 def _student_margin(samples: Floats) -> float:
-    """Half of the 95% interval for the samples' mean."""
+    """Return half of the 95% interval for the samples' mean."""
     freedom = len(samples) - 1
     if not freedom:
         return np.inf

@@ -31,7 +31,7 @@ class Groups:
         return np.bincount(self.of_row, values) / self.sizes
 
     def draw(self, owner: int, agent: int, luck: float) -> int | None:
-        """The group's row that `luck`, from 0 to 1, falls on. None if the group has no rows."""
+        """Return the group's row that `luck`, from 0 to 1, falls on; None if the group has no rows."""
         end = self._first_group[owner + 1]
         group = bisect_left(self._agents, agent, self._first_group[owner], end)
         if group == end or self._agents[group] != agent:
@@ -41,7 +41,7 @@ class Groups:
 
 
 class World:
-    """Tasks are the distinct `task_id`s of each task type. A row with no id is a task of its own."""
+    """A table's tasks: the distinct `task_id`s of each task type, and each row that has no id."""
 
     def __init__(self, outcomes: pa.Table) -> None:
         self.agents, agent = _encode(outcomes["agent"])
@@ -63,12 +63,12 @@ class World:
         self.chance = self._chance()
 
     def candidates(self) -> list[list[str]]:
-        """For each task type, the agents that have a row of it."""
+        """Return, for each task type, the agents that have a row of it."""
         groups = np.split(self.by_type.agent, np.cumsum(self._candidate_counts)[:-1])
         return [[self.agents[agent] for agent in group] for group in groups]
 
     def expected(self, values: Floats) -> tuple[float, Floats]:
-        """The mean that a column would have with a random candidate, and with each agent alone.
+        """Return the mean that a column would have with a random candidate, and with each agent alone.
 
         A task of a type that the agent has no row of goes to a random candidate.
         """
@@ -81,21 +81,20 @@ class World:
         return float(at_random.sum() / tasks), (at_random.sum() + edges) / tasks
 
     def _chance(self) -> Floats:
-        """For each task, the probability that a random candidate succeeds."""
+        """Return, for each task, the probability that a random candidate succeeds."""
         usual, differences = self._usual_and_differences(self.success)
         total = np.bincount(self.by_type.owner, usual)[self.type_of_task]
         total += np.bincount(self.by_task.owner, differences)
-        chance: Floats = total / self._candidate_counts[self.type_of_task]
-        return chance
+        return total / self._candidate_counts[self.type_of_task]
 
     def _usual_and_differences(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each agent's mean in each task type, and how far from that it lies on each task that it did."""
+        """Return each agent's mean in each task type, and how far from that it lies on each of its tasks."""
         usual = self.by_type.means(values)
         return usual, self.by_task.means(values) - usual[self._pair_of_cell]
 
 
 def _fast(array: Ints) -> Sequence[int]:
-    """Indexing a memoryview gives a Python number, several times faster than indexing an array."""
+    """View an array as a memoryview, whose indexing gives a Python number and is several times faster."""
     return cast(Sequence[int], array.data)
 
 

@@ -10,7 +10,7 @@ from draftpick.report.declines import Decline
 from draftpick.report.intervals import Z, ratio, wilson, z_for
 from draftpick.report.routes import EQUAL_WITHIN, LEAST_FOR_LEADER, LEAST_FOR_TYPE, Standings
 from draftpick.report.rows import ExperimentResult, Recommendation, Route
-from draftpick.report.words import amount, percent, points, shortened, with_span
+from draftpick.report.words import amount, percent, points, shortened, span
 from draftpick.text import counted
 
 RECENT_DAYS = 7
@@ -26,13 +26,13 @@ def from_experiments(experiments: Iterable[ExperimentResult]) -> Iterator[Recomm
         name, control = shortened(experiment.name), shortened(experiment.control)
         for lift in experiment.lifts:
             variant = shortened(lift.variant)
-            if lift.verdict in ("better", "worse"):
+            if lift.success and lift.verdict in ("better", "worse"):
                 winner, loser = (variant, control) if lift.verdict == "better" else (control, variant)
                 yield Recommendation(
                     "experiment",
                     f"Prefer {winner} to {loser}",
                     f"In the experiment “{name}”, {variant} changed success by "
-                    f"{with_span(lift.success, points, ' points')}.",
+                    f"{points(lift.success.value)} points ({span(lift.success, points)}).",
                 )
             elif lift.verdict == "uneven split":
                 yield Recommendation(
@@ -68,7 +68,7 @@ def _evidence(decline: Decline) -> str:
 
 
 def unanswered(standings: Standings) -> Iterator[Recommendation]:
-    """Blames the agents that stand out, and the caller for what is spread over the rest."""
+    """Recommend a check of the agents that often don't answer, and of the caller for what is spread out."""
     counts = standings.counts
     lost, tasks = counts.by_agent(counts.pairs["unanswered"]), counts.by_agent(tasks_of(counts.pairs))
     among_others = ratio(lost.sum() - lost, tasks.sum() - tasks, 0.0)
@@ -115,13 +115,13 @@ def costly_exploration(standings: Standings, experiments: list[ExperimentResult]
 
 
 def _cost_of_control(experiment: ExperimentResult) -> float:
-    """What an experiment gives up on purpose is not the strategy's doing."""
+    """Return the success that an experiment gives up on purpose, which is not the strategy's doing."""
     weight = next(each.weight for each in experiment.variants if each.name == experiment.control)
     return weight * max([0.0, *(lift.success.value for lift in experiment.lifts if lift.success)])
 
 
 def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Recommendation]:
-    """An agent that has only just got worse is for mending first."""
+    """Recommend retiring agents that are weak everywhere. One that just got worse is for mending first."""
     counts, running = standings.counts, standings.is_running
     bar = standings.assured[standings.leader]
     tasks, won = counts.by_agent(standings.tasks * running), counts.by_agent(standings.successes * running)
@@ -146,7 +146,7 @@ def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Rec
 
 
 def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:
-    """Sets each pair against the agent that its task type has spent the most on."""
+    """Recommend agents that do as well for less than the one that their task type has spent the most on."""
     counts, sums = standings.counts, standings.sums
     is_known = standings.is_running & (sums["cost_count"] >= LEAST_TASKS)
     dearest = counts.first_of_each_type(np.where(is_known, sums["cost"], -np.inf))[counts.task_type]

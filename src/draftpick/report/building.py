@@ -30,18 +30,24 @@ class Report(Findings, frozen=True):
         return f"<Report: {self.overall.attempts:,} outcomes, {len(self.agents):,} agents>"
 
     def to_dict(self) -> dict[str, Any]:
+        """Return every field as plain dicts and lists. Rates are fractions, and durations are seconds."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
         return fields
 
     def to_json(self) -> str:
-        """A line for each field, and for each row of a list."""
+        """Return `to_dict` as JSON, with a line for each field and for each row of a list."""
         return "".join(_json_parts(self))
 
     def to_markdown(self) -> str:
+        """Return the report as Markdown, whose long tables show only the busiest rows."""
         return markdown(self)
 
     def to_html(self) -> str:
-        """One page that loads nothing else. It needs the `report` extra."""
+        """Return the report as one HTML page with charts, which loads nothing else.
+
+        Raises:
+            DraftpickError: The `report` extra is not installed.
+        """
         require_extra("An HTML report", "jinja2", "matplotlib")
         from draftpick.report.page import page
 
@@ -49,7 +55,18 @@ class Report(Findings, frozen=True):
 
 
 def build(selector: Selector) -> Report:
-    """Reports on all that the selector knows, over its retention window. It changes nothing."""
+    """Report on how the agents do, whether the routing helps, and what to change.
+
+    Args:
+        selector: It is not changed. The report covers its retention window, without decay.
+
+    Raises:
+        InvalidValue: `selector` is not a `Selector`.
+
+    Example:
+        >>> build(Selector()).to_markdown().splitlines()[0]
+        '# Agent selection report'
+    """
     if not isinstance(selector, Selector):
         raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
     counts = Counts.of(selector)

@@ -5,7 +5,7 @@ from base64 import b64encode
 from datetime import date
 from io import BytesIO
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -153,7 +153,7 @@ def traffic(report: Findings) -> Picture:
 
 
 def _bands(report: Findings) -> tuple[dict[str | None, int], list[str], list[str]]:
-    """Each agent's band, and each band's name and colour. Those too thin to see go in grey tiers."""
+    """Return each agent's band, and each band's name and colour. Those too thin to see go in grey tiers."""
     active = [row for row in report.agents if row.attempts]
     named = sum(row.attempts >= THINNEST_BAND * report.overall.attempts for row in active[: len(COLOURS)])
     bands = {row.agent: place for place, row in enumerate(active[:named])}
@@ -200,7 +200,7 @@ def trade_offs(report: Findings) -> Picture | None:
 
 
 def _scatter(axes: Axes, points: list[tuple[float, Figures]], unit: str) -> None:
-    """`points` are the busiest first."""
+    """Plot success against cost or time, and name a few of the `points`, which come busiest first."""
     x = np.array([value for value, _ in points])
     y, low, high = np.array([(r.value, r.low, r.high) for _, row in points if (r := row.success_rate)]).T
     order = np.lexsort((-low, x))
@@ -226,18 +226,9 @@ def _scatter(axes: Axes, points: list[tuple[float, Figures]], unit: str) -> None
         fill, ink = (COLOURS[0], "white") if is_best[point] else ("white", INK)
         badge = {"boxstyle": "circle,pad=0.18", "facecolor": fill, "edgecolor": QUIET, "linewidth": 0.6}
         height = 1.06 - number / 10
-        for across, up, system in ((x[point], y[point], axes.transData), (1.04, height, axes.transAxes)):
-            axes.text(
-                across,
-                up,
-                str(number),
-                transform=system,
-                ha="center",
-                va="center",
-                color=ink,
-                size=8,
-                bbox=badge,
-            )
+        look: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, "size": 8, "bbox": badge}
+        axes.text(x[point], y[point], str(number), **look)
+        axes.text(1.04, height, str(number), transform=axes.transAxes, **look)
         entry = f"{label(points[point][1].agent, 30)}: {percent(y[point])}, {amount(x[point], unit)}"
         axes.text(1.065, height, entry, transform=axes.transAxes, va="center")
 

@@ -14,7 +14,7 @@ LEAST_OUTCOMES = 100
 
 
 def obstacle(counts: Counts) -> str | None:
-    """Why no baseline can be estimated, if none can."""
+    """Say why no baseline can be estimated; None if one can."""
     outcomes = int(counts.pairs["attempts"].sum())
     if outcomes < LEAST_OUTCOMES:
         return f"a comparison needs {LEAST_OUTCOMES} outcomes, and the count so far is {outcomes:,}"
@@ -35,7 +35,7 @@ def estimate_baseline(counts: Counts, fits: list[Fit]) -> Baseline:
 
 
 def targets(baseline: Baseline | None, experiments: list[ExperimentResult]) -> list[Target]:
-    """An experiment's measurement takes the place of the estimate."""
+    """Judge the routing against the four targets. A measurement takes the place of the estimate."""
     gain, time = (baseline.gain, baseline.time_change) if baseline else (None, None)
     random, in_turn = (measured_against(experiments, strategy) for strategy in ("random", "round-robin"))
     either = in_turn or random
@@ -48,7 +48,7 @@ def targets(baseline: Baseline | None, experiments: list[ExperimentResult]) -> l
 
 
 def measured_against(experiments: list[ExperimentResult], strategy: str) -> Lift | None:
-    """The lift of the busiest variant, in the latest current experiment with this strategy as control."""
+    """Return the busiest variant's lift, in the latest current experiment with this control strategy."""
     for experiment in experiments:
         variants = {variant.name: variant for variant in experiment.variants}
         lifts = [
@@ -81,7 +81,7 @@ def _negated(estimate: Estimate | None) -> Estimate | None:
 
 
 def _time_change(counts: Counts) -> Estimate | None:
-    """The mean duration against that of an even split. Agents with no duration count as average ones."""
+    """Estimate the mean duration against an even split's. Agents with no duration count as average."""
     timed = counts.pairs["duration_count"]
     if timed.sum() < LEAST_OUTCOMES or not counts.pairs["duration"].any():
         return None
@@ -101,7 +101,7 @@ def _time_change(counts: Counts) -> Estimate | None:
 
 
 def _relative_variance(counts: Counts) -> float:
-    """A duration's variance over its squared mean: 1, or more if a pair's days differ by more.
+    """Estimate a duration's variance over its squared mean: 1, or more if a pair's days differ by more.
 
     Only sums are kept, so the days are all there is to tell it from.
     """

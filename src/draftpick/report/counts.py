@@ -21,7 +21,7 @@ SUMS = np.dtype([(name, "f8") for name in ("unanswered", *_COUNTS, *MEASURES)])
 
 @dataclass(frozen=True)
 class Counts:
-    """Agents and task types are known by their places in the two lists."""
+    """A selector's sums. Agents and task types are known by their places in the two lists."""
 
     agents: list[str]  # the pool, then those that have left it
     task_types: list[str]  # those with any history, sorted
@@ -72,30 +72,30 @@ class Counts:
 
     @cached_property
     def _type_starts(self) -> Array:
-        """Each task type has at least one pair, and its pairs are together."""
+        """The first pair of each task type. Each has at least one, and its pairs are together."""
         return np.searchsorted(self.task_type, np.arange(len(self.task_types)))
 
     def since(self, first_days: Array) -> Array:
-        """Each pair's sums from its own first day on."""
+        """Return each pair's sums from its own first day on."""
         kept = self.days["day"] >= first_days[self.pair_of_day]
         count = len(self.pairs)
         return summed(self.days, np.where(kept, self.pair_of_day, count), count + 1)[:count]
 
     def tallies_since(self, day: int) -> tuple[Array, Array]:
-        """Each pair's tasks and successes from a day on."""
+        """Return each pair's tasks and successes from a day on."""
         kept = np.flatnonzero(self.days["day"] >= day)
         days = {name: self.days[name][kept] for name in ("attempts", "unanswered", "successes")}
         pairs, count = self.pair_of_day[kept], len(self.pairs)
         return np.bincount(pairs, tasks_of(days), count), np.bincount(pairs, days["successes"], count)
 
     def untried(self) -> Array:
-        """For each task type, how many of its candidates have no history in it."""
+        """Count, for each task type, the candidates that have no history in it."""
         sizes = np.array([len(roster) for roster in self.rosters])
         untried: Array = sizes[self.roster_of_type] - self.by_type(self.is_candidate).astype(np.int64)
         return untried
 
     def first_of_each_type(self, merit: Array) -> Array:
-        """Each task type's pair with the most merit, or -1 where none has a finite one."""
+        """Return each task type's pair with the most merit, or -1 where none has a finite one."""
         order = np.lexsort((-merit, self.task_type))
         best = order[self._type_starts]
         return np.where(np.isfinite(merit[best]), best, -1)
@@ -107,12 +107,12 @@ def day_rows(packed: bytes) -> Columns:
 
 
 def distinct(places: Array) -> Array:
-    """As `np.unique`, in linear time."""
+    """Return what `np.unique` would, in linear time."""
     return np.flatnonzero(np.bincount(places))
 
 
 def tasks_of(sums: Array | Columns) -> Array:
-    """An unanswered pick is a task that was not done, so comparisons count it."""
+    """Count outcomes and unanswered picks: such a pick is a task that was not done."""
     tasks: Array = sums["attempts"] + sums["unanswered"]
     return tasks
 
@@ -156,14 +156,13 @@ def iso_day(day: int) -> str:
 
 
 def _renumber(numbers: Array, names: list[str], places: dict[str, int]) -> Array:
-    renumbered: Array = np.array([places.get(name, 0) for name in names], np.uint32)[numbers]
-    return renumbered
+    return np.array([places.get(name, 0) for name in names], np.uint32)[numbers]
 
 
 def _rosters(
     selector: Selector, task_types: list[str], places: dict[str, int], pool_size: int
 ) -> tuple[list[Array], Array]:
-    """The first roster is the whole pool, which serves every type that the configuration leaves out."""
+    """Return the distinct sets of candidates, and each type's. The first, the pool, serves unlisted types."""
     rosters, roster_of_type = [np.arange(pool_size)], np.zeros(len(task_types), np.int64)
     configured = {entry.type for entry in selector.config.task_types}
     for number, task_type in enumerate(task_types):

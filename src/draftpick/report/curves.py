@@ -23,7 +23,7 @@ STRETCHES = 10
 
 
 def check_plot(path: str | os.PathLike[str]) -> None:
-    """Raises what can be known before a replay has taken its time."""
+    """Raise the errors that can be known before a replay has taken its time."""
     if Path(path).suffix.lower() not in FORMATS:
         raise InvalidValue(f"a plot's name must end in {', '.join(FORMATS)}, unlike {os.fspath(path)!r}")
     if not Path(path).parent.is_dir():
@@ -32,7 +32,16 @@ def check_plot(path: str | os.PathLike[str]) -> None:
 
 
 def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
-    """Draws each strategy's success rate, and its gain so far, against the tasks done."""
+    """Draw each strategy's success rate, and its gain so far, against the tasks done.
+
+    Args:
+        result: What `replay` returned.
+        path: The file to write or replace, ending in .png, .svg or .pdf.
+
+    Raises:
+        InvalidValue: The path has another ending, or its folder is missing.
+        DraftpickError: The `report` extra is not installed.
+    """
     check_plot(path)
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
@@ -68,12 +77,12 @@ def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
             f"{counted(result.agents, 'simulated agent' if result.simulated else 'agent')}, "
             f"{counted(result.task_types, 'task type')}; mean of {counted(result.runs, 'run')}"
         )
-        with replacing(path) as draft:
-            figure.savefig(draft, format=Path(path).suffix[1:].lower())
+        with replacing(path) as temp_path:
+            figure.savefig(temp_path, format=Path(path).suffix[1:].lower())
 
 
 def _stretches(checkpoints: tuple[int, ...], rates: tuple[float, ...]) -> tuple[Array, Array]:
-    """The middle and the rate of each of a few long stretches. Short ones would show mostly noise."""
+    """Return the middle and the rate of a few long stretches. Short ones would show mostly noise."""
     ends = np.array(checkpoints)
     lengths, stretch = np.diff(ends, prepend=0), np.arange(len(ends)) * min(STRETCHES, len(ends)) // len(ends)
     tasks = np.bincount(stretch, lengths)

@@ -25,7 +25,7 @@ class Decline(NamedTuple):
 
 
 def find_declines(counts: Counts, changes: Iterable[Change]) -> list[Decline]:
-    """Compares like with like: an agent that was handed harder task types has not declined."""
+    """Find the agents that got worse, type by type: one that was handed harder task types has not."""
     if not len(counts.pairs):
         return []
     first, last = int(counts.days["day"].min()), int(counts.days["day"].max())
@@ -40,7 +40,7 @@ def find_declines(counts: Counts, changes: Iterable[Change]) -> list[Decline]:
 
 
 def _detected(counts: Counts, changes: Iterable[Change]) -> Iterator[Decline]:
-    """The falls that no other change has followed. Daily sums can't show one within a day."""
+    """Yield the detected falls that no other change has followed. Daily sums can't show one within a day."""
     latest = {(change.agent, task_type): change for change in changes for task_type in change.task_types}
     if not latest:
         return
@@ -55,7 +55,7 @@ def _detected(counts: Counts, changes: Iterable[Change]) -> Iterator[Decline]:
 
 
 def current_sums(counts: Counts, declines: list[Decline], changes: Iterable[Change]) -> Array:
-    """Each pair's sums, without the days before a decline.
+    """Return each pair's sums, without the days before a decline.
 
     The day of a detected fall goes too: its sums may be mostly of the good hours before it.
     """
@@ -75,7 +75,7 @@ def current_sums(counts: Counts, declines: list[Decline], changes: Iterable[Chan
 def _drops(
     counts: Counts, splits: list[tuple[int, Array, Array]], groups: Array
 ) -> Iterator[tuple[int, tuple[int, float, float, tuple[int, int]]]]:
-    """The Cochran-Mantel-Haenszel test of each group of pairs, at the day that divides it most sharply."""
+    """Run the Cochran-Mantel-Haenszel test on each group of pairs, at the day that divides it most."""
     tasks, successes = tasks_of(counts.pairs), counts.pairs["successes"]
     rate, tests = successes / tasks, 0
     sharpest = np.zeros((6, groups.max() + 1))

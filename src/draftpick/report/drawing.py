@@ -45,7 +45,7 @@ def label(name: str | None, length: int = LONGEST_LABEL) -> str:
 
 
 def spread(places: list[float], gap: float, top: float) -> list[float]:
-    """Moves labels, given in rising order, until they are `gap` apart and none is above `top`."""
+    """Move labels, given in rising order, until they are `gap` apart and none is above `top`."""
     moved = places[:]
     for i in range(1, len(moved)):
         moved[i] = max(moved[i], moved[i - 1] + gap)

@@ -14,7 +14,7 @@ Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
 def z_for(tests: int) -> float:
-    """The z at which so many two-sided tests together raise a false alarm at most 5% of the time."""
+    """Return the z at which so many two-sided tests together raise a false alarm at most 5% of the time."""
     return NormalDist().inv_cdf(1 - ALPHA / 2 / max(tests, 1))
 
 
@@ -24,7 +24,7 @@ def ratio(totals: Array, counts: Array, otherwise: float = math.nan) -> Array:
 
 
 def wilson(successes: Array, trials: Array, z: float = Z) -> tuple[Array, Array]:
-    """Wilson's score interval. With no trials it is 0 to 1."""
+    """Return Wilson's score interval. With no trials it is 0 to 1."""
     rate = ratio(successes, trials, 0.0)
     centre = (successes + z * z / 2) / (trials + z * z)
     radius = z * np.sqrt(trials * rate * (1 - rate) + z * z / 4) / (trials + z * z)
@@ -32,19 +32,19 @@ def wilson(successes: Array, trials: Array, z: float = Z) -> tuple[Array, Array]
 
 
 def smoothed(successes: Array, trials: Array) -> tuple[Array, Array]:
-    """A rate and its variance after adding a success and a failure, so that 3 of 3 is no certainty."""
+    """Return a rate and its variance with a success and a failure added, so that 3 of 3 is no certainty."""
     rate = (successes + 1) / (trials + 2)
     return rate, rate * (1 - rate) / (trials + 2)
 
 
 def upper_tail(z: Array) -> Array:
-    """The chance that a standard normal is above `z`."""
+    """Return the chance that a standard normal is above `z`."""
     tails: Array = np.fromiter(map(math.erfc, (z / math.sqrt(2)).tolist()), float, len(z)) / 2
     return tails
 
 
 def anytime_z(variance: float, scale: float, alpha: float) -> float:
-    """The standard errors that an estimate stays within at every look, but for a chance of `alpha`.
+    """Return the standard errors that an estimate stays within at every look, but for a chance `alpha`.
 
     This is Robbins's normal mixture boundary. It is tightest for effects of about `scale`.
     """
@@ -53,5 +53,5 @@ def anytime_z(variance: float, scale: float, alpha: float) -> float:
 
 
 def student(z: float, freedom: float) -> float:
-    """The t that is about as rare as `z`, for a variance with so many degrees of freedom (Wallace)."""
+    """Return the t that is about as rare as `z`, with so many degrees of freedom (Wallace)."""
     return math.sqrt(freedom * math.expm1(z * z / (freedom - 0.5)))

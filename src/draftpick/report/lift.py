@@ -28,7 +28,7 @@ UNEVEN_T = 5.0
 
 
 def experiment_results(selector: Selector, current_from: int = 0) -> list[ExperimentResult]:
-    """The latest first. One that ended before the day `current_from` no longer speaks for the routing."""
+    """Return each experiment's result, the latest first. One is current if it reached `current_from`."""
     labels, packed = selector._variant_days()
     days, splits = day_rows(packed), splits_of(selector)
     sums = summed(days, days["agent"], len(labels))
@@ -88,10 +88,8 @@ class Trial:
         totals = summed(self.sums.ravel(), np.arange(count).repeat(self.sums[0].size), count)
         durations, costs = known(mean_of(totals, "duration")), known(mean_of(totals, "cost"))
         for place, (name, total) in enumerate(zip(self.names, totals, strict=True)):
-            picks, successes, unanswered = (
-                int(tasks_of(total)),
-                int(total["successes"]),
-                int(total["unanswered"]),
+            picks, successes, unanswered = map(
+                int, (tasks_of(total), total["successes"], total["unanswered"])
             )
             yield VariantFigures(
                 name, self.strategies[name], self.latest.share_of(name), picks, successes, unanswered,
@@ -138,7 +136,7 @@ def _difference(successes: Array, tasks: Array, in_flight: Array, alpha: float) 
 
 
 def _change(totals: Array, counts: Array, alpha: float) -> Estimate | None:
-    """The variant's mean as a fraction above the control's."""
+    """Estimate the variant's mean as a fraction above the control's."""
     if _least_beside(counts) < LEAST_PICKS or _groups(counts) < LEAST_GROUPS:
         return None
     partial = _leaving_out(totals, counts)
@@ -149,15 +147,13 @@ def _change(totals: Array, counts: Array, alpha: float) -> Estimate | None:
     radius = _radius(
         _jackknife(np.subtract(*np.log(partial))) + padding, _groups(counts), LIKELY_LOG_RATIO, alpha
     )
-    return (
-        None
-        if radius > 10
-        else Estimate(value - 1, value / math.exp(radius) - 1, value * math.exp(radius) - 1)
-    )
+    if radius > 10:
+        return None
+    return Estimate(value - 1, value / math.exp(radius) - 1, value * math.exp(radius) - 1)
 
 
 def _weights(counts: Array) -> Array:
-    """Mantel and Haenszel's: a split counts for as much as it can tell about the difference."""
+    """Return Mantel and Haenszel's weights: a split counts for as much as it tells of the difference."""
     return ratio(counts[0] * counts[1], counts[0] + counts[1], 0.0)
 
 
@@ -168,7 +164,7 @@ def _means(totals: Array, counts: Array) -> Array:
 
 
 def _leaving_out(totals: Array, counts: Array) -> Array:
-    """The two means without each group in turn."""
+    """Return the two means without each group in turn."""
     return _means(totals.sum(2, keepdims=True) - totals, counts.sum(2, keepdims=True) - counts)
 
 
@@ -183,7 +179,7 @@ def _radius(variance: float, groups: float, scale: float, alpha: float) -> float
 
 
 def _beside(counts: Array) -> Array:
-    """For each variant and group, the count in the splits that served both."""
+    """Count, for each variant and group, the picks in the splits that served both."""
     shared: Array = counts[:, _weights(counts.sum(2)) > 0].sum(1)
     return shared
 
@@ -193,13 +189,13 @@ def _least_beside(counts: Array) -> float:
 
 
 def _groups(counts: Array) -> float:
-    """How many groups of equal size the more lopsided variant's picks are worth."""
+    """Return how many groups of equal size the more lopsided variant's picks are worth."""
     sizes = _beside(counts)
     return float((sizes.sum(1) ** 2 / (sizes**2).sum(1)).min())
 
 
 def _is_uneven(tasks: Array, in_flight: Array, weights: Array) -> bool:
-    """Whether one variant has lost picks, as when its failures are cancelled instead of recorded."""
+    """Tell whether one variant has lost picks, as when its failures are cancelled instead of recorded."""
     picks = tasks + in_flight[:, :, None] / GROUPS
     share = ratio(weights[0], weights.sum(0), 0.0)[:, None]
     excess = (picks[0] - share * picks.sum(0)).sum(0)

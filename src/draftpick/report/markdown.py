@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from draftpick.report import document
 from draftpick.report.document import Cell, Section, Table
-from draftpick.report.headline import headline
 from draftpick.report.rows import Findings
 from draftpick.text import counted, plain
 
@@ -19,7 +18,7 @@ def markdown(report: Findings) -> str:
 
 
 def _blocks(report: Findings) -> Iterator[str]:
-    answer, detail = headline(report)
+    answer, detail = document.headline(report)
     yield "# Agent selection report"
     yield _text(document.scope(report))
     yield f"**{_text(answer)}.** {_text(detail)}"
@@ -57,7 +56,7 @@ def _section(section: Section) -> Iterator[str]:
 
 
 def _table(table: Table) -> str:
-    """Padded, so that it reads as well in a terminal."""
+    """Write a table, padded so that it reads as well in a terminal."""
     rows = [list(table.headers), *([_cell(cell) for cell in row] for row in table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     shapes = list(zip(table.align, widths, strict=True))

@@ -3,7 +3,6 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from draftpick.report import charts, document
-from draftpick.report.headline import headline
 from draftpick.report.rows import Findings
 from draftpick.report.words import amount, percent
 from draftpick.text import counted, plain
@@ -22,7 +21,7 @@ def page(report: Findings) -> str:
         report=report,
         document=document,
         counted=counted,
-        headline=headline(report),
+        headline=document.headline(report),
         tiles=_tiles(report),
         pictures=charts.pictures(report),
     )

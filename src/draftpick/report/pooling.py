@@ -40,7 +40,7 @@ def fit_each_strength(counts: Counts) -> list[Fit]:
 
 
 def even_split_rate(counts: Counts, fits: list[Fit]) -> Estimate:
-    """The interval spans every strength that the outcomes allow, and the two beside the likeliest."""
+    """Estimate an even split's success, over every plausible strength and the two beside the likeliest."""
     evidence = np.array([fit.evidence for fit in fits])
     best = int(evidence.argmax())
     allowed = [
@@ -125,7 +125,7 @@ def fit_prior(counts: Counts, sums: Array, strength: float, fixed_variance: floa
 
 
 def _untried_rate(counts: Counts, level: Array, skill: Array, doubt: float) -> Array:
-    """For each task type, the mean prior of the candidates that it never tried.
+    """Return, for each task type, the mean prior of the candidates that it never tried.
 
     Skills are put in bins, so that the work doesn't grow as agents times task types.
     """
@@ -141,7 +141,7 @@ def _untried_rate(counts: Counts, level: Array, skill: Array, doubt: float) -> A
 
 
 def _sigmoid(logits: Array, variance: Array | float = 0.0) -> Array:
-    """The mean rate for logits that are known only up to a variance (MacKay's approximation)."""
+    """Return the mean rate for logits that are known only up to a variance (MacKay's approximation)."""
     rates: Array = 1 / (1 + np.exp(-np.clip(logits / np.sqrt(1 + math.pi / 8 * variance), -20, 20)))
     return rates
 
@@ -152,7 +152,7 @@ def _log_beta(first: Array, second: Array) -> Array:
 
 
 def _log_gamma(x: Array) -> Array:
-    """NumPy has none. Stirling's series, two steps up, is good to 3e-5."""
+    """Return ln gamma(x), which NumPy lacks. Stirling's series, two steps up, is good to 3e-5."""
     y = x + 2
     logs: Array = (y - 0.5) * np.log(y) - y + 1 / (12 * y) - 1 / (360 * y**3) - np.log(x * (x + 1))
     return logs + math.log(2 * math.pi) / 2

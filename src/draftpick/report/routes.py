@@ -13,7 +13,7 @@ EQUAL_WITHIN = 0.05
 
 
 class Standings:
-    """Each pair against the leader of its task type: the candidate with the best assured rate.
+    """The leader of each task type, and each pair against it. A leader has the best assured rate.
 
     That rate is the pooled one less its standard error, so that a lucky 5 of 5 doesn't lead.
     Whether a leader is clear rests on the task type's own outcomes alone.
@@ -35,7 +35,7 @@ class Standings:
         )
 
     def routes(self) -> list[Route]:
-        """The busiest type first. A leader is clear if the chance that any rival is better is under 5%."""
+        """Judge each type, the busiest first. A leader is clear if a better rival's chance is under 5%."""
         counts = self.counts
         doubts = counts.by_type(upper_tail(self.behind) * self.is_rival).tolist()
         seconds = counts.first_of_each_type(np.where(self.is_rival, self.assured, -np.inf))

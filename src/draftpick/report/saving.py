@@ -15,12 +15,12 @@ def dated_path(folder: Path, suffix: str, day: date) -> Path:
 
 def save(text: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+    with replacing(path) as temp_path:
+        temp_path.write_text(text, encoding="utf-8", newline="\n")
 
 
 def next_due(reports: list[Path], today: date) -> date:
-    """A week after the latest. Whole days keep a weekly job that starts early from skipping a week."""
+    """Return the day a week after the latest report. Whole days keep an early job from skipping a week."""
     days = [day for path in reports if path.is_file() and (day := _written_on(path)) <= today]
     return max(days) + PERIOD if days else today
 
@@ -30,7 +30,7 @@ def saved_reports(folder: Path, suffix: str) -> list[Path]:
 
 
 def _written_on(path: Path) -> date:
-    """A copy or a checkout makes a file look newer than the date in its name."""
+    """Return the earlier of a file's date and the one in its name: a copy or a checkout looks newer."""
     day = datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
     with suppress(ValueError):
         return min(day, date.fromisoformat(path.stem.removeprefix("report-")))

@@ -9,7 +9,7 @@ LONGEST_NAME = 80
 
 
 def shortened(name: str, length: int = LONGEST_NAME) -> str:
-    """Cut in the middle, since names of models tend to differ at their ends."""
+    """Cut a long name in the middle, since names of models tend to differ at their ends."""
     return name if len(name) <= length else f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
 
 
@@ -31,10 +31,6 @@ def change(fraction: float) -> str:
 
 def span(estimate: Estimate, show: Callable[[float], str] = percent) -> str:
     return f"{show(estimate.low)} to {show(estimate.high)}"
-
-
-def with_span(estimate: Estimate | None, show: Callable[[float], str] = percent, unit: str = "") -> str:
-    return UNKNOWN if estimate is None else f"{show(estimate.value)}{unit} ({span(estimate, show)})"
 
 
 def amount(value: float | None, unit: str = "") -> str:
