@@ -27,3 +27,14 @@ include "tables/keys.pxi"
 include "tables/groups.pxi"
 include "tables/scores.pxi"
 include "tables/best.pxi"
+
+
+def blank_structs():
+    """Return a DayRow and a Summary, each in a buffer whose format tells NumPy its layout."""
+    cdef DayRow[1] day_row
+    cdef Summary[1] summary
+    memset(day_row, 0, sizeof(day_row))
+    memset(summary, 0, sizeof(summary))
+    cdef DayRow[::1] day_rows = day_row
+    cdef Summary[::1] summaries = summary
+    return day_rows.copy(), summaries.copy()

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from draftpick.config import Config
-from draftpick.tables import ArrowStream
+from draftpick.tables.inputs import ArrowStream
 
 BLOCK: Final[int]
 ROUNDING_SLACK: Final[float]
 
+def blank_structs() -> tuple[object, object]: ...
 def instruction_sets() -> list[str]: ...
 
 @final

@@ -5,24 +5,15 @@ The other modules of this package import NumPy and PyArrow, so they are loaded o
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from draftpick import checks
 from draftpick.config import Config
+from draftpick.tables.inputs import TableLike as TableLike
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-
-class ArrowStream(Protocol):
-    """A table of pyarrow, Polars, DuckDB, pandas or any other library that speaks Arrow."""
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
-
-
-TableLike: TypeAlias = ArrowStream | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 class DailySums(NamedTuple):
@@ -42,10 +33,24 @@ def aggregate(
     now: float | datetime | None = None,
     threads: int | None = None,
 ) -> pa.Table:
-    """The statistics of each agent and task type, decayed to `now`, sorted by task type and agent.
+    """Sum outcomes into the statistics table: a row for each agent and task type.
 
-    `outcomes` has the columns `agent`, `task_type` and `success`, and may have `duration`, `quality`,
-    `cost` and `timestamp`. `threads` is the most to use; the default is `pyarrow.cpu_count()`.
+    Args:
+        outcomes: An Arrow-compatible table, a dict of columns or a list of dicts, with `agent`, `task_type`,
+            `success`, and any of `duration` (seconds), `quality` (0 to 1), `cost` and `timestamp`.
+        config: Gives `decay_factor` and `retention_days`.
+        now: The time to decay to, as epoch seconds or a datetime. The default is the clock's.
+        threads: The most to use. The default is `pyarrow.cpu_count()`.
+
+    Returns:
+        The columns of `Selector.stats()`, sorted by task type and agent.
+
+    Raises:
+        InvalidValue: An argument is wrong. For a bad cell, the message names its column and row.
+
+    Example:
+        >>> aggregate([{"agent": "coder", "task_type": "docs", "success": True}])["attempts"].to_pylist()
+        [1]
     """
     from draftpick.tables import grouping
 
@@ -54,9 +59,15 @@ def aggregate(
 
 
 def score(stats: TableLike, *, config: Config | None = None, threads: int | None = None) -> pa.DoubleArray:
-    """The UCT score of each row of a statistics table, in row order.
+    """Return the UCT score of each row, in row order: infinity for one under `minimum_attempts`.
 
-    Needs `attempts` and `successes`, and uses the other columns of `aggregate` when they are there.
+    Args:
+        stats: A table with `attempts` and `successes`. The other columns of `aggregate` count if present.
+        config: Gives the exploration constant and the weights.
+        threads: The most to use. The default is `pyarrow.cpu_count()`.
+
+    Raises:
+        InvalidValue: An argument is wrong. For a bad cell, the message names its column and row.
     """
     from draftpick.tables import scoring
 
@@ -64,9 +75,14 @@ def score(stats: TableLike, *, config: Config | None = None, threads: int | None
 
 
 def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: int | None = None) -> pa.Table:
-    """The best `k` rows of each task type, with a `score` column, sorted by task type and then best first.
+    """Return the best rows of each task type, with a `score` column, by task type and then best first.
 
-    Ties go to fewer tries, then to a preferred agent, then to the earlier row.
+    Args:
+        stats, config, threads: As for `score`.
+        k: The most rows of each type. Ties go to fewer tries, a preferred agent, then the earlier row.
+
+    Raises:
+        InvalidValue: As for `score`, or `k` is negative.
     """
     from draftpick.tables import scoring
 
@@ -74,7 +90,7 @@ def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: in
 
 
 def group_by_day(outcomes: TableLike, *, now: float, retention_days: int) -> DailySums:
-    """Checks a table of outcomes, and sums those within retention in the form that the engine takes."""
+    """Check a table of outcomes, and sum those within retention in the form that the engine takes."""
     from draftpick.tables import grouping
 
     grouper = grouping.group_by_day(outcomes, retention_days, checks.now(now))
@@ -84,7 +100,7 @@ def group_by_day(outcomes: TableLike, *, now: float, retention_days: int) -> Dai
 def statistics_table(
     agents: list[str], task_types: list[str], summaries: bytes | bytearray | memoryview
 ) -> pa.Table:
-    """The statistics table for packed Summary structs, which refer to the names by index."""
+    """Make the statistics table from packed Summary structs, which refer to the names by index."""
     from draftpick.tables import statistics
 
     return statistics.from_summaries(agents, task_types, summaries)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pyarrow import types
 
 from draftpick.errors import InvalidValue, did_you_mean
-from draftpick.tables import TableLike
+from draftpick.tables.inputs import TableLike
 from draftpick.tables.rules import Column, Kind, Row
 
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -19,7 +19,7 @@ _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 @contextmanager
 def reading(what: str = "the table") -> Iterator[None]:
-    """Turns the complaints of PyArrow and of a table's own library into ours."""
+    """Turn the errors of PyArrow and of a table's own library into ours."""
     try:
         yield
     except (InvalidValue, MemoryError):
@@ -29,7 +29,7 @@ def reading(what: str = "the table") -> Iterator[None]:
 
 
 def read_whole(source: TableLike, wanted: Collection[str] | None = None) -> pa.Table:
-    """Columns of Python objects are converted only if `wanted` names them, or is None."""
+    """Read a source as one table. Columns of Python objects are converted only if `wanted` allows."""
     if isinstance(source, pa.Table) and len(source) and all(each.num_chunks == 1 for each in source.columns):
         return source
     with reading():
@@ -39,7 +39,7 @@ def read_whole(source: TableLike, wanted: Collection[str] | None = None) -> pa.T
 
 
 def read_pieces(source: TableLike, columns: Mapping[str, Column], rows: int) -> Iterator[pa.Table]:
-    """Conformed pieces of `rows` rows and then the remainder, holding little more than one at a time."""
+    """Yield conformed pieces of `rows` rows, then the rest, holding little more than one at a time."""
     with reading():
         waiting, waiting_rows = [], 0
         for batch in filter(len, _reader(source, columns)):
@@ -81,7 +81,7 @@ def _reader(source: Any, wanted: Collection[str] | None) -> pa.RecordBatchReader
 
 
 def conform(table: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
-    """Those of `columns` that the table has. Only columns of rare types are copied."""
+    """Return those of `columns` that the table has, in native types. Only rare types are copied."""
     arrays, present = {}, table.schema.names
     for name, column in columns.items():
         if present.count(name) > 1:
@@ -132,7 +132,7 @@ def _seconds(ticks: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def checked_slice(piece: pa.Table, rows: slice) -> pa.Table:
-    """Arrow's C interface gives no buffer sizes, so the native core relies on a slice's last offset."""
+    """Slice and validate a piece. Arrow's C interface has no buffer sizes, so the core trusts offsets."""
     if rows == slice(0, len(piece)):
         return piece  # `conform` has checked it
     part = piece[rows]
@@ -142,14 +142,14 @@ def checked_slice(piece: pa.Table, rows: slice) -> pa.Table:
 
 
 def check_layout(table: pa.Table) -> None:
-    """PyArrow trusts the columns that it takes rows from. Their text is checked in the rows taken alone."""
+    """Validate columns before `take`, which trusts them. Text is checked later, in the rows taken."""
     for name, values in zip(table.schema.names, table.columns, strict=True):
         with reading(f"column {name!r}"):
             (values.cast(pa.binary()) if types.is_string(values.type) else values).validate(full=True)
 
 
 def python_rows(piece: pa.Table) -> list[Row]:
-    """The rows of a conformed piece, as strings, floats and None. Times are in epoch seconds."""
+    """Return the rows of a conformed piece as strings, floats and None. Times are in epoch seconds."""
     lists = []
     for name, values in zip(piece.column_names, piece.columns, strict=True):
         with reading(f"column {name!r}"):
@@ -163,7 +163,7 @@ def python_rows(piece: pa.Table) -> list[Row]:
 
 
 def without_views(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """PyArrow can't take rows from views, which Polars sends, nor look them up. Nor from runs."""
+    """Decode runs, and the views that Polars sends: PyArrow can't take rows from them or look them up."""
     if types.is_run_end_encoded(values.type):
         values = pc.run_end_decode(values)
     return values.cast(_type_without_views(values.type))
@@ -186,7 +186,7 @@ def _type_without_views(held: pa.DataType) -> pa.DataType:
 
 
 def with_scores(table: pa.Table, rows: ArrayLike, scores: ArrayLike) -> pa.Table:
-    """Some rows of a table, and last a column of their scores, in place of any that it had."""
+    """Return some rows of a table, with a last column of their scores in place of any that it had."""
     indices = pa.array(rows, pa.int64())
     kept = [index for index, name in enumerate(table.column_names) if name != "score"]
     with reading():

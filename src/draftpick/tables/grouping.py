@@ -1,11 +1,12 @@
-"""Runs the native grouper over a table of outcomes."""
+"""The driver of the native grouper, over a table of outcomes."""
 
 from collections.abc import Callable
 from functools import partial
 
 from draftpick._core.tables import Grouper
 from draftpick.config import Config
-from draftpick.tables import TableLike, columns, rules, running
+from draftpick.tables import columns, rules, running
+from draftpick.tables.inputs import TableLike
 
 # Each thread has sums of its own to merge at the end, which these limits keep small beside its work.
 _LEAST_ROWS_FOR_A_THREAD = 250_000
@@ -23,7 +24,7 @@ def group_by_day(outcomes: TableLike, retention_days: int, now: float) -> Groupe
 
 
 def names(grouper: Grouper) -> tuple[list[str], list[str]]:
-    """The agents and the task types."""
+    """Return the agents and the task types."""
     with columns.reading("column 'agent'"):
         agents = grouper.agents()
     with columns.reading("column 'task_type'"):
@@ -54,6 +55,6 @@ def _group(outcomes: TableLike, now: float, new: Callable[[], Grouper], threads:
 
 
 def _shares(rows: int, threads: int) -> list[slice]:
-    """Even shares of the rows: one for each thread that has enough to do."""
+    """Split the rows evenly, among as many threads as have enough to do."""
     count = max(1, min(threads, rows // _LEAST_ROWS_FOR_A_THREAD))
     return [slice(rows * index // count, rows * (index + 1) // count) for index in range(count)]

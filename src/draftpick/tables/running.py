@@ -23,7 +23,7 @@ _INSTRUCTION_SETS = instruction_sets()
 
 
 def instruction_set() -> str:
-    """The best that the processor has, unless the environment forces another."""
+    """Return the best instruction set that the processor has, unless the environment forces another."""
     name = os.environ.get("DRAFTPICK_INSTRUCTION_SET") or _INSTRUCTION_SETS[0]
     if name not in _INSTRUCTION_SETS:
         raise InvalidValue(
@@ -37,7 +37,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def in_threads(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
-    """The result of each job. An error or Ctrl-C cancels those that have not begun."""
+    """Run the jobs, and return their results. An error or Ctrl-C cancels those that have not begun."""
     if min(threads, len(jobs)) == 1:
         return [job() for job in jobs]
     with ThreadPoolExecutor(threads, thread_name_prefix="draftpick") as pool:
@@ -45,7 +45,7 @@ def in_threads(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
 
 
 def refuse_block(piece: pa.Table, start: int, first_row: int, check: Callable[[Row, int], None]) -> NoReturn:
-    """Raises the error for the block at `start`, which the native core found bad."""
+    """Raise the error for the block at `start`, which the native core found bad."""
     for number, row in enumerate(python_rows(piece.slice(start, BLOCK)), first_row + start):
         check(row, number)
     raise InvalidValue(f"the table changed while it was read, near row {first_row + start}")

@@ -1,7 +1,7 @@
-"""Runs the native scorer over a table of statistics, and picks its best rows."""
+"""The driver of the native scorer, and the choice of a table's best rows."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,20 +10,15 @@ from numpy.typing import NDArray
 
 from draftpick._core.tables import Leaders, Scorer
 from draftpick.config import Config
-from draftpick.tables import TableLike, columns, rules, running
+from draftpick.tables import columns, rules, running
+from draftpick.tables.inputs import TableLike
 
 # A piece of a wide table has fewer rows, so that threads can share a million of them.
 _COLUMNS_OF_A_FULL_PIECE = 4
 
 
-class _Scored(NamedTuple):
-    task_types: list[str]
-    type_numbers: NDArray[np.uint32] | None  # 1 for the first of task_types; None without the column
-    scores: NDArray[np.float64]
-
-
 def score(stats: TableLike, config: Config, threads: int | None) -> pa.DoubleArray:
-    scores = _score(columns.read_whole(stats, rules.SCORED_COLUMNS), config, threads).scores
+    _, _, scores = _score(columns.read_whole(stats, rules.SCORED_COLUMNS), config, threads)
     return pa.Array.from_buffers(pa.float64(), len(scores), [None, pa.py_buffer(scores)])
 
 
@@ -52,12 +47,13 @@ def top_k(stats: TableLike, k: int, config: Config, threads: int | None) -> pa.T
 
 def _score(
     table: pa.Table, config: Config, threads: int | None, tries: NDArray[np.float64] | None = None
-) -> _Scored:
+) -> tuple[list[str], NDArray[np.uint32] | None, NDArray[np.float64]]:
+    """Return the task types, each row's place among them from 1 (None without the column), and the scores."""
     threads = running.thread_count(threads)
     scorer = Scorer(config, running.instruction_set())
     scores = _empty(len(table), np.float64)
     if not len(table):
-        return _Scored([], None, scores)
+        return [], None, scores
     table = columns.conform(table, rules.SCORED_COLUMNS)
     numbers = _empty(len(table), np.uint32) if "task_type" in table.schema.names else None
     size = running.PIECE_ROWS * _COLUMNS_OF_A_FULL_PIECE // max(table.num_columns, _COLUMNS_OF_A_FULL_PIECE)
@@ -73,13 +69,13 @@ def _score(
         if bad >= 0:
             running.refuse_block(piece, bad, rows.start, rules.check_statistics)
     with columns.reading("column 'task_type'"):
-        return _Scored(scorer.task_types(), numbers, scores)
+        return scorer.task_types(), numbers, scores
 
 
 def _preferred(
     table: pa.Table, task_types: list[str], numbers: NDArray[np.uint32], config: Config
 ) -> NDArray[np.uint8]:
-    """1 for each row whose task type prefers its agent."""
+    """Return 1 for each row whose task type prefers its agent."""
     preferred = np.zeros(len(table), np.uint8)
     if not len(table) or "agent_name" not in table.column_names:
         return preferred
