@@ -10,6 +10,7 @@ from pathlib import Path
 from Cython.Build import cythonize
 from Cython.Compiler import Options
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 EXT = Path("ext")
 
@@ -49,20 +50,31 @@ extensions = [
     for source in sorted(EXT.glob("*.pyx"))
 ]
 
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "autotestdict": False,
+    "freethreading_compatible": True,
+}
+
+
+class TranslateAndCompile(build_ext):
+    """Translates only when it compiles, as an sdist needs no C. The C is the same under any flags."""
+
+    def build_extensions(self):
+        for extension in self.extensions:
+            [translated] = cythonize(
+                extension, build_dir="build/cython", include_path=[str(EXT)], compiler_directives=DIRECTIVES
+            )
+            extension.sources = translated.sources
+        super().build_extensions()
+
+
 setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/cython",
-        include_path=[str(EXT)],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": False,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "autotestdict": False,
-            "freethreading_compatible": True,
-        },
-    ),
+    ext_modules=extensions,
+    cmdclass={"build_ext": TranslateAndCompile},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
