@@ -1,9 +1,10 @@
-"""Decides which tests may skip, and lets Ctrl-C reach them.
+"""Decides which tests may skip, lets Ctrl-C reach them, and keeps their garbage collections short.
 
 A test that needs a missing optional package skips. With DRAFTPICK_NO_SKIPS=1 every skip is a failure, unless
 its reason begins with "platform:", which says that nothing one could install would let it run.
 """
 
+import gc
 import os
 import signal
 
@@ -29,6 +30,11 @@ OPTIONAL_PACKAGES = {
 def pytest_configure():
     # A shell starts background jobs with SIGINT ignored, and a test that sends one would wait for ever.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # The imports leave many objects, which every later garbage collection would walk.
+    gc.freeze()
 
 
 def missing_package(error):

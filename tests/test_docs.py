@@ -42,12 +42,14 @@ def run(*arguments, folder):
     assert result.returncode == 0, f"{arguments}\n{result.stderr}"
 
 
+@pytest.mark.slow
 @pages_with(lambda page: blocks(page, "python"))
 def test_python_blocks_run_in_order(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     run("page.py", folder=tmp_path)
 
 
+@pytest.mark.slow
 @pages_with(commands)
 def test_commands_run_in_order(page, tmp_path):
     definitions = tmp_path / ".claude" / "agents"

@@ -71,6 +71,7 @@ def refusal(call, folder, **lowered):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call[:60])
 def test_the_refusal_names_the_limit(call, tmp_path):
     message = refusal(call, tmp_path)

@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.slow
 def test_subpackages_load_on_first_use():
     script = """
 import sys, draftpick

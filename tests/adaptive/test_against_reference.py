@@ -37,12 +37,14 @@ class AdaptiveTwins(base.Twins):
         self.same(lambda selector: selector.changes)
 
 
-TestAdaptiveTwins = AdaptiveTwins.TestCase
+TestAdaptiveTwins = pytest.mark.slow(pytest.mark.native(AdaptiveTwins.TestCase))
 TestAdaptiveTwins.settings = settings(
     max_examples=25, stateful_step_count=25, deadline=None, derandomize=True
 )
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize(
     ("strategy", "size", "task_types", "weights"),
     [

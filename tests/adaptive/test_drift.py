@@ -23,6 +23,8 @@ def fail(selector, times, **options):
         selector.observe("a", "x", False, **options)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("task_types", ["x", "stuvwxyz"])
 @pytest.mark.parametrize("unanswered", [0, 0.05])
 def test_a_fallen_leader_is_dropped_and_leads_again_once_it_recovers(task_types, unanswered):
@@ -52,6 +54,8 @@ def test_a_fall_in_one_task_type_leaves_the_others_alone():
     assert world.play(200, "x")["best"] < 20
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("rate", [0.02, 0.1, 0.5, 0.9, 0.99])
 @pytest.mark.parametrize("type_count", [1, 30])
 def test_a_steady_pool_raises_no_alarm(rate, type_count):

@@ -13,6 +13,8 @@ from draftpick.classify import classifier_for, classify_many, explain
 from draftpick.classify.model import SentenceModel, load_model
 from draftpick.limits import MAX_TEXT_LENGTH
 
+pytestmark = pytest.mark.slow
+
 SHOP = [TaskType("billing", ["invoice", "refund"]), TaskType("shipping", ["parcel", "courier"])]
 CHARGED = "My credit card was charged twice"
 

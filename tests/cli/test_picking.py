@@ -133,6 +133,7 @@ def test_no_heavy_package_is_imported(tmp_path, line):
     assert not imported & {"numpy", "pyarrow", "rich", "redis"}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="platform: Windows reports a closed pipe in another way")
 @pytest.mark.parametrize("line", ["select Audit --json", "export -"])
 def test_a_closed_pipe_is_quiet(tmp_path, line):

@@ -14,6 +14,7 @@ def select(run, options="", text="Fix the bug"):
     return json.loads(run(f"select --json {options}", text).stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("form", "start"), [("md", "# Agent"), ("json", "{"), ("html", "<!DOCTYPE html>")])
 def test_a_report_is_saved_under_its_date(run, form, start):
     run("record --success", select(run)["id"])
@@ -87,6 +88,7 @@ def test_explain_tells_the_endings_apart(run):
         assert status(pick) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "start"), [("curves.png", b"\x89PNG"), ("curves.svg", b"<?xml")])
 def test_replay_draws_learning_curves(run, name, start):
     run(f"replay --tasks 200 --runs 2 --strategies uct,random --plot {name}")

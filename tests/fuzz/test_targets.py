@@ -17,6 +17,8 @@ def mutated(seed, dice):
     return bytes(content)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("target", [blobs, columns, ids, texts], ids=lambda target: target.__name__)
 def test_mutated_input_is_refused_or_handled(target):
     dice, seeds = random.Random(0), target.seeds()

@@ -174,6 +174,7 @@ with Selector.open(sys.argv[1]) as selector, SqliteSaver.from_conn_string(sys.ar
 """
 
 
+@pytest.mark.slow
 def test_another_process_settles_the_pick_in_a_checkpoint(tmp_path, pytestconfig):
     store, checkpoints = tmp_path / "store", str(tmp_path / "checkpoints.sqlite")
     with Selector.open(store) as selector, SqliteSaver.from_conn_string(checkpoints) as saver:

@@ -18,7 +18,11 @@ from tests.integrations.provider import PRICE, Provider
 from tests.integrations.support import rows, tally
 from tests.store.server import Server
 
-pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:.*ReadOnly:UserWarning")]
+pytestmark = [
+    pytest.mark.anyio,
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*ReadOnly:UserWarning"),
+]
 
 MESSAGES = [{"role": "user", "content": "Add unit tests for the secret parser"}]
 

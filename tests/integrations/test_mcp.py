@@ -29,6 +29,7 @@ async def call(client, tool, **arguments):
     return result.structured_content or result.content[0].text
 
 
+@pytest.mark.slow
 async def test_the_command_serves_the_whole_loop_and_a_pick_outlives_it(tmp_path):
     async with command(tmp_path, "--agents", "poor,fine") as client:
         tools = (await client.list_tools()).tools

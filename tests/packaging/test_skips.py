@@ -17,6 +17,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("no_skips", "failing"),
     [("", {"test_misspelt"}), ("1", set(CASES) - {"test_platform"})],

@@ -173,6 +173,7 @@ def test_installed_plugins_load_lazily_and_a_broken_one_harms_no_other(tmp_path,
     del sys.modules["sound_plugin"]
 
 
+@pytest.mark.slow
 def test_the_example_package_installs_and_is_discovered(tmp_path, monkeypatch):
     source, target = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]

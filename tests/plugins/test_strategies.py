@@ -52,6 +52,8 @@ def test_elo_weighted_by_hand(fields, priority, expected):
     assert score == pytest.approx(expected)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @settings(max_examples=60, deadline=None)
 @given(st.lists(profile_fields, min_size=2, max_size=8), st.lists(task_fields, min_size=1, max_size=3))
 def test_the_columns_agree_with_score_agent_as_results_come_in(pool, tasks):

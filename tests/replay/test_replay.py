@@ -136,6 +136,7 @@ def test_the_configuration_sets_objectives_and_candidates():
     assert only_dear["uct"].mean_cost == only_dear.random_agent.mean_cost == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("runs", "tasks"), [(1, 3), (1, 100), (3, 40), (8, 15)])
 def test_the_interval_covers_the_true_gain(runs, tasks):
     def coin(agents, *, seed, clock):

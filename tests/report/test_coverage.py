@@ -11,6 +11,7 @@ from draftpick.report.intervals import student, wilson
 from draftpick.report.pooling import _log_gamma
 
 
+@pytest.mark.slow
 def test_the_baseline_corrects_a_greedy_bandits_bias():
     runs = [
         baseline_run(WORLDS["20 identical agents, 4 types"], "uct", 0.2, 1_500, seed) for seed in range(25)
@@ -22,6 +23,7 @@ def test_the_baseline_corrects_a_greedy_bandits_bias():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["uct 90, round-robin 10", "identical, 500 keys"])
 def test_daily_looks_keep_their_promise(name):
     scenario = replace(SCENARIOS[name], days=12)

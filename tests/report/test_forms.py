@@ -71,6 +71,7 @@ def test_names_stay_text_in_markdown(hostile):
     assert set(map(plain, HOSTILE)) <= {"".join(token.content for token in line) for line in lines}
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_the_page_and_its_pictures(hostile, opened):
     page = opened(hostile)
     assert page.locator("script, a").count() == 0
@@ -82,6 +83,7 @@ def test_names_stay_text_in_the_page_and_its_pictures(hostile, opened):
         assert "$x$" in drawn or "$\\frac{$" in drawn
 
 
+@pytest.mark.slow
 def test_the_page_leads_with_the_answer_and_the_advice(opened):
     page = opened(build(team()))
     assert page.locator("h1").inner_text().startswith("The routing beats round-robin by")
@@ -90,6 +92,7 @@ def test_the_page_leads_with_the_answer_and_the_advice(opened):
     assert "Retire ember-legacy" in page.locator(".steps").inner_text()
 
 
+@pytest.mark.slow
 def test_a_crowd_makes_a_small_page_and_a_whole_json(opened):
     report = build(crowd([f"{number}{'&<' * 200}" for number in range(200)], 35, each=1))
     assert len(opened(report).content().encode()) < 2_000_000
@@ -104,6 +107,7 @@ def test_an_empty_report_says_how_to_start():
         assert len(text) < 1_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", [0, 1e-300, 1e15])
 def test_extreme_histories_can_be_drawn(measure):
     selector = Selector(clock=Clock())

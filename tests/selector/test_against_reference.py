@@ -194,10 +194,12 @@ class Twins(RuleBasedStateMachine):
         assert_same_rows(*self.both(lambda s: s.stats().to_pylist()))
 
 
-TestTwins = Twins.TestCase
+TestTwins = pytest.mark.slow(pytest.mark.native(Twins.TestCase))
 TestTwins.settings = settings(max_examples=150, stateful_step_count=40, deadline=None, derandomize=True)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("size", [1, 2, 3, 31, 32, 33, 257])
 @pytest.mark.parametrize("minimum_attempts", [0, 3])
 def test_the_tournament_matches_a_scan_over_a_long_run(size, minimum_attempts):

@@ -36,6 +36,8 @@ def every_line(selector, count):
     return scores
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("retention_days", [0, 1, 3, 14])
 @pytest.mark.parametrize(
     "settings", [{}, {"quality_weight": 0.5, "decay_factor": 0.5}, {"drift_detection": True}], ids=str

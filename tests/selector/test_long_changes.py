@@ -47,6 +47,8 @@ def make(request, tmp_path):
     return make
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("action", ["interrupt", "look"])
 def test_at_each_step_there_is_all_or_nothing(make, action):
     seen = []

@@ -198,6 +198,8 @@ def test_an_unknown_cost_follows_the_mean_in_a_large_pool():
     assert picked(selector, 1) == ["agent-3"]
 
 
+@pytest.mark.slow
+@pytest.mark.native
 def test_memory_does_not_grow_with_cycles(traced, clock):
     selector = Selector([f"agent-{i}" for i in range(100)], clock=clock)
     cycle(selector, 1000)
@@ -206,6 +208,8 @@ def test_memory_does_not_grow_with_cycles(traced, clock):
     assert traced() - before < 2000
 
 
+@pytest.mark.slow
+@pytest.mark.native
 def test_pairs_never_tried_cost_nothing(traced):
     selector = Selector([f"agent-{i}" for i in range(20_000)])
     before = traced()
@@ -213,6 +217,8 @@ def test_pairs_never_tried_cost_nothing(traced):
     assert traced() - before < 50 * 2000
 
 
+@pytest.mark.slow
+@pytest.mark.native
 def test_agents_that_came_and_went_are_forgotten(traced, clock):
     selector = Selector(["steady"], clock=clock, config=Config(retention_days=2))
     sizes = []

@@ -72,6 +72,8 @@ def test_a_batch_gives_what_the_loop_does(make, strategy):
     assert batched.stats() == looped.stats()
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("size", [1, 2, 7, 300])
 @pytest.mark.parametrize(
     "settings",

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import time
 import traceback
 from collections import Counter
@@ -27,20 +28,20 @@ class Clock:
         return self.now
 
 
-def counts(selector):
+def counts(selector, columns=("attempts", "successes", "unanswered", "in_flight")):
     """Those of `stats()`, by (agent, task type, column), without PyArrow, which is unsafe in a fork."""
     agents, task_types, packed = selector._summaries()
     return +Counter(
         {
             (agents[row["agent"]], task_types[row["task_type"]], column): (row | row["total"])[column]
             for row in unpack_summaries(packed)
-            for column in ("attempts", "successes", "unanswered", "in_flight")
+            for column in columns
         }
     )
 
 
 def total(selector, column="attempts"):
-    return sum(count for key, count in counts(selector).items() if key[2] == column)
+    return counts(selector, [column]).total()
 
 
 def whole_log(location):
@@ -107,6 +108,7 @@ def _report(sender, function, arguments):
 def files_limited_to(size):
     """As on a full disk, no write past `size` succeeds. For a child process, since it spares no file."""
     resource = pytest.importorskip("resource", reason="platform: needs POSIX limits")
+    sys.dont_write_bytecode = True  # An import would leave half a file for every later process.
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:

@@ -144,6 +144,8 @@ def live_briefly(folder, count):
     assert process.exitcode == 0
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @needs_fork
 def test_processes_that_never_close_keep_the_log_short(folder):
     for _ in range(10):

@@ -40,6 +40,8 @@ def stored(location, column="attempts", **options):
     return total(Selector.open(location, read_only=True, **options), column)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("after", [False, True])
 def test_a_task_that_is_collected_during_a_commit_costs_no_outcome(location, monkeypatch, after):
     def work():

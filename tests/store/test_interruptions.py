@@ -61,10 +61,13 @@ def in_a_child(opening):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.native
 def test_in_memory():
     in_a_child("Selector()")
 
 
+@pytest.mark.slow
 def test_on_a_store(folder):
     in_a_child(f"Selector.open({str(folder)!r}, selection_log=False)")
     with Selector.open(folder) as selector:

@@ -34,6 +34,7 @@ def record_until_stopped(location, name, acknowledged, stop=None, flush_interval
                 time.sleep(0.001)
 
 
+@pytest.mark.slow
 def test_killed_writers_lose_nothing_that_was_acknowledged(location):
     dice, counters = random.Random(1), {}
 
@@ -85,6 +86,7 @@ def create_and_record(location, barrier):
         cycle(selector, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("imported", [0, 1000])
 def test_eight_processes_create_the_store_at_once(location, imported):
     statistics = local_folder(location) / "performance-stats.json"
@@ -99,6 +101,7 @@ def test_eight_processes_create_the_store_at_once(location, imported):
     assert len((statistics.parent / "selection-log.jsonl").read_bytes().splitlines()) == 24
 
 
+@pytest.mark.slow
 @needs_fork
 @pytest.mark.parametrize("flush_interval", [None, 3600])
 def test_a_selector_opened_before_a_fork_works_in_every_process(location, flush_interval):
@@ -135,6 +138,7 @@ def test_a_child_follows_and_outlives_its_parents_close(location):
     assert attempts_by_type(location) == {"work": 101}
 
 
+@pytest.mark.slow
 @needs_fork
 def test_forking_while_a_thread_records_doubles_nothing(folder):
     def observe():
@@ -208,6 +212,7 @@ def test_ctrl_c_at_any_moment_leaves_memory_and_store_whole(location):
     assert attempts_by_type(location) == {"work": 300}
 
 
+@pytest.mark.slow
 def test_a_server_that_restarts_under_load_loses_and_doubles_nothing(tmp_path):
     stop = Child.context.RawValue("b")
     intervals = {"a": None, "b": None, "c": 0.01, "d": 0.01}

@@ -216,6 +216,8 @@ class TestEnd:
                 call()
         assert total(selector, "in_flight") == 1
 
+    @pytest.mark.slow
+    @pytest.mark.native
     @pytest.mark.parametrize("in_a_cycle", [False, True])
     def test_a_dropped_selector_is_saved_and_its_thread_ends(self, location, in_a_cycle):
         selector = Selector.open(location, AGENTS, flush_interval=NEVER)

@@ -5,6 +5,8 @@ import random
 import tracemalloc
 from collections import Counter
 
+import pytest
+
 from draftpick import Config, Selector
 from draftpick.store import compaction
 from tests.store.helpers import DAY, START, Child, Clock, counts, whole_log
@@ -61,6 +63,7 @@ def live(folder, worker, barrier):
         return expected, counts(selector), memory, disk
 
 
+@pytest.mark.slow
 def test_memory_and_disk_level_off_and_the_counts_are_exact(folder):
     barrier = Child.context.Barrier(WORKERS, timeout=30)
     children = [Child(live, folder, worker, barrier) for worker in range(WORKERS)]

@@ -103,6 +103,8 @@ def test_memory_does_not_follow_agents_times_types_times_days():
     assert stats["agent_name"].to_pylist() == stats["task_type"].to_pylist() == sorted(names)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 def test_pairs_keep_their_sums_as_names_outgrow_the_grid():
     outcomes = random_outcomes(6000, agents=3000)
     task_types = [str(index % (1 + index // 8)) for index in range(len(outcomes))]

@@ -95,6 +95,8 @@ def test_null_counts_may_be_left_uncounted(aggregate):
     assert_same(aggregate(Producer(OUTCOMES, forget_counts)), publicly(OUTCOMES))
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("cost", [1.0, -1.0])
 def test_each_batch_is_released_once_even_after_a_refusal(aggregate, cost):
     producer = Producer(replaced(OUTCOMES, cost=[1.0] * 40 + [cost] * 50))

@@ -41,6 +41,8 @@ SOURCES = {
 }
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("convert", SOURCES.values(), ids=SOURCES)
 def test_sources(api, convert):
     outcomes, stats = random_outcomes(700), random_statistics(700)

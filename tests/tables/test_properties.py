@@ -123,12 +123,16 @@ def tables(draw, row_strategy, required):
     return pa.table(columns)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @quick
 @given(tables(outcome_rows, {"agent", "task_type", "success"}), configs)
 def test_aggregate(table, config):
     agree("aggregate", OnlyTheProtocol(table), config=config, now=NOW)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @quick
 @given(tables(statistics_rows(), {"attempts", "successes"}), configs, st.integers(0, 4))
 def test_score_and_top_k(table, config, k):
@@ -136,6 +140,8 @@ def test_score_and_top_k(table, config, k):
     agree("top_k", OnlyTheProtocol(table), k, config=config)
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("rows", [1, 7, 9, 31, 33, 63, 64, 65, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK + 1])
 def test_sizes_around_block_boundaries(rows):
     outcomes = random_outcomes(rows + 3).slice(3)

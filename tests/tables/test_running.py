@@ -24,12 +24,16 @@ def threads(request, monkeypatch):
     return request.param
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize(("agents", "days"), [(3, 0.1), (400, 100)])
 def test_aggregate_in_pieces(threads, agents, days):
     outcomes = pa.Table.from_batches(random_outcomes(4000, agents=agents, days=days).to_batches(333))
     assert len(agree("aggregate", outcomes, now=NOW, threads=threads)) > agents
 
 
+@pytest.mark.slow
+@pytest.mark.native
 def test_scores_in_pieces(threads):
     stats, config = random_statistics(4000), Config(cost_weight=0.5)
     assert agree("score", stats, config=config, threads=threads) == draftpick.score(stats, config=config)

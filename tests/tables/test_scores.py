@@ -113,6 +113,8 @@ def test_task_types_whose_bytes_repeat_are_told_apart(held, names):
     assert len(agree("score", replaced(stats, successes=[1] * 4)[1:])) == 3
 
 
+@pytest.mark.slow
+@pytest.mark.native
 @pytest.mark.parametrize("minimum_attempts", [0, 3])
 def test_a_table_sorted_by_task_type(minimum_attempts):
     stats = random_statistics(4 * BLOCK).sort_by("task_type")
