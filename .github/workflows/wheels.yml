@@ -51,9 +51,29 @@ jobs:
           name: wheels-${{ matrix.runner }}
           path: wheelhouse/*.whl
 
+  checks:
+    name: ${{ matrix.script }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [run, release]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2 # for actionlint
+        with:
+          init-shell: none
+      - run: bash .ci/${{ matrix.script }}
+
   publish:
     if: github.event_name == 'push' && github.ref_type == 'tag'
-    needs: [sdist, wheels]
+    needs: [sdist, wheels, checks]
     runs-on: ubuntu-latest
     environment: pypi
     permissions:
