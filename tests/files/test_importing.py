@@ -141,7 +141,6 @@ def test_a_table_of_statistics_is_checked_as_an_export_is():
 
 
 @pytest.mark.slow
-@pytest.mark.native
 @settings(max_examples=150, deadline=None)
 @given(
     files=st.lists(st.lists(st.integers(0, 11), min_size=1, unique=True), max_size=6),

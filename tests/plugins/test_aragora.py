@@ -57,7 +57,6 @@ context_fields = st.fixed_dictionaries(
 
 
 @pytest.mark.slow
-@pytest.mark.native
 @settings(max_examples=300, deadline=None)
 @given(profile_fields, task_fields, context_fields)
 def test_elo_weighted_gives_aragoras_scores(profile, task, context):

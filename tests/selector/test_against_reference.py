@@ -199,7 +199,6 @@ TestTwins.settings = settings(max_examples=150, stateful_step_count=40, deadline
 
 
 @pytest.mark.slow
-@pytest.mark.native
 @pytest.mark.parametrize("size", [1, 2, 3, 31, 32, 33, 257])
 @pytest.mark.parametrize("minimum_attempts", [0, 3])
 def test_the_tournament_matches_a_scan_over_a_long_run(size, minimum_attempts):
