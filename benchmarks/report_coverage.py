@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from draftpick.report.comparison import estimate_baseline, obstacle
 from draftpick.report.counts import DAY, Counts
 from draftpick.report.lift import experiment_results
 from draftpick.report.pooling import fit_each_strength
+from draftpick.strategies import register_strategy
 
 START = 20_000.0 * DAY
 
@@ -157,20 +159,22 @@ def experiment_run(scenario, seed):
     The truth sets what each variant would have picked against the other, on every task.
     """
     rng, now = random.Random(seed), START
-    selector = Selector([*RATES], seed=seed, clock=lambda: now, config=Config(exploration_constant=0.5))
+    todays, config = SimpleNamespace(), Config(exploration_constant=0.5)
+    register_strategy("today's experiment", lambda: todays)
+    selector = Selector([*RATES], strategy="today's experiment", seed=seed, clock=lambda: now, config=config)
     difficulty = [rng.uniform(-0.2, 0.2) for _ in range(scenario.keys)]
     sizes = np.cumsum([1 / rank**0.8 for rank in range(1, scenario.keys + 1)]).tolist()
     totals = np.zeros(4)  # of the weights, the differences of success, and each variant's time
     for day in range(scenario.days):
         weight = scenario.weight(day)
         variants = {"new": ("uct", weight), "old": (scenario.control, 1 - weight)}
-        selector._router = Experiment(variants, name=f"run {seed}", control="old")._router_for(selector)
+        todays.choose = Experiment(variants, name=f"run {seed}", control="old").choose
         for _ in range(scenario.tasks):
             key = rng.choices(range(scenario.keys), cum_weights=sizes)[0] if scenario.keys else None
             new = old = "a"
             if scenario.control != "uct":
-                new = selector._preview_by("uct", None, None, "t", None, None).agent
-                old = selector._preview_by(scenario.control, None, None, "t", None, None).agent
+                request, port = selector.port.rehearse(selector.classify, None, "t")
+                new, old = (port.pick(name, request).agent for name in ("uct", scenario.control))
             totals += (
                 weight * (1 - weight) * np.array([1, RATES[new] - RATES[old], SECONDS[new], SECONDS[old]])
             )

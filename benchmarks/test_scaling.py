@@ -16,7 +16,7 @@ import pytest
 
 from benchmarks.ratios import Target
 from draftpick import Config, Selector
-from tests.store.helpers import sealed_journal
+from tests.store.helpers import replica_port, sealed_journal
 
 NOON = 1_800_014_400.0
 
@@ -65,15 +65,15 @@ def follow_lost_picks(count):
         Selector(names(10), clock=lambda: now),
         Selector(names(10), clock=lambda: NOON + waited),
     )
-    writer._attach(0, None, defer=True)
+    replica_port(writer).attach(0, None, defer=True)
     for number in range(count):
         now = NOON + number / count
-        writer._become_new_writer()
+        replica_port(writer).become_new_writer()
         writer.select(task_type="work")
         blobs.append(sealed_journal(writer))
     yield
     for blob in blobs:
-        follower._apply(blob)
+        replica_port(follower).apply(blob)
     for number in range(count):
         waited = follower.config.pick_timeout + number / count
         follower.cancel(follower.select(task_type="work"))

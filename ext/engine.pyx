@@ -1,12 +1,21 @@
-"""Select and record. The parts are listed from the ground up: each uses only those before it."""
+"""Select and record. One extension, so that a pick's twenty small functions can be inlined.
+
+Each part uses only those listed before it, and `choose` nothing of `log`.
+"""
 
 cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
-from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
-from cpython.mem cimport PyMem_Free, PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc, PyMem_Realloc
+from cpython.mem cimport PyMem_Free, PyMem_RawFree, PyMem_RawRealloc, PyMem_Realloc
 from cpython.object cimport PyObject
+from cpython.pythread cimport PyThread_get_thread_ident
+from lib.memory cimport allocated, grown, zeroed
+from lib.random cimport mixed, next_u64
+from lib.runtime cimport (
+    LOOK_AHEAD, STEPS_AT_ONCE, check_signals, hold_collector, prefetch, release_collector, system_time,
+)
+from lib.sums cimport Day, DayRow, Summary, add_outcome, add_sums, day_of
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, sqrt
 from libc.stdint cimport (
@@ -14,26 +23,27 @@ from libc.stdint cimport (
 )
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memmove, memset
-from sums cimport Day, DayRow, Summary, add_outcome, add_sums, day_of
 
 from binascii import a2b_base64, b2a_base64, crc32
 from copyreg import __newobj__
 from heapq import heappop, heappush
+from logging import getLogger
 from operator import attrgetter
 from os import urandom
 
-from draftpick import checks, limits, reasons
-from draftpick.checks import (
-    agent_name, listed, name as checked_name, outcome_row, outcome_rows, past_time, room_for,
-)
-from draftpick.config import EVERYONE, GENERAL, Config
+from draftpick import limits, reasons
+from draftpick._base import checks, records
+from draftpick._base.checks import name as checked_name, outcome_row, room_for
+from draftpick._base.note_keys import POOL_STARTED
+from draftpick._base.records import Commit, Request
+from draftpick.changes import Change
+from draftpick.config import EVERYONE, GENERAL
 from draftpick.errors import InvalidPick, InvalidValue, StoreError
-from draftpick.reasons import warn_of_expired
-from draftpick.routing import Request
 
 __all__ = [
-    "STRATEGIES", "Bookmark", "Engine", "Events", "Pick",
-    "fold", "holding", "pick_of_id", "picks_of_team", "topic_of", "unpack_summaries",
+    "STRATEGIES", "ChangeCursor", "Core", "Engine", "Events", "Listeners", "Pick", "Picked", "ReplicaPort",
+    "Settled", "View", "WritePort", "compact_log", "copy_pick", "detects_drift", "interrupt_safe_lock",
+    "pick_of_id", "picks_of_team", "topic_of", "unpack_summaries",
 ]
 
 cdef double EARLIEST = limits.EARLIEST_TIME
@@ -44,45 +54,63 @@ cdef Py_ssize_t MAX_TEXT_LENGTH = limits.MAX_TEXT_LENGTH
 cdef int SETTLE_DAYS = limits.SETTLE_DAYS
 cdef double SETTLE_SECONDS = SETTLE_DAYS * 86400.0
 
+# Only in Python code does the interpreter let other threads in, as well as signal handlers.
+cdef object yield_gil = eval("lambda: None")
+
 # What is known
-include "engine/runtime.pxi"
-include "engine/arrays.pxi"
-include "engine/history.pxi"
-include "engine/pool.pxi"
-include "engine/statistics.pxi"
-include "engine/open_picks.pxi"
-include "engine/drift.pxi"
-include "engine/notes.pxi"
-include "engine/ledger.pxi"
+include "engine/ledger/indices.pxi"
+include "engine/ledger/days.pxi"
+include "engine/ledger/gates.pxi"
+include "engine/ledger/pool.pxi"
+include "engine/ledger/lists.pxi"
+include "engine/ledger/pairs.pxi"
+include "engine/ledger/open_picks.pxi"
+include "engine/ledger/drift.pxi"
+include "engine/ledger/notes.pxi"
+include "engine/ledger/ledger.pxi"
+include "engine/ledger/expiry.pxi"
 
 # How it travels
-include "engine/bytes.pxi"
-include "engine/pick.pxi"
-include "engine/events.pxi"
-include "engine/applying.pxi"
-include "engine/changes.pxi"
-include "engine/snapshot.pxi"
+include "engine/log/wire.pxi"
+include "engine/log/pick.pxi"
+include "engine/log/team_ids.pxi"
+include "engine/log/outbox.pxi"
+include "engine/log/codec.pxi"
+include "engine/log/pool_events.pxi"
+include "engine/log/pick_events.pxi"
+include "engine/log/sum_events.pxi"
+include "engine/log/note_events.pxi"
+include "engine/log/drift_events.pxi"
+include "engine/log/alarms.pxi"
+include "engine/log/events.pxi"
+include "engine/log/framing.pxi"
+include "engine/log/applier.pxi"
+include "engine/log/snapshot.pxi"
 
 # Who is best
-include "engine/candidates.pxi"
-include "engine/evidence.pxi"
-include "engine/outlook.pxi"
-include "engine/tournament.pxi"
-include "engine/scoring.pxi"
-include "engine/uct.pxi"
-include "engine/fit.pxi"
-include "engine/adaptive.pxi"
-include "engine/leader.pxi"
-include "engine/ranking.pxi"
-include "engine/strategies.pxi"
+include "engine/choose/candidates.pxi"
+include "engine/choose/evidence.pxi"
+include "engine/choose/decay_cache.pxi"
+include "engine/choose/tournament.pxi"
+include "engine/choose/scoring.pxi"
+include "engine/choose/uct.pxi"
+include "engine/choose/prior_fit.pxi"
+include "engine/choose/adaptive.pxi"
+include "engine/choose/index.pxi"
+include "engine/choose/ranking.pxi"
+include "engine/choose/strategies.pxi"
 
 # The calls
-include "engine/core.pxi"
-include "engine/task_types.pxi"
-include "engine/recording.pxi"
-include "engine/selecting.pxi"
-include "engine/batches.pxi"
-include "engine/teams.pxi"
-include "engine/replicating.pxi"
-include "engine/reading.pxi"
-include "engine/locking.pxi"
+include "engine/api/core.pxi"
+include "engine/api/listeners.pxi"
+include "engine/api/arguments.pxi"
+include "engine/api/task_types.pxi"
+include "engine/api/picking.pxi"
+include "engine/api/settling.pxi"
+include "engine/api/batches.pxi"
+include "engine/api/packing.pxi"
+include "engine/api/view.pxi"
+include "engine/api/write_port.pxi"
+include "engine/api/replica_port.pxi"
+include "engine/api/engine.pxi"
+include "engine/api/locking.pxi"

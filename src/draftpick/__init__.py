@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from draftpick._core.engine import Pick
+from draftpick._base.records import Outcome
+from draftpick._core.engine import Pick, Picked, Settled
 from draftpick.changes import Change
 from draftpick.config import Config, Rule, TaskType
 from draftpick.errors import (
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from draftpick import reference as reference
     from draftpick import replay as replay
     from draftpick import report as report
-    from draftpick.experiments import Experiment
     from draftpick.profiles import AgentProfile
+    from draftpick.strategies.experiment import Experiment
 
 __version__ = "0.1.0"
 
@@ -39,10 +40,13 @@ __all__ = [
     "InvalidPick",
     "InvalidValue",
     "NoAgentAvailable",
+    "Outcome",
     "Pick",
+    "Picked",
     "PluginError",
     "Rule",
     "Selector",
+    "Settled",
     "StoreError",
     "TaskType",
     "UnknownAgent",
@@ -57,7 +61,7 @@ def __getattr__(name: str) -> object:
     if name == "AgentProfile":
         return import_module("draftpick.profiles").AgentProfile
     if name == "Experiment":
-        return import_module("draftpick.experiments").Experiment
+        return import_module("draftpick.strategies.experiment").Experiment
     if name in ("plugins", "reference", "replay", "report"):
         return import_module(f"draftpick.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,28 +3,28 @@
 from typing import Any
 
 from draftpick._core.engine import pick_of_id
-from draftpick.experiments.split import read_label, splits_of
 from draftpick.limits import SETTLE_DAYS
 from draftpick.reasons import iso_time
 from draftpick.selector import Selector
+from draftpick.store.local.decision_log import find_pick
 from draftpick.store.locations import DEFAULT_LOCATION, Location
-from draftpick.store.trail import find_pick
+from draftpick.strategies.split import read_label, splits_of
 
 
 def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCATION) -> dict[str, Any]:
     """`selector` is open on `location`. `selection` and `outcome` are the logs' lines, or None."""
     pick = pick_of_id(pick_id)
     selection, outcome = find_pick(location, pick.id)
-    age, label = selector._now() - pick.timestamp, read_label(pick._label or "")
+    age, label = selector.view.now() - pick.timestamp, read_label(pick.label or "")
     if outcome is not None:
         status = "cancelled" if outcome["cancelled"] else "succeeded" if outcome["success"] else "failed"
     elif age > SETTLE_DAYS * 86_400:
         status = "unknown"
-    elif not selector._is_open(pick):
+    elif not selector.view.is_open(pick):
         status = "settled"
     else:
         status = "unanswered" if age > selector.config.pick_timeout else "in flight"
-    known = splits_of(selector).get(label[1]) if label else None
+    known = splits_of(selector.view).get(label[1]) if label else None
     return {
         "id": pick.id,
         "agent": pick.agent,

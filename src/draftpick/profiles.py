@@ -7,6 +7,7 @@ from typing import Annotated, Any, SupportsFloat
 import msgspec
 from msgspec import Meta
 
+from draftpick._base.note_keys import DOMAIN_ELO, ELO
 from draftpick.errors import InvalidValue
 from draftpick.limits import MAX_MEASURE, MAX_NAME_LENGTH
 
@@ -14,12 +15,6 @@ Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=MAX_MEASURE)]
 Number = Annotated[float, Meta(ge=-MAX_MEASURE, le=MAX_MEASURE)]
-
-# Each agent has a topic of notes in the ledger. These keys hold its profile, and how far results have
-# moved its ratings; a domain's name follows DOMAIN_ELO.
-PROFILE = "profile"
-ELO = "elo"
-DOMAIN_ELO = "elo:"
 
 
 @dataclass
@@ -53,12 +48,12 @@ class AgentProfile:
             + 0.2 * self.success_rate
             + 0.2 * self.probe_score
             + 0.15 * self.calibration_score
-            + 0.075 * thrift(self)
+            + 0.075 * efficiency(self)
         )
         return score * (0.7 if self.has_critical_probes else 1) * (0.9 if self.is_overconfident else 1)
 
 
-def thrift(agent: AgentProfile) -> float:
+def efficiency(agent: AgentProfile) -> float:
     """Up to 1 for being fast, plus up to 1 for being cheap."""
     latency, cost = agent.latency_ms, agent.cost_factor
     return (0.0 if latency > 5000.0 else 1.0 - latency / 5000.0) + (0.0 if cost > 3.0 else 1.0 - cost / 3.0)

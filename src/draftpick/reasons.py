@@ -4,7 +4,7 @@ import math
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from draftpick.errors import InvalidPick, NoAgentAvailable, UnknownAgent, did_you_mean
 from draftpick.limits import SETTLE_DAYS
 
+PAUSED, FULL = "paused", "full (max_in_flight)"  # the reasons of the built-in gates
 UNSCORED = {
     "round-robin": "next in turn",
     "fixed": "the first choice for this task type",
@@ -122,10 +123,10 @@ def _finite(score: float) -> float:
 
 
 def nobody_available(
-    task_type: str, pool_size: int, excluded: int, paused: int, full: int, wait: float
+    task_type: str, pool_size: int, excluded: int, blocked: Mapping[str, int], wait: float
 ) -> NoAgentAvailable:
-    """The counts are of candidates. `wait` is the time until the first of their pauses ends."""
-    counts = {"excluded": excluded, "paused": paused, "full (max_in_flight)": full}
+    """Word a refusal. `blocked` counts candidates by gate, and the first is back in `wait` seconds."""
+    counts = {"excluded": excluded, **blocked}
     if any(counts.values()):
         cause = "of its candidates, " + ", ".join(f"{n:,} {state}" for state, n in counts.items() if n)
     else:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from draftpick.errors import PluginError
+from draftpick.plugin_api.protocols import fast_path_is_valid
 from draftpick.plugins import (
     PHASE_ROLES,
     AgentProfile,
@@ -19,7 +20,6 @@ from draftpick.plugins import (
     TaskRequirements,
     TeamComposition,
 )
-from draftpick.plugins.protocols import speaks_for
 from draftpick.selector import Selector
 
 __all__ = ["check_role_assigner", "check_scorer", "check_team_selector", "sample_agents", "sample_tasks"]
@@ -74,7 +74,7 @@ def check_scorer(scorer: Any) -> None:
         pipeline = Pipeline(_selector(), scorer=scorer)
         for task in sample_tasks() * 2:
             team = _select(pipeline, task)
-            if speaks_for(pipeline.scorer, "score_table", "score_agent"):
+            if fast_path_is_valid(pipeline.scorer, "score_table", "score_agent"):
                 _compare_table(pipeline, task)
             pipeline.record(team, {agent.name: seat % 2 for seat, agent in enumerate(team.agents)})
 
@@ -133,7 +133,7 @@ def _select(
 
 
 def _compare_table(pipeline: Pipeline, task: TaskRequirements) -> None:
-    from draftpick.plugins.table import as_scores, table_of
+    from draftpick.profile_cache.arrow import as_scores, table_of
 
     scorer: Any = pipeline.scorer
     context = pipeline.context

@@ -5,23 +5,25 @@ import itertools
 import pytest
 
 from draftpick import Config, Selector
-from draftpick._core.engine import fold
+from draftpick._core.engine import compact_log
 from tests.adaptive.world import expected, feed
 from tests.clock import Clock
-from tests.store.helpers import sealed_journal
+from tests.store.helpers import replica_port, sealed_journal
 
 
 def replica(blobs=(), clock=None, strategy="adaptive"):
     """A selector whose log the test carries by hand."""
     selector = Selector(strategy=strategy, clock=clock or Clock())
-    selector._attach(1, lambda events: selector._apply(selector._seal(events)), defer=True)
-    selector._reload(blobs)
+    replica_port(selector).attach(
+        1, lambda events: replica_port(selector).apply(replica_port(selector).seal(events)), defer=True
+    )
+    replica_port(selector).reload(blobs)
     return selector
 
 
 def history():
     source = Selector(clock=Clock())
-    source._attach(1, None, defer=True)
+    replica_port(source).attach(1, None, defer=True)
     for task_type in "xy":
         feed(source, "a", task_type, 900, 100)
         feed(source, "b", task_type, 70, 30)
@@ -60,7 +62,7 @@ def test_the_test_and_its_marks_survive_a_snapshot_after_every_outcome(task_type
         brief = replica(blobs)
         fail(brief, 1, task_type)
         fail(steady, 1, task_type)
-        blobs = [fold([*blobs, sealed_journal(brief)], Config())]
+        blobs = [compact_log([*blobs, sealed_journal(brief)], Config())]
     assert [change.task_types for change in steady.changes] == [tuple(task_types)]
     assert view(replica(blobs)) == view(steady)
 

@@ -185,7 +185,9 @@ def test_what_is_remembered_is_bounded(monkeypatch):
     def size_after(numbers):
         for number in numbers:
             assert bring(selector, [ALIKE | {"timestamp": NOW - 999 + number + 0.5}]).taken == 1
-        return len(selector._note(*importing._RECEIPTS)), len(selector._notes(importing._TURNS))
+        return len(selector.view.note(*importing.IMPORT_RECEIPTS)), len(
+            selector.view.notes(importing.IMPORT_TURNS)
+        )
 
     monkeypatch.setattr(limits, "MAX_REMEMBERED_ROWS", 4)
     monkeypatch.setattr(limits, "MAX_REMEMBERED_IMPORTS", 8)

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
+from draftpick._base.fs import replacing
 from draftpick.files import read_outcomes, write_table
-from draftpick.files.atomic import replacing
 from draftpick.files.formats import FORMATS
 
 FORMULAS = ["=SUM(A1)", "+1", "-x", "@cmd", " =1"]

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from draftpick import Config, NoAgentAvailable, Selector, StoreError
-from draftpick._core.engine import STRATEGIES, fold
+from draftpick._core.engine import STRATEGIES, compact_log
 from tests.clock import Clock
-from tests.store.helpers import START, whole_log
+from tests.store.helpers import START, replica_port, whole_log
 
 FIXTURE = Path(__file__).parents[1] / "store" / "format_1" / "first.sqlite"
 CONFIG = Config(drift_detection=True, max_in_flight=4, time_weight=0.01, quality_weight=0.5)
@@ -21,7 +21,7 @@ def seeds():
     with tempfile.TemporaryDirectory() as folder:
         shutil.copyfile(FIXTURE, Path(folder, "store.sqlite"))
         log = whole_log(folder)
-    batches = [fold([log.snapshot, *log.blobs], CONFIG), log.snapshot, *log.blobs]
+    batches = [compact_log([log.snapshot, *log.blobs], CONFIG), log.snapshot, *log.blobs]
     return list({len(events): events for events in map(first_events, batches)}.values())
 
 
@@ -32,11 +32,11 @@ def check(events):
     )
     work(selector, ["testing"])  # So that there are scores to keep up to date.
     try:
-        selector._apply(blob)
+        replica_port(selector).apply(blob)
     except StoreError:
         return False
     for days in (0, 1, 100):
-        work(selector, selector._summaries()[1][:4])
+        work(selector, selector.view.summaries()[1][:4])
         assert selector.paused.keys() <= set(selector.agents)
         assert len(selector.changes) <= len(events)
         for pick in selector.open_picks()[:4]:
@@ -44,13 +44,15 @@ def check(events):
         clock.advance(days=days + 1)
     selector.stats().validate(full=True)
     # A snapshot that can't be read back would lose the store.
-    Selector(config=CONFIG, clock=clock)._reload([fold([fold([blob], CONFIG)], CONFIG)])
+    replica_port(Selector(config=CONFIG, clock=clock)).reload(
+        [compact_log([compact_log([blob], CONFIG)], CONFIG)]
+    )
     return True
 
 
 def work(selector, task_types):
     for task_type in task_types:
-        ranked = selector._rank_by(None, task_type, None)
+        ranked = selector.view.rank(selector.strategy, task_type, None)
         with suppress(NoAgentAvailable):
             pick = selector.select(task_type=task_type)
             assert pick.agent in [row.agent for row in ranked]

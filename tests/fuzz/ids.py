@@ -6,9 +6,9 @@ from binascii import crc32
 from contextlib import suppress
 
 from draftpick import InvalidPick, Selector
-from draftpick._core.engine import fold, pick_of_id, picks_of_team
+from draftpick._core.engine import compact_log, pick_of_id, picks_of_team
 from tests.clock import NOON, Clock
-from tests.store.helpers import sealed_journal
+from tests.store.helpers import replica_port, sealed_journal
 
 STORE_ID = 7
 
@@ -21,7 +21,7 @@ def seeds():
 
 def check(content):
     selector = Selector(["ann"], clock=Clock())
-    selector._attach(STORE_ID, None, defer=True)
+    replica_port(selector).attach(STORE_ID, None, defer=True)
     settled = False
     for text in (content.decode(errors="surrogateescape"), id_of("p", content), id_of("t", content)):
         for read in (picks_of_team, lambda text: [pick_of_id(text)]):
@@ -31,7 +31,9 @@ def check(content):
                     assert pick.to_dict()["id"] == pick.id
                     settled |= selector.record(pick.id, True)
                     assert not selector.cancel(pick)
-    selector._reload([fold([sealed_journal(selector)], selector.config)])  # The log stays readable.
+    replica_port(selector).reload(
+        [compact_log([sealed_journal(selector)], selector.config)]
+    )  # The log stays readable.
     return settled
 
 

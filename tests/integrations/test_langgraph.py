@@ -202,7 +202,7 @@ def test_a_store_that_refuses_does_not_fail_the_run(tmp_path, run, caplog):
 @pytest.mark.parametrize("flush_interval", [None, 0.05])
 def test_an_outage_fails_no_run_and_loses_no_outcome(tmp_path, monkeypatch, flush_interval):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("draftpick.store.valkey.PATIENCE", 0.1)
+    monkeypatch.setattr("draftpick.store.backends.valkey.PATIENCE", 0.1)
     with (
         Server(tmp_path, "--appendfsync", "always") as server,
         Selector.open(server.url, flush_interval=flush_interval) as selector,
@@ -221,7 +221,7 @@ def test_an_outage_fails_no_run_and_loses_no_outcome(tmp_path, monkeypatch, flus
 
 
 def test_an_outcome_is_in_the_store_when_the_run_returns(tmp_path, monkeypatch, run):
-    monkeypatch.setattr("draftpick.store.keeper.TICK", 1000)
+    monkeypatch.setattr("draftpick.store.sync_thread.TICK", 1000)
     with Selector.open(tmp_path) as selector:
         run(build(selector, {"a": answering("right")}).compile(), TASK)
         assert tally(Selector.open(tmp_path, read_only=True)) == {"a": (1, 0)}

@@ -337,7 +337,7 @@ async def test_a_store_that_is_busy_holds_up_neither_a_retry_nor_the_loop(routed
 
 async def test_outcomes_and_pauses_count_during_an_outage_and_reach_the_store(routed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("draftpick.store.valkey.PATIENCE", 0.1)
+    monkeypatch.setattr("draftpick.store.backends.valkey.PATIENCE", 0.1)
     with Server(tmp_path, "--appendfsync", "always") as server:
         with Selector.open(server.url) as selector:
             async with routed("429-told", "500", "good", on=selector, num_retries=2) as router:

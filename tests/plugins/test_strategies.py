@@ -21,7 +21,7 @@ from draftpick.plugins import (
     TaskRequirements,
     UCTScorer,
 )
-from draftpick.plugins.table import table_of
+from draftpick.profile_cache.arrow import table_of
 from tests.plugins.helpers import (
     OneByOne,
     ladder,

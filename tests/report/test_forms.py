@@ -10,8 +10,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from draftpick import DraftpickError, Experiment, Selector
+from draftpick._base.text import plain
 from draftpick.report import build
-from draftpick.text import plain
 from tests.clock import Clock
 from tests.report.worlds import HOSTILE, crowd, observe, team
 
@@ -54,9 +54,8 @@ def opened(browser, tmp_path):
 
 @pytest.fixture(scope="module")
 def hostile():
-    selector = crowd(HOSTILE, HOSTILE, each=12)
     experiment = Experiment({HOSTILE[0]: ("uct", 1), HOSTILE[1]: ("random", 1)}, name=HOSTILE[7])
-    selector._router = experiment._router_for(selector)
+    selector = crowd(HOSTILE, HOSTILE, each=12, strategy=experiment)
     for pick in selector.select_many(HOSTILE * 20):
         selector.record(pick, pick.strategy == "uct")
     return build(selector)

@@ -52,14 +52,14 @@ def team(days=21, tasks=300, seed=0, clock=None):
     return selector
 
 
-def crowd(agents, task_types, each=2, seed=0):
+def crowd(agents, task_types, each=2, seed=0, **options):
     """So many outcomes for every pair, over two weeks. Give a number of agents or types, or their names."""
     rng = np.random.default_rng(seed)
     agents = [f"agent-{i}" for i in range(agents)] if isinstance(agents, int) else agents
     task_types = [f"type-{i}" for i in range(task_types)] if isinstance(task_types, int) else task_types
     agent, kind = np.divmod(np.arange(len(agents) * len(task_types)).repeat(each), len(task_types))
     skill, size = rng.beta(4, 2, len(agents))[agent], len(agent)
-    selector = Selector(clock=Clock())
+    selector = Selector(clock=Clock(), **options)
     outcomes = {
         "agent": pa.array(agents).take(agent),
         "task_type": pa.array(task_types).take(kind),

@@ -9,7 +9,7 @@ import pytest
 
 from draftpick import Selector
 from draftpick._core.engine import Events
-from tests.store.helpers import DAY, Clock, cycle, sealed_journal, total
+from tests.store.helpers import DAY, Clock, cycle, replica_port, sealed_journal, total
 
 NAMES = [str(number) for number in range(10_000)]
 TABLE = pa.table({"agent": NAMES, "task_type": ["x"] * len(NAMES), "success": [True] * len(NAMES)})
@@ -78,7 +78,7 @@ def test_at_each_step_there_is_all_or_nothing(make, action):
 def replica(clock=None):
     """A selector whose journal and log the test carries by hand."""
     selector = Selector(["first"], clock=clock)
-    selector._attach(1, None, defer=True)
+    replica_port(selector).attach(1, None, defer=True)
     return selector
 
 
@@ -91,10 +91,10 @@ def journal_of(cycles, clock=None):
 def test_a_call_applies_a_little_of_another_writers_journal_and_waits_for_no_more():
     follower, blob = replica(), journal_of(10_000)
     with pytest.raises(KeyboardInterrupt), whenever_it_gives_way(interrupt):
-        follower._apply(blob)
+        replica_port(follower).apply(blob)
     first, second = total(follower), total(follower)
     assert 0 < first < second < first + 100
-    follower._apply(blob)
+    replica_port(follower).apply(blob)
     assert (total(follower), total(follower, "in_flight")) == (10_000, 0)
 
 
@@ -106,22 +106,22 @@ def test_a_journal_goes_on_after_a_sweep():
     clock.now += 100 * DAY
     blob = journal_of(10_000, clock)
     with pytest.raises(KeyboardInterrupt), whenever_it_gives_way(interrupt):
-        follower._apply(blob)
-    assert len(follower._summaries()[1]) == 1  # The expired task types are gone.
-    follower._apply(blob)
+        replica_port(follower).apply(blob)
+    assert len(follower.view.summaries()[1]) == 1  # The expired task types are gone.
+    replica_port(follower).apply(blob)
     assert (total(follower), total(follower, "in_flight")) == (10_000, 0)
 
 
 def test_a_reload_keeps_what_other_threads_record_meanwhile():
     selector, bursts, pool = replica(), [], Events()
     pool.join(["first"])
-    blobs = [selector._seal(pool), journal_of(100)]
+    blobs = [replica_port(selector).seal(pool), journal_of(100)]
 
     def record_a_burst():
         if len(bursts) < 30:
             bursts.append(cycle(selector, 3_000))
 
     with whenever_it_gives_way(record_a_burst):
-        selector._reload(blobs)
+        replica_port(selector).reload(blobs)
     assert len(bursts) > 10
     assert total(selector) == 100 + 3_000 * len(bursts)

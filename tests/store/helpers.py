@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from draftpick._core.engine import unpack_summaries
+from draftpick._core.engine import ReplicaPort, unpack_summaries
 from draftpick.store.opening import store_at
 
 DAY = 86400.0
@@ -30,7 +30,7 @@ class Clock:
 
 def counts(selector, columns=("attempts", "successes", "unanswered", "in_flight")):
     """Those of `stats()`, by (agent, task type, column), without PyArrow, which is unsafe in a fork."""
-    agents, task_types, packed = selector._summaries()
+    agents, task_types, packed = selector.view.summaries()
     return +Counter(
         {
             (agents[row["agent"]], task_types[row["task_type"]], column): (row | row["total"])[column]
@@ -52,8 +52,12 @@ def whole_log(location):
     return tail
 
 
+def replica_port(selector):
+    return ReplicaPort(selector.port.core)
+
+
 def sealed_journal(selector):
-    selector._seal_journal(blobs := [])
+    replica_port(selector).seal_journal(blobs := [])
     return b"".join(blobs)
 
 

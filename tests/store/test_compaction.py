@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from draftpick import Selector
-from draftpick.store import compaction, keeper
+from draftpick.store import compaction, sync_thread
 from tests.store.helpers import AGENTS, Child, cycle, eventually, needs_fork, total, whole_log
 
 
@@ -14,7 +14,7 @@ class HeldFold:
     """Stops the first fold until the test lets it go on."""
 
     def __init__(self):
-        self.begun, self.go_on, self._fold = threading.Event(), threading.Event(), compaction.fold
+        self.begun, self.go_on, self._fold = threading.Event(), threading.Event(), compaction.compact_log
 
     def __call__(self, *arguments):
         if not self.begun.is_set():
@@ -37,7 +37,7 @@ def eager(monkeypatch):
 
 @pytest.fixture
 def held(monkeypatch):
-    monkeypatch.setattr(compaction, "fold", held := HeldFold())
+    monkeypatch.setattr(compaction, "compact_log", held := HeldFold())
     yield held
     held.go_on.set()
 
@@ -58,7 +58,7 @@ def test_records_go_on_during_a_fold_and_are_folded_next(location, held):
 
 
 def test_changes_are_sent_and_read_during_a_fold(location, monkeypatch):
-    begun, may_end, fold = threading.Event(), threading.Event(), compaction.fold
+    begun, may_end, compact_log = threading.Event(), threading.Event(), compaction.compact_log
 
     def long_fold(blobs, config, meanwhile):
         def step():
@@ -66,9 +66,9 @@ def test_changes_are_sent_and_read_during_a_fold(location, monkeypatch):
             while not may_end.wait(0.001):
                 meanwhile()
 
-        return fold(blobs, config, step)
+        return compact_log(blobs, config, step)
 
-    monkeypatch.setattr(compaction, "fold", long_fold)
+    monkeypatch.setattr(compaction, "compact_log", long_fold)
     with Selector.open(location, AGENTS) as other, Selector.open(location, flush_interval=0.01) as selector:
         try:
             cycle(selector, 200)
@@ -125,14 +125,14 @@ def test_a_fold_that_fails_is_tried_again(folder, monkeypatch, caplog):
 
     with Selector.open(folder, AGENTS) as selector:
         with monkeypatch.context() as patch:
-            patch.setattr(compaction, "fold", fail)
+            patch.setattr(compaction, "compact_log", fail)
             cycle(selector, 20)
             eventually(lambda: "not compacted" in caplog.text)
         eventually(lambda: cycle(selector) or whole_log(folder).snapshot)
 
 
 def write_and_die(folder, count):
-    keeper.TICK = 3600
+    sync_thread.TICK = 3600
     cycle(selector := Selector.open(folder, AGENTS), count)
     os._exit(total(selector) == 0)
 

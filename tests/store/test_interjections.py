@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 import pytest
 
 from draftpick import Selector, StoreError
-from draftpick._core.engine import holding
+from draftpick._core.engine import interrupt_safe_lock
 from draftpick.plugins import Pipeline
-from draftpick.store import compaction, keeper, private
+from draftpick.store import compaction, file_lock, sync_thread
 from tests.plugins.helpers import task
-from tests.store.helpers import AGENTS, DAY, START, Clock, cycle, total
+from tests.store.helpers import AGENTS, DAY, START, Clock, cycle, replica_port, total
 
 
 @pytest.fixture(autouse=True)
 def no_background(monkeypatch):
-    monkeypatch.setattr(keeper, "TICK", 3600)
+    monkeypatch.setattr(sync_thread, "TICK", 3600)
 
 
 def interject(monkeypatch, owner, name, action, *, after=False):
@@ -51,7 +51,7 @@ def test_a_task_that_is_collected_during_a_commit_costs_no_outcome(location, mon
     with Selector.open(location, AGENTS) as selector:
         pick, abandoned = selector.select(task_type="work"), [work()]
         next(abandoned[0])
-        store = selector._keeper.replica.store
+        store = selector._connection.replica.store
         interject(monkeypatch, store, "append", lambda: abandoned.clear() or gc.collect(), after=after)
         assert selector.record(pick, True)
         assert (total(selector), total(selector, "in_flight")) == (1, 0)
@@ -61,12 +61,12 @@ def test_a_task_that_is_collected_during_a_commit_costs_no_outcome(location, mon
 def test_an_outcome_that_is_recorded_during_a_reload_counts_at_once(location, monkeypatch):
     with Selector.open(location, AGENTS) as selector:
         first, second = selector.select_many(["work"] * 2)
-        selector._out_of_order = True
+        replica_port(selector).needs_reload = True
 
         def handler():
             assert selector.record(first, True)
 
-        interject(monkeypatch, selector._keeper.replica.store, "read", handler, after=True)
+        interject(monkeypatch, selector._connection.replica.store, "read", handler, after=True)
         selector.sync()
         assert total(selector) == 1
         assert (selector.record(first, True), selector.record(second, True)) == (False, True)
@@ -79,7 +79,7 @@ def test_a_sync_within_a_commit_is_refused(location, monkeypatch):
             selector.sync()
 
     with Selector.open(location, AGENTS) as selector:
-        interject(monkeypatch, selector._keeper.replica.store, "append", handler)
+        interject(monkeypatch, selector._connection.replica.store, "append", handler)
         cycle(selector)
     assert stored(location) == 1
 
@@ -91,8 +91,8 @@ def test_a_close_within_a_transaction_saves(folder, monkeypatch):
         raise SystemExit
 
     selector = Selector.open(folder, AGENTS, flush_interval=3600)
-    selector._out_of_order = True
-    interject(monkeypatch, selector._keeper.replica.store, "_only_row", handler, after=True)
+    replica_port(selector).needs_reload = True
+    interject(monkeypatch, selector._connection.replica.store, "_only_row", handler, after=True)
     with suppress(SystemExit, StoreError):
         selector.sync()
     assert stored(folder) == 1
@@ -105,7 +105,7 @@ def test_a_close_during_the_wait_for_the_lock_file_ends_the_commit_cleanly(folde
         return False
 
     selector = Selector.open(folder, AGENTS)
-    monkeypatch.setattr(private, "lock_descriptor", busy_once)
+    monkeypatch.setattr(file_lock, "lock_descriptor", busy_once)
     with pytest.raises(StoreError, match="closed"):
         selector.observe("ann", "work", True)
     assert stored(folder) == 0
@@ -115,8 +115,8 @@ def test_a_close_within_the_fold_of_an_overgrown_log_holds(folder, monkeypatch):
     monkeypatch.setattr(compaction, "LEAST_OVERGROWN", 0)
     monkeypatch.setattr(compaction, "LEAST_WORTH_COMPACTING", 0)
     selector = Selector.open(folder, AGENTS, flush_interval=3600)
-    interject(monkeypatch, compaction, "fold", selector.close)
-    selector._keeper._compact()
+    interject(monkeypatch, compaction, "compact_log", selector.close)
+    selector._connection.background.compact()
     with pytest.raises(StoreError, match="closed"):
         selector.observe("ann", "work", True)
 
@@ -152,7 +152,7 @@ def test_a_journal_that_waited_for_weeks_counts_once(location, monkeypatch):
     clock = Clock()
     with Selector.open(location, AGENTS, flush_interval=3600, clock=clock) as selector:
         selector.observe("ann", "work", True)
-        interject(monkeypatch, selector._keeper.replica.store, "append", fail)
+        interject(monkeypatch, selector._connection.replica.store, "append", fail)
         with pytest.raises(StoreError, match="down"):
             selector.sync()
         clock.now += 20 * DAY
@@ -163,13 +163,13 @@ def test_a_journal_that_waited_for_weeks_counts_once(location, monkeypatch):
 
 def test_a_team_whose_first_copy_was_folded_before_the_retry_counts_once(folder, monkeypatch):
     with Selector.open(folder, AGENTS) as selector:
-        pipeline, store = Pipeline(selector), selector._keeper.replica.store
+        pipeline, store = Pipeline(selector), selector._connection.replica.store
         team, append = pipeline.select(task(max_agents=3)), store.append
 
         def retried(blob, after):
             append(blob, after)
             whole = store.read(None)
-            store.compact(compaction.fold(whole.blobs, selector.config), whole.end, whole.end)
+            store.compact(compaction.compact_log(whole.blobs, selector.config), whole.end, whole.end)
             return append(blob, after)
 
         with monkeypatch.context() as patch:
@@ -180,7 +180,7 @@ def test_a_team_whose_first_copy_was_folded_before_the_retry_counts_once(folder,
 
 def test_a_lock_is_let_go_when_its_with_statement_is_abandoned():
     lock = threading.RLock()
-    statement = holding(lock)
+    statement = interrupt_safe_lock(lock)
     statement.__enter__()
     assert lock._is_owned()
     del statement

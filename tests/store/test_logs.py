@@ -3,7 +3,8 @@ import json
 import pytest
 
 from draftpick import Config, Selector
-from draftpick.store import find_pick, logs, trail
+from draftpick.store import find_pick
+from draftpick.store.local import decision_log, rotating_file
 from tests.store.helpers import AGENTS, DAY, Child, Clock, cycle, eventually, files_limited_to, needs_fork
 
 WITH_TEXT = Config(log_task_text=True)
@@ -96,9 +97,9 @@ def test_logs_expire_under_a_process_that_stays_open_and_never_picks(folder, sel
 
 
 def test_the_logs_are_bounded_in_size(folder, monkeypatch):
-    monkeypatch.setattr(logs, "LARGEST_FILE", 5_000)
-    monkeypatch.setattr(logs, "LARGEST_TOTAL", 20_000)
-    monkeypatch.setattr(trail, "ENTRIES_AT_ONCE", 2)
+    monkeypatch.setattr(rotating_file, "LARGEST_FILE", 5_000)
+    monkeypatch.setattr(rotating_file, "LARGEST_TOTAL", 20_000)
+    monkeypatch.setattr(decision_log, "ENTRIES_AT_ONCE", 2)
     with Selector.open(folder, AGENTS) as selector:
         picks = selector.select_many(["work"] * 300)
     assert 15_000 < sum(path.stat().st_size for path in folder.glob("selection-log*")) < 26_000
@@ -106,7 +107,7 @@ def test_the_logs_are_bounded_in_size(folder, monkeypatch):
 
 
 def pick_often(folder):
-    logs.LARGEST_FILE, trail.ENTRIES_AT_ONCE = 5_000, 3
+    rotating_file.LARGEST_FILE, decision_log.ENTRIES_AT_ONCE = 5_000, 3
     with Selector.open(folder, AGENTS) as selector:
         return [pick.id for pick in selector.select_many(["work"] * 100)]
 

@@ -7,8 +7,19 @@ import pyarrow as pa
 import pytest
 
 from draftpick import Config, InvalidPick, InvalidValue, Selector, StoreError, limits
-from draftpick.store import compaction, exists, keeper, replica, set_retention
-from tests.store.helpers import AGENTS, DAY, START, Clock, cycle, eventually, rows, total, whole_log
+from draftpick.store import compaction, exists, replica, set_retention, sync_thread
+from tests.store.helpers import (
+    AGENTS,
+    DAY,
+    START,
+    Clock,
+    cycle,
+    eventually,
+    replica_port,
+    rows,
+    total,
+    whole_log,
+)
 
 NEVER = float("inf")
 modes = pytest.mark.parametrize("flush_interval", [None, 0.01])
@@ -17,7 +28,7 @@ modes = pytest.mark.parametrize("flush_interval", [None, 0.01])
 @pytest.fixture
 def no_following(monkeypatch):
     """Only the test's own calls reach the store."""
-    monkeypatch.setattr(keeper.Keeper, "_look_at_store", lambda self, flush: None)
+    monkeypatch.setattr(sync_thread.SyncThread, "_look_at_store", lambda self, flush: None)
 
 
 @pytest.fixture
@@ -158,7 +169,7 @@ def test_a_read_only_selector_keeps_nothing_to_send(location):
     selector = Selector.open(location, read_only=True)
     cycle(selector, 10)
     selector.add_agent("dee")
-    assert (total(selector), selector._journal_size) == (10, 0)
+    assert (total(selector), replica_port(selector).journal_size) == (10, 0)
 
 
 def test_a_backlog_is_sent_in_pieces(location, no_following, monkeypatch):
@@ -166,7 +177,7 @@ def test_a_backlog_is_sent_in_pieces(location, no_following, monkeypatch):
     with Selector.open(location, AGENTS, flush_interval=NEVER) as selector:
         for _ in range(5):
             cycle(selector, 20)
-            selector._keeper.replica.seal(selector)
+            selector._connection.replica.seal()
         selector.sync()
         assert len(whole_log(location).blobs) == 1 + 5
         assert total(Selector.open(location, read_only=True)) == 100
@@ -223,7 +234,7 @@ class TestEnd:
         selector = Selector.open(location, AGENTS, flush_interval=NEVER)
         cycle(selector, 5)
         selector.itself = selector if in_a_cycle else None
-        thread = selector._keeper._thread
+        thread = selector._connection.background.thread
         del selector
         eventually(lambda: gc.collect() >= 0 and not thread.is_alive())
         assert total(Selector.open(location, read_only=True)) == 5
@@ -308,8 +319,9 @@ def test_picks_of_many_writers_each_time_out_at_their_own_moment(folder):
 @pytest.mark.parametrize("call", ["select_many", "record_many", "observe"])
 def test_a_long_journal_is_sealed_in_pieces_that_a_store_can_take(call):
     selector, count = Selector(AGENTS), 200_000
+    replica_port(selector).attach(1, None, defer=False)
     picks = selector.select_many(["work"] * count)
-    selector._attach(selector._store_id, None, defer=True)
+    replica_port(selector).attach(1, None, defer=True)
     if call == "select_many":
         selector.select_many(["work"] * count)
     elif call == "record_many":
@@ -317,9 +329,9 @@ def test_a_long_journal_is_sealed_in_pieces_that_a_store_can_take(call):
     else:
         for _ in range(count):
             selector.observe("ann", "work", True)
-    selector._seal_journal(blobs := [])
+    replica_port(selector).seal_journal(blobs := [])
     assert max(map(len, blobs)) < 1.1 * 2**20 < sum(map(len, blobs))
     follower = Selector(AGENTS)
     for blob in blobs:
-        follower._apply(blob)
+        replica_port(follower).apply(blob)
     assert total(follower, "in_flight" if call == "select_many" else "attempts") == count

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from draftpick import Selector, StoreError
-from draftpick.store import exists, keeper, mounts, private
+from draftpick.store import exists, file_lock, sync_thread
+from draftpick.store.backends import mounts
 from tests.store.helpers import AGENTS, Child, cycle, eventually, files_limited_to, needs_fork, total
 
 
@@ -122,9 +123,9 @@ def test_every_file_is_its_owners_alone(folder):
 
 
 def test_a_lock_that_is_never_released_is_an_error(path, monkeypatch):
-    monkeypatch.setattr(private, "LOCK_TIMEOUT", 0.01)
+    monkeypatch.setattr(file_lock, "LOCK_TIMEOUT", 0.01)
     with Selector.open(path.parent) as selector:
-        with closing(private.FileLock(path.with_name("store.lock"))) as lock, lock:
+        with closing(file_lock.FileLock(path.with_name("store.lock"))) as lock, lock:
             pick = selector.select(task_type="work")
             with pytest.raises(StoreError, match=r"another process has held .*store\.lock"):
                 selector.record(pick, True)
@@ -133,12 +134,12 @@ def test_a_lock_that_is_never_released_is_an_error(path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="platform: an open file can't be deleted")
 def test_writers_meet_at_a_new_lock_file_if_the_old_one_is_deleted(path, monkeypatch):
-    monkeypatch.setattr(private, "LOCK_TIMEOUT", 0.01)
+    monkeypatch.setattr(file_lock, "LOCK_TIMEOUT", 0.01)
     with Selector.open(path.parent) as selector:
         cycle(selector)
         path.with_name("store.lock").unlink()
         selector.sync()
-        other = private.FileLock(path.with_name("store.lock"))
+        other = file_lock.FileLock(path.with_name("store.lock"))
         with closing(other), other, pytest.raises(StoreError, match="another process has held"):
             selector.add_agent("dee")
 
@@ -151,11 +152,11 @@ def test_commits_are_forced_to_the_disk_by_sync_by_close_and_in_the_background(p
 
     forced = []
     monkeypatch.setattr(os, "fsync", lambda descriptor: forced.append(os.fstat(descriptor).st_ino))
-    monkeypatch.setattr(keeper, "PERSIST_INTERVAL", 0)
+    monkeypatch.setattr(sync_thread, "PERSIST_INTERVAL", 0)
     with Selector.open(path.parent) as staying:
         staying.add_agent("dee")
         eventually(lambda: Path(f"{path}-wal").stat().st_ino in forced)
-        monkeypatch.setattr(keeper, "PERSIST_INTERVAL", 3600)
+        monkeypatch.setattr(sync_thread, "PERSIST_INTERVAL", 3600)
         with Selector.open(path.parent) as leaving:
             forced.clear()
             cycle(leaving)
@@ -178,7 +179,7 @@ def test_a_copy_with_a_rollback_journal_gets_a_wal_again(path):
 
 def test_a_change_that_is_too_large_for_sqlite_is_refused(path):
     with Selector.open(path.parent) as selector:
-        selector._keeper.replica.store._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1000)
+        selector._connection.replica.store._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1000)
         with pytest.raises(StoreError, match="at most 1 GB"):
             selector.add_agents([f"agent-{number}" for number in range(200)])
         assert selector.agents == tuple(AGENTS)
@@ -186,7 +187,7 @@ def test_a_change_that_is_too_large_for_sqlite_is_refused(path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="platform: an open file can't be deleted")
 def test_closing_a_deleted_store_says_so_and_spares_the_wal_of_its_successor(path, monkeypatch):
-    monkeypatch.setattr(keeper, "TICK", 3600)
+    monkeypatch.setattr(sync_thread, "TICK", 3600)
     old = Selector.open(path.parent, flush_interval=3600)
     cycle(old)
     path.unlink()

@@ -12,7 +12,8 @@ import pytest
 import redis
 
 from draftpick import DraftpickError, InvalidValue, Selector, StoreError, limits
-from draftpick.store import compaction, exists, keeper, valkey, valkey_scripts
+from draftpick.store import compaction, exists, sync_thread
+from draftpick.store.backends import valkey, valkey_scripts
 from tests.store.helpers import AGENTS, cycle, eventually, total
 from tests.store.server import Server
 
@@ -153,9 +154,9 @@ def test_a_change_that_the_server_would_hang_up_on_is_refused(url, monkeypatch):
 
 def test_a_retry_after_a_lost_reply_counts_once(own_server, monkeypatch):
     monkeypatch.setattr(valkey, "PATIENCE", 1e-9)  # as if the timeout had taken all of it
-    monkeypatch.setattr(keeper, "TICK", 3600)
+    monkeypatch.setattr(sync_thread, "TICK", 3600)
     with Selector.open(own_server.url, AGENTS) as selector, own_server.client() as client:
-        scripts = selector._keeper.replica.store._scripts
+        scripts = selector._connection.replica.store._scripts
         append, replies = scripts[valkey_scripts.APPEND], []
 
         def lose_the_first_reply(*arguments):

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from draftpick._base.fs import replacing
 from draftpick.classify.model import SentenceModel
 from draftpick.classify.similarity import Vectors
-from draftpick.files.atomic import replacing
 
 logger = logging.getLogger(__name__)
 

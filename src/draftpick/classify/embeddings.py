@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from draftpick import checks
+from draftpick._base import checks
 from draftpick.classify.protocol import Explanation
 from draftpick.config import GENERAL, Config, TaskType
 from draftpick.errors import ConfigError

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from draftpick import checks
+from draftpick._base import checks
 from draftpick._core.keywords import Tally
 from draftpick.classify.inflections import spellings
 from draftpick.classify.protocol import Explanation

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from draftpick import checks
+from draftpick._base import checks
 from draftpick._core.keywords import Matcher
 from draftpick.classify.inflections import spellings
 from draftpick.classify.keywords import KeywordClassifier

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 import click
 
 from draftpick import files
+from draftpick._base.text import counted
 from draftpick.cli.options import State, complete_agent, with_state
 from draftpick.cli.output import note, print_json, print_table
 from draftpick.errors import UnknownAgent, did_you_mean
 from draftpick.selector import Selector
-from draftpick.text import counted
 
 _known_names = click.argument("names", nargs=-1, required=True, shell_complete=complete_agent)
 

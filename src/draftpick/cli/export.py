@@ -5,9 +5,9 @@ import sys
 import click
 
 from draftpick import files
+from draftpick._base.text import counted
 from draftpick.cli.options import State, with_state
 from draftpick.cli.reading import FILE, format_option
-from draftpick.text import counted
 
 
 @click.command("export")

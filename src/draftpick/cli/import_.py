@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from draftpick import files
+from draftpick._base.text import counted
 from draftpick.cli.options import State, with_state
 from draftpick.cli.output import say
 from draftpick.cli.reading import FILE, read_file, reading_options
 from draftpick.store import is_outcome_log
-from draftpick.text import counted
 
 
 @click.command("import")

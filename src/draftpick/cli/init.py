@@ -4,11 +4,11 @@ import os
 
 import click
 
+from draftpick._base.fs import replacing
 from draftpick.cli.options import State, with_state
 from draftpick.cli.output import print_json, say
 from draftpick.config.document import template
 from draftpick.config.settings import SETTINGS
-from draftpick.files.atomic import replacing
 from draftpick.store import config_path, ignore_in_git, set_retention
 
 
@@ -35,8 +35,8 @@ def command(state: State, force: bool, retention_days: int | None) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     ignore_in_git(path.parent)
     if written:
-        with replacing(path) as draft:
-            draft.write_text(template(SETTINGS), encoding="utf-8")
+        with replacing(path) as temp_path:
+            temp_path.write_text(template(SETTINGS), encoding="utf-8")
 
     if state.as_json:
         print_json({"config": str(path), "written": written})

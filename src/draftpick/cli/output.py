@@ -8,7 +8,7 @@ from datetime import datetime
 
 import click
 
-from draftpick.text import plain
+from draftpick._base.text import plain
 
 UNKNOWN = "-"
 

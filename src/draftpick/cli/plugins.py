@@ -10,8 +10,8 @@ from draftpick.cli.output import print_json, print_table
 @with_state
 def command(state: State) -> None:
     """List the scorers, team selectors and role assigners, with those of installed packages."""
+    from draftpick.plugin_api.protocols import KINDS
     from draftpick.plugins import get_selection_registry
-    from draftpick.plugins.protocols import KINDS
 
     plugins = get_selection_registry().list_all_plugins()
     if state.as_json:

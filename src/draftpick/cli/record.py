@@ -1,5 +1,7 @@
 """`draftpick record`: report how a task ended."""
 
+from typing import Any
+
 import click
 
 from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
@@ -23,7 +25,7 @@ def command(
     task_type: str | None,
     success: bool,
     failure: bool,
-    **measures: float | None,
+    **measures: Any,
 ) -> None:
     """Report how a task ended.
 
@@ -54,7 +56,7 @@ def command(
 
 
 def _record_by_agent(
-    selector: Selector, agent: str, task_type: str | None, success: bool, measures: dict[str, float | None]
+    selector: Selector, agent: str, task_type: str | None, success: bool, measures: dict[str, Any]
 ) -> tuple[str | None, str]:
     """Record an outcome. Return the id of the pick that it settled, or None, and the task type."""
     picks = selector.open_picks(agent)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from draftpick._base.text import counted
 from draftpick.cli.options import State, comma_separated, scoring_options, with_state
 from draftpick.cli.output import figure, note, print_json, print_table, say
 from draftpick.cli.reading import FILE, read_file, reading_options
-from draftpick.text import counted
 
 if TYPE_CHECKING:
     from draftpick.replay import Baseline, Replay

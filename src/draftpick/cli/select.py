@@ -11,7 +11,7 @@ from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
 
 if TYPE_CHECKING:
-    from draftpick.experiments import Experiment
+    from draftpick.strategies.experiment import Experiment
 
 
 @click.command("select")
@@ -84,7 +84,7 @@ def _strategy(text: str, experiment: str | None) -> "str | Experiment":
                 "--experiment needs weights, as in --agent-selection uct=90,round-robin=10"
             )
         return text
-    from draftpick.experiments import Experiment
+    from draftpick.strategies.experiment import Experiment
 
     return Experiment.parse(text, name=experiment)
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from draftpick._base.text import counted
 from draftpick.cli.options import State, comma_separated, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.selector import Selector
-from draftpick.text import counted
 
 if TYPE_CHECKING:
     from draftpick.plugins import AgentProfile, TeamComposition
@@ -81,7 +81,7 @@ def _refuse(names: set[str], why: str) -> None:
 
 
 def _select(state: State, text: str, options: dict[str, Any]) -> None:
-    from draftpick.plugins.profile_files import read_profiles
+    from draftpick.files.profiles import read_profiles
 
     profiles = [] if options["profiles"] is None else read_profiles(options["profiles"])
     team = state.change(
@@ -96,8 +96,8 @@ def _select(state: State, text: str, options: dict[str, Any]) -> None:
 def _team_from(
     selector: Selector, text: str, profiles: "list[AgentProfile]", options: dict[str, Any]
 ) -> "TeamComposition":
+    from draftpick.plugin_api.types import check_requirements
     from draftpick.plugins import Pipeline, TaskRequirements
-    from draftpick.plugins.teams import check_requirements
 
     least, most = options["min_agents"], options["max_agents"]
     requirements = TaskRequirements(

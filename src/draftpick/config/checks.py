@@ -12,9 +12,9 @@ from dataclasses import MISSING, dataclass, fields
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
+from draftpick._base.lookalike_urls import resembles_url
+from draftpick._base.text import shown
 from draftpick.errors import ConfigError, did_you_mean
-from draftpick.lookalike_urls import resembles_url
-from draftpick.text import shown
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import Field, field, fields
 from typing import Any, TypeVar
 
+from draftpick._base.text import shown
 from draftpick.config.checks import Checked, given_in, refuse_unknown
 from draftpick.errors import ConfigError, did_you_mean
-from draftpick.text import shown
 
 TOP = "the top level"
 T = TypeVar("T")

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from draftpick._base.text import shown
 from draftpick.errors import ConfigError
 from draftpick.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_SIZE
-from draftpick.text import shown
 
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_CONFIG_DEPTH} levels"
 # tomllib's time and memory grow with the square of a dotted key's length.

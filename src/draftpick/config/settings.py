@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from inspect import cleandoc
 from typing import Annotated, Any, Literal, Self
 
+from draftpick._base.text import shown
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
 from draftpick.config.checks import Checked, Must
 from draftpick.config.document import TOP, flatten, nest, setting
 from draftpick.config.entries import Name, Rule, TaskType
-from draftpick.errors import ConfigError, did_you_mean
+from draftpick.errors import ConfigError, InvalidValue, did_you_mean
 from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
-from draftpick.text import shown
 
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
 EVERYONE = "all"  # in a list of agents
@@ -236,3 +236,15 @@ class Config(Checked):
 SETTINGS = tuple(each for each in dataclasses.fields(Config) if each.metadata)
 _ARGUMENTS = "\n    ".join(f"{each.name}: {each.metadata['help']}" for each in SETTINGS)
 Config.__doc__ = cleandoc(Config.__doc__ or "").format(settings=_ARGUMENTS)
+
+
+_DEFAULTS = Config()
+
+
+def config_or_default(value: object) -> Config:
+    """Check the `config` argument of a public call."""
+    if value is None:
+        return _DEFAULTS
+    if not isinstance(value, Config):
+        raise InvalidValue(f"config must be a Config, not {shown(value)}; see Config.load and from_dict")
+    return value

@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
+from draftpick._base.text import shown
 from draftpick.config.checks import Unquoted
 from draftpick.errors import ConfigError
 from draftpick.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_SIZE
-from draftpick.text import shown
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _STRING_TAG = "tag:yaml.org,2002:str"

@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from draftpick._base.note_keys import IMPORT_RECEIPTS, IMPORT_TURNS
 from draftpick._core.engine import Events
 from draftpick.errors import InvalidValue
 from draftpick.files import receipts
@@ -25,12 +26,10 @@ from draftpick.files.lookalikes import warn_of_lookalikes
 from draftpick.files.outcomes import FROM_STATISTICS, checked_outcomes
 from draftpick.files.receipts import Receipt
 from draftpick.reasons import warn_of_expired
+from draftpick.selector import Selector
+from draftpick.selector.ingest import ingest
 
-if TYPE_CHECKING:
-    from draftpick import Selector
-
-# Notes in the ledger. Each import claims the next turn, so of two that race, one starts again.
-_RECEIPTS, _TURNS = ("imported files", "receipts"), "imported files: turns"
+# Each import claims the next turn in the ledger's notes, so of two that race, one starts again.
 _TURNS_KEPT = 1_000
 
 _REMEDY = "give --again (again=True) to count every row as new"
@@ -44,7 +43,7 @@ class Imported(NamedTuple):
     repeated: int
 
 
-def import_outcomes(selector: "Selector", outcomes: object, *, again: bool = False) -> Imported:
+def import_outcomes(selector: Selector, outcomes: object, *, again: bool = False) -> Imported:
     """Ingests a table of outcomes, less the rows that the store has imported before.
 
     A table with a row that may or may not be an earlier one is refused. With `again`, every row is new.
@@ -57,15 +56,17 @@ def import_outcomes(selector: "Selector", outcomes: object, *, again: bool = Fal
     return imported
 
 
-def _try_import(selector: "Selector", table: pa.Table, *, again: bool) -> Imported | None:
+def _try_import(selector: Selector, table: pa.Table, *, again: bool) -> Imported | None:
     """None if another import came first."""
-    now = int(selector._now() * 1e6)
+    now = int(selector.view.now() * 1e6)
     prints = fingerprints(table, now)
     selector.sync()
-    turn = max(map(int, selector._notes(_TURNS)), default=0) + 1  # before the receipts, which may be newer
+    # Before the receipts, which may be newer.
+    turn = max(map(int, selector.view.notes(IMPORT_TURNS)), default=0) + 1
     horizon = _horizon(now, selector.config.retention_days)
-    longest = selector.config.retention_days if selector._keeper is None else selector._keeper.retention_days
-    others = receipts.decode(selector._note(*_RECEIPTS), _horizon(now, longest))
+    others = receipts.decode(
+        selector.view.note(*IMPORT_RECEIPTS), _horizon(now, selector.stored_retention_days())
+    )
 
     fresh = current = receipts.is_within(prints, horizon)
     contained: list[Receipt] = []
@@ -83,12 +84,12 @@ def _try_import(selector: "Selector", table: pa.Table, *, again: bool) -> Import
     if taken:
         receipt = reduce(Receipt.absorbing, contained, Receipt.of(prints, prints[fresh], horizon))
         events = Events()
-        events.once(_TURNS, str(turn))
-        events.note(_TURNS, str(turn - _TURNS_KEPT), None)
-        events.note(*_RECEIPTS, receipts.encode([*others, receipt]))
+        events.once(IMPORT_TURNS, str(turn))
+        events.note(IMPORT_TURNS, str(turn - _TURNS_KEPT), None)
+        events.note(*IMPORT_RECEIPTS, receipts.encode([*others, receipt]))
         table = table.filter(fresh)
         warn_of_lookalikes(table, selector.agents, selector.config, stacklevel=3)
-        if selector._ingest(table, events).repeated:
+        if ingest(selector.port, table, events).repeated:
             return None
     return Imported(taken, int((~current).sum()), int(current.sum()) - taken)
 
@@ -136,13 +137,13 @@ def _doubt_of_unlisted(receipt: Receipt, prints: Prints) -> str:
     return f"{cause}, from {start} to {last}; remove the rows of that time, or {_REMEDY}"
 
 
-def _has_the_counts(selector: "Selector", outcomes: pa.Table) -> bool:
+def _has_the_counts(selector: Selector, outcomes: pa.Table) -> bool:
     theirs = outcomes.group_by(["agent", "task_type"]).aggregate([("success", "count"), ("success", "sum")])
     ours = _rows(selector.stats(), "agent_name", "task_type", "attempts", "successes")
     return _rows(theirs, "agent", "task_type", "success_count", "success_sum") <= ours
 
 
-def _check_pairs_are_new(selector: "Selector", outcomes: pa.Table) -> None:
+def _check_pairs_are_new(selector: Selector, outcomes: pa.Table) -> None:
     """Counts don't say which outcomes they are of, so any pair with a history may have them already."""
     theirs = _rows(outcomes.group_by(["agent", "task_type"]).aggregate([]), "agent", "task_type")
     ours = _rows(selector.stats().filter(pc.field("attempts") > 0), "agent_name", "task_type")

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from draftpick._base.fs import replacing
 from draftpick.errors import InvalidValue
-from draftpick.files.atomic import replacing
 from draftpick.files.delimited import defuse
 from draftpick.files.formats import format_of
 

@@ -2,20 +2,20 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypedDict
 
-from draftpick import checks
+from draftpick._base import checks
+from draftpick._base.records import Outcome
 from draftpick._core.engine import Pick
-from draftpick.errors import InvalidPick, InvalidValue, StoreError, did_you_mean
-from draftpick.integrations import outcomes
-from draftpick.integrations.outcomes import Judge, Outcome, logger
-from draftpick.off_loop import write_off_loop
+from draftpick.errors import InvalidValue, StoreError, did_you_mean
+from draftpick.integrations import common
+from draftpick.integrations.common import Judge, logger
+from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
+from draftpick.selector.attempt import Attempt
+from draftpick.selector.judging import Question, without_message
 
 try:
     from langchain_core.messages import HumanMessage, convert_to_messages
@@ -59,15 +59,15 @@ def add_supervisor(
     `judge(state, update)` says whether an agent did well, and `cost(state, update)` what it spent.
     """
     names = list(dict.fromkeys(checks.agent_names(agents)))
-    outcomes.check_function(judge, "judge")
-    outcomes.check_function(cost, "cost")
+    common.check_function(judge, "judge")
+    common.check_function(cost, "cost")
     if task is not None and not callable(task):
         raise InvalidValue(f"task must be a function of the state, not {checks.shown(task)}")
     if task_type is not None and not callable(task_type):
         checks.name(task_type, "task type")
     _check_graph(graph, names, name, key)
 
-    selector.add_agents(outcomes.newcomers(selector, names))
+    selector.add_agents(common.newcomers(selector, names))
     supervisor = _Supervisor(selector, names, task or _default_task, task_type, judge, cost, key)
     graph.add_node(name, supervisor.route, input_schema=graph.state_schema, destinations=tuple(names))
     for agent in names:
@@ -111,7 +111,7 @@ class _Supervisor:
 
     def route(self, state: Any) -> Command[str]:
         self.withdraw_unclaimed()
-        task_type, agents = self.type_of(state), outcomes.in_pool(self.selector, self.agents)
+        task_type, agents = self.type_of(state), common.in_pool(self.selector, self.agents)
         try:
             pick = self.selector.select(task_type=task_type, agents=agents)
         except StoreError as error:
@@ -130,14 +130,18 @@ class _Supervisor:
         text = self.task(state)
         if not isinstance(text, str):
             raise InvalidValue(f"a task's description must be text, not {type(text).__name__}")
-        return outcomes.type_of_text(self.selector, text)
+        # Picks go by type alone, so that no prompt can reach the selection log.
+        return self.selector.classify(text[:MAX_TEXT_LENGTH])
 
     def withdraw_unclaimed(self) -> None:
         """A graph can stop between the two nodes, and that is not the agent's fault."""
-        deadline = self.selector._now() - HANDOVER_SECONDS
+        deadline = self.selector.view.now() - HANDOVER_SECONDS
+        overdue = []
         with self.lock:
             while (oldest := next(iter(self.unclaimed.values()), None)) and oldest.timestamp < deadline:
-                self.selector._withdraw([self.unclaimed.pop(oldest.id)])
+                overdue.append(self.unclaimed.pop(oldest.id))
+        for pick in overdue:
+            Attempt(self.selector, pick).withdraw()
 
     def assigned(self, agent: str, state: Any) -> Assignment | None:
         """None if another edge led to the agent."""
@@ -148,98 +152,56 @@ class _Supervisor:
         return Assignment(id=None, agent=agent, task_type=self.type_of(state))
 
     def watching(self, agent: str, node: Runnable[Any, Any], timeout: float | None) -> _Watched:
+        """Wrap a node so that each run is one outcome, whether or not its pick is still open."""
+
         def run(state: Any, config: RunnableConfig) -> Any:
-            assignment = self.assigned(agent, state) or self.unpicked(agent, state)
-            attempt = _Attempt(self, assignment, state, timeout)
+            attempt = self.begin(self.assigned(agent, state) or self.unpicked(agent, state))
             try:
-                with attempt:
-                    attempt.result = node.invoke(state, config)
-                return attempt.result
-            finally:
-                attempt.finish()
+                result = node.invoke(state, config)
+            except BaseException as error:
+                attempt.finish(*self.ending_of_error(attempt.elapsed(), state, error, timeout))
+                raise
+            attempt.finish(*self.ending_of_result(attempt.elapsed(), state, result))
+            return result
 
         async def run_async(state: Any, config: RunnableConfig) -> Any:
             assignment = self.assigned(agent, state) or await asyncio.to_thread(self.unpicked, agent, state)
-            attempt = _Attempt(self, assignment, state, timeout)
+            attempt = self.begin(assignment)
             try:
-                with attempt:
-                    attempt.result = await node.ainvoke(state, config)
-                return attempt.result
-            finally:
-                await attempt.finish_off_loop()
+                result = await node.ainvoke(state, config)
+            except BaseException as error:
+                await attempt.afinish(*self.ending_of_error(attempt.elapsed(), state, error, timeout))
+                raise
+            await attempt.afinish(*self.ending_of_result(attempt.elapsed(), state, result))
+            return result
 
         return _Watched(run, run_async, name="draftpick")
 
+    def begin(self, assignment: Assignment) -> Attempt:
+        with self.lock:
+            pick = self.unclaimed.pop(assignment["id"] or "", None)
+        pair = assignment["agent"], assignment["task_type"]
+        return Attempt(self.selector, pick or assignment["id"], pair=pair)
 
-class _Attempt:
-    """One run of an agent's node, which is one outcome, whether or not its pick is still open."""
-
-    def __init__(
-        self, supervisor: _Supervisor, assignment: Assignment, state: Any, timeout: float | None
-    ) -> None:
-        self._supervisor, self._selector = supervisor, supervisor.selector
-        self._assignment, self._state, self._timeout = assignment, state, timeout
-        with supervisor.lock:
-            self._pick = supervisor.unclaimed.pop(assignment["id"] or "", None)
-        self._outcome = Outcome()
-        self._has_result = False
-        self.result: Any = None
-
-    def __enter__(self) -> None:
-        self._started = time.perf_counter()
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        duration = self._outcome.duration = time.perf_counter() - self._started
-        if isinstance(error, ParentCommand):
-            self.result, error = error.args[0], None
-        if error is None:
-            self._has_result = True
-        elif isinstance(error, asyncio.CancelledError):
-            if self._timeout is not None and duration >= self._timeout * _SHARE_OF_TIMEOUT:
-                self._outcome.success = False
-        elif isinstance(error, Exception) and not isinstance(error, GraphBubbleUp):
-            self._outcome.success = False
-
-    def finish(self) -> None:
-        try:
-            if self._has_result:
-                self._outcome.ask(self._supervisor.judge, self._state, self._update)
-        finally:
-            self._conclude()
-            outcomes.save(self._selector)
-
-    async def finish_off_loop(self) -> None:
-        try:
-            if self._has_result:
-                await self._outcome.ask_off_loop(self._supervisor.judge, self._state, self._update)
-        finally:
-            self._conclude()
-            await write_off_loop(self._selector, partial(outcomes.save, self._selector))
-
-    @property
-    def _update(self) -> Any:
-        return self.result.update if isinstance(self.result, Command) else self.result
-
-    def _conclude(self) -> None:
-        if self._has_result and self._supervisor.cost is not None:
+    def ending_of_result(self, duration: float, state: Any, result: Any) -> tuple[Outcome, Question | None]:
+        update, cost = result.update if isinstance(result, Command) else result, None
+        if self.cost is not None:
             try:
-                _, _, self._outcome.cost = checks.measures(
-                    None, None, self._supervisor.cost(self._state, self._update)
-                )
+                _, _, cost = checks.measures(None, None, self.cost(state, update))
             except Exception as error:
-                logger.warning("the cost is unknown: %s", outcomes.without_message(error))
-        outcomes.sparing_the_request(self._selector, self._settle, self._pick)
+                logger.warning("the cost is unknown: %s", without_message(error))
+        return Outcome(True, duration, cost=cost), common.question(self.judge, state, update)
 
-    def _settle(self) -> None:
-        assignment, outcome = self._assignment, self._outcome
-        # A checkpoint can outlive a pick, or the selector that made it.
-        with suppress(InvalidPick):
-            if assignment["id"] and outcomes.settle(self._selector, assignment["id"], outcome):
-                return
-        if outcome.success is not None:
-            self._selector._observe_deferred(
-                assignment["agent"], assignment["task_type"], outcome.success, **outcome.measures
-            )
+    def ending_of_error(
+        self, duration: float, state: Any, error: BaseException, timeout: float | None
+    ) -> tuple[Outcome, Question | None]:
+        if isinstance(error, ParentCommand):
+            return self.ending_of_result(duration, state, error.args[0])
+        if isinstance(error, asyncio.CancelledError):
+            has_failed = timeout is not None and duration >= timeout * _SHARE_OF_TIMEOUT
+        else:
+            has_failed = isinstance(error, Exception) and not isinstance(error, GraphBubbleUp)
+        return Outcome(False if has_failed else None, duration), None
 
 
 def _field(state: Any, name: str) -> Any:

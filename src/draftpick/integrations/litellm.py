@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
-from functools import partial
 from typing import Any, Self
 
-from draftpick import checks
+from draftpick._base import checks
+from draftpick._base.records import Outcome
 from draftpick._core.engine import Pick
 from draftpick.errors import DraftpickError, InvalidValue, NoAgentAvailable, StoreError
-from draftpick.integrations import outcomes
-from draftpick.integrations.attempts import Attempt, Attempts
-from draftpick.integrations.outcomes import Judge, Outcome, logger
-from draftpick.off_loop import select_off_loop
+from draftpick.integrations import common
+from draftpick.integrations.calls import Call, Calls
+from draftpick.integrations.common import Judge, logger
+from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
 
 try:
@@ -32,7 +32,7 @@ LONGEST_PAUSE = 3600.0  # seconds, whatever a provider's Retry-After says
 
 Request = dict[str, Any]
 
-_PICK = "draftpick_pick"  # a key in the details that LiteLLM logs of an attempt
+_PICK = "draftpick_pick"  # a key in the details that LiteLLM logs of a call
 _FAILED = "_retry_skipped_deployment_ids"  # a key in a request that is being retried
 
 # Not in the request's metadata: that dict is the caller's own, and concurrent calls may share it.
@@ -67,28 +67,28 @@ class Routing(CustomLogger):  # type: ignore[misc]
         rate_limit_pause: float = 5.0,
     ) -> None:
         super().__init__()
-        outcomes.check_function(judge, "judge")
+        common.check_function(judge, "judge")
         self._router, self._selector, self._judge = router, selector, judge
         self._task_type = None if task_type is None else checks.name(task_type, "task type")
         self._rate_limit_pause = checks.measure(rate_limit_pause, "rate_limit_pause", LONGEST_PAUSE)
-        self._attempts = Attempts(selector, judge)
+        self._calls = Calls(selector)
         self._pickers = ThreadPoolExecutor()  # LiteLLM's calls need the loop's own threads.
         self.key = id(self)  # LiteLLM takes callbacks with equal public attributes for duplicates.
 
         names = [_name(deployment) for deployment in router.registry().all()]
         for other in litellm.callbacks:
-            if isinstance(other, Routing) and (shared := list(filter(other._is_ours, names))):
+            if isinstance(other, Routing) and (shared := list(filter(other.has_deployment, names))):
                 raise InvalidValue(f"another Routing has the deployment {shared[0]!r}; close that one first")
         if task_type is None:
             selector.classify("")  # Loads the classifier now, and not in the first request.
-        selector.add_agents(outcomes.newcomers(selector, names))
+        selector.add_agents(common.newcomers(selector, names))
         litellm.logging_callback_manager.add_litellm_callback(self)
         if self not in litellm.callbacks:
             raise InvalidValue("LiteLLM takes no more callbacks; close the Routings that are not in use")
 
     async def settled(self) -> None:
         """Waits until no pick is open. LiteLLM reports a reply shortly after the caller has it."""
-        await self._attempts.settled()
+        await self._calls.settled()
 
     async def aclose(self, patience: float = 5.0) -> None:
         """Waits so many seconds for outcomes, withdraws the other picks, and lets go of the Router."""
@@ -97,7 +97,7 @@ class Routing(CustomLogger):  # type: ignore[misc]
                 await asyncio.wait_for(self.settled(), patience)
         finally:
             litellm.logging_callback_manager.remove_callback_from_all_lists(self)
-            await self._attempts.abandon()
+            await self._calls.abandon()
 
     async def __aenter__(self) -> Self:
         return self
@@ -116,33 +116,33 @@ class Routing(CustomLogger):  # type: ignore[misc]
         parent_otel_span: Any = None,
     ) -> list[Any]:
         names = [_name(deployment) for deployment in healthy_deployments]
-        if not request_kwargs or _is_looking_ahead.get() or not any(map(self._is_ours, names)):
+        if not request_kwargs or _is_looking_ahead.get() or not any(map(self.has_deployment, names)):
             return healthy_deployments
         if turned_down := self._unsent():
-            self._attempts.withdraw(turned_down.pick.id)
-        if newcomers := outcomes.newcomers(self._selector, names):
-            await self._attempts.write(partial(self._selector.add_agents, newcomers))
+            self._calls.withdraw(turned_down.pick.id)
+        if newcomers := common.newcomers(self._selector, names):
+            await self._calls.add_agents(newcomers)
         if not (names := await self._kept_by_later_filters(model, names, messages, request_kwargs)):
             return healthy_deployments  # LiteLLM will say why none will do.
         task_type, failed = self._stated_type(request_kwargs), request_kwargs.get(_FAILED) or ()
-        select = partial(self._select, task_type, messages or request_kwargs.get("input"), names, failed)
         try:
-            pick = await select_off_loop(self._selector, select, task_type is None, self._pickers)
+            pick = await self._select(task_type, messages or request_kwargs.get("input"), names, failed)
         except StoreError as error:
             logger.warning("LiteLLM chooses the deployment itself: %s", error)
             return healthy_deployments
         except NoAgentAvailable as error:
             wait = {} if error.retry_after is None else {"retry-after": str(math.ceil(error.retry_after))}
             raise litellm.RateLimitError(str(error), "draftpick", model, headers=wait) from error
-        self._attempts.open(pick)
+        self._calls.open(pick)
         _latest_pick.set(pick.id)
         return [deployment for deployment in healthy_deployments if _name(deployment) == pick.agent]
 
     def pre_call_check(self, deployment: dict[str, Any]) -> None:
-        if self._is_ours(_name(deployment)):
+        if self.has_deployment(_name(deployment)):
             raise SyncCallRefused("draftpick routes only the Router's async calls, such as acompletion")
 
-    def _is_ours(self, name: str) -> bool:
+    def has_deployment(self, name: str) -> bool:
+        """Return whether a deployment's id is one of our Router's."""
         return bool(self._router.registry().has_deployment(name))
 
     async def _kept_by_later_filters(
@@ -171,27 +171,32 @@ class Routing(CustomLogger):  # type: ignore[misc]
                 return checks.name(task_type, "task type")
         return self._task_type
 
-    def _select(
+    async def _select(
         self, task_type: str | None, conversation: Any, names: list[str], failed: Collection[str]
     ) -> Pick:
-        task_type = task_type or outcomes.type_of_text(self._selector, _last_question(conversation))
-        names = outcomes.in_pool(self._selector, names)
+        """Select by type alone, so that no prompt can reach the selection log."""
+        selector, pickers = self._selector, self._pickers
+        if task_type is None:
+            task_type = await selector.aclassify(
+                _last_question(conversation)[:MAX_TEXT_LENGTH], executor=pickers
+            )
+        names = common.in_pool(selector, names)
         if failed:
             with suppress(NoAgentAvailable):
                 others = [name for name in names if name not in failed]
-                return self._selector.select(task_type=task_type, agents=others)
-        return self._selector.select(task_type=task_type, agents=names)
+                return await selector.aselect(task_type=task_type, agents=others, executor=pickers)
+        return await selector.aselect(task_type=task_type, agents=names, executor=pickers)
 
-    def _unsent(self) -> Attempt | None:
-        attempt = self._attempts.get(_latest_pick.get())
-        return None if attempt is None or attempt.is_sent else attempt
+    def _unsent(self) -> Call | None:
+        call = self._calls.get(_latest_pick.get())
+        return None if call is None or call.is_sent else call
 
     async def async_pre_call_deployment_hook(self, kwargs: Request, call_type: Any) -> None:
-        attempt, deployment = self._unsent(), kwargs.get("model_info") or {}
-        if attempt and attempt.pick.agent in (deployment.get("id"), deployment.get("original_model_id")):
+        call, deployment = self._unsent(), kwargs.get("model_info") or {}
+        if call and call.pick.agent in (deployment.get("id"), deployment.get("original_model_id")):
             call_log = kwargs["litellm_logging_obj"]
-            call_log.model_call_details[_PICK] = attempt.pick.id
-            self._attempts.mark_sent(attempt, call_log)
+            call_log.model_call_details[_PICK] = call.pick.id
+            self._calls.mark_sent(call, call_log)
 
     # Settling
 
@@ -201,42 +206,41 @@ class Routing(CustomLogger):  # type: ignore[misc]
     async def async_post_call_success_deployment_hook(
         self, request_data: Request, response: Any, call_type: Any
     ) -> None:
-        call = getattr(request_data.get("litellm_logging_obj"), "model_call_details", {})
-        attempt = self._attempts.get(call.get(_PICK, ""))
-        if attempt and self._is_hidden_from_judge(call) and not call.get("stream"):
-            attempt.reply = response
+        details = getattr(request_data.get("litellm_logging_obj"), "model_call_details", {})
+        call = self._calls.get(details.get(_PICK, ""))
+        if call and self._is_hidden_from_judge(details) and not details.get("stream"):
+            call.reply = response
 
-    def _is_hidden_from_judge(self, call: Request) -> bool:
-        return self._judge is not None and bool(should_redact_message_logging(call))
+    def _is_hidden_from_judge(self, details: Request) -> bool:
+        return self._judge is not None and bool(should_redact_message_logging(details))
 
     async def async_log_success_event(
         self, kwargs: Request, response_obj: Any, start_time: Any, end_time: Any
     ) -> None:
-        if not (attempt := self._attempts.get(kwargs.get(_PICK, ""))):
+        if not (call := self._calls.get(kwargs.get(_PICK, ""))):
             return
-        reply = attempt.reply if self._is_hidden_from_judge(kwargs) else response_obj
-        outcome = Outcome(duration=_seconds(start_time, end_time), cost=kwargs.get("response_cost"))
+        reply = call.reply if self._is_hidden_from_judge(kwargs) else response_obj
+        outcome = Outcome(True, _seconds(start_time, end_time), cost=kwargs.get("response_cost"))
         if kwargs.get("cache_hit"):
-            self._attempts.withdraw(attempt.pick.id)
+            self._calls.withdraw(call.pick.id)
         elif reply is None and self._judge is not None:
             # Withdrawing it would leave a deployment's errors as its whole record.
             logger.warning("LiteLLM redacts this reply, so it counts as a success without being judged")
-            outcome.success = True
-            self._attempts.record(attempt, outcome)
+            self._calls.finish(call, outcome)
         else:
-            self._attempts.judge_and_record(attempt, outcome, kwargs.get("messages"), reply)
+            self._calls.finish(call, outcome, common.question(self._judge, kwargs.get("messages"), reply))
 
     async def async_log_failure_event(
         self, kwargs: Request, response_obj: Any, start_time: Any, end_time: Any
     ) -> None:
-        if not (attempt := self._attempts.get(kwargs.get(_PICK, ""))):
+        if not (call := self._calls.get(kwargs.get(_PICK, ""))):
             return
         error = kwargs.get("exception")
         if getattr(error, "status_code", None) == 429:
-            self._attempts.rate_limited(attempt, _retry_after(error) or self._rate_limit_pause)
+            self._calls.rate_limited(call, _retry_after(error) or self._rate_limit_pause)
         else:
             outcome = Outcome(False, _seconds(start_time, end_time), cost=kwargs.get("response_cost") or None)
-            self._attempts.record(attempt, outcome)
+            self._calls.finish(call, outcome)
 
 
 def _name(deployment: Any) -> str:

@@ -1,6 +1,6 @@
 """Teams, and the plugins that score agents, seat them and give them roles."""
 
-from draftpick.plugins.context import (
+from draftpick.plugin_api.context import (
     CalibrationTracker,
     EloSystem,
     PerformanceMonitor,
@@ -8,15 +8,14 @@ from draftpick.plugins.context import (
     ProbeFilter,
     SelectionContext,
 )
-from draftpick.plugins.experiment import PipelineExperiment
-from draftpick.plugins.pipeline import Pipeline
-from draftpick.plugins.protocols import (
+from draftpick.plugin_api.protocols import (
     RoleAssignerProtocol,
     ScorerProtocol,
     TableScorerProtocol,
     TeamSelectorProtocol,
 )
-from draftpick.plugins.registry import (
+from draftpick.plugin_api.types import TaskRequirements, TeamComposition
+from draftpick.plugin_host.registry import (
     SelectionPluginRegistry,
     get_selection_registry,
     register_role_assigner,
@@ -24,11 +23,12 @@ from draftpick.plugins.registry import (
     register_team_selector,
     reset_selection_registry,
 )
-from draftpick.plugins.roles import PHASE_ROLES, DomainBasedRoleAssigner, SimpleRoleAssigner
-from draftpick.plugins.scorers import ELOWeightedScorer, UCTScorer
-from draftpick.plugins.team_selectors import DiverseTeamSelector, GreedyTeamSelector, RandomTeamSelector
-from draftpick.plugins.teams import TaskRequirements, TeamComposition
+from draftpick.plugin_host.roles import PHASE_ROLES, DomainBasedRoleAssigner, SimpleRoleAssigner
+from draftpick.plugin_host.scorers import ELOWeightedScorer, UCTScorer
+from draftpick.plugin_host.seating import DiverseTeamSelector, GreedyTeamSelector, RandomTeamSelector
 from draftpick.profiles import AgentProfile
+from draftpick.teams.experiment import PipelineExperiment
+from draftpick.teams.pipeline import Pipeline
 
 __all__ = [
     "PHASE_ROLES",

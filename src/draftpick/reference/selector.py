@@ -14,10 +14,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from draftpick import checks, limits, reasons
+from draftpick import limits, reasons
+from draftpick._base import checks
+from draftpick._base.records import Ingested, ranking_table
 from draftpick.changes import Change, announce
 from draftpick.classify import Classifier, classifier_for
-from draftpick.config import Config
+from draftpick.config import Config, config_or_default
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.reference import uct
 from draftpick.reference.adaptive import Adaptive, Situation
@@ -27,7 +29,6 @@ from draftpick.reference.pool import Candidates, Pool
 from draftpick.reference.rng import Rng
 from draftpick.reference.scores import Scores
 from draftpick.reference.tables import read_outcomes, statistics_table
-from draftpick.results import Ingested, ranking_table
 from draftpick.tables import TableLike
 
 STRATEGIES = ("uct", "adaptive", "round-robin", "fixed", "random")
@@ -51,7 +52,7 @@ class Selector:
             raise InvalidValue(
                 f"there is no strategy {strategy!r}; the reference has {', '.join(STRATEGIES)}"
             )
-        self.config = checks.config(config)
+        self.config = config_or_default(config)
         self.strategy = strategy if self.config.enabled else "fixed"
         self._clock = checks.clock(clock) or time.time
         self._now = limits.EARLIEST_TIME
@@ -216,8 +217,7 @@ class Selector:
             task_type,
             pool_size=len(self.agents),
             excluded=len(candidates) - len(wanted),
-            paused=len(ends),
-            full=len(wanted) - len(ends),
+            blocked={reasons.PAUSED: len(ends), reasons.FULL: len(wanted) - len(ends)},
             wait=min(ends, default=math.inf) - self._now,
         )
 
@@ -247,10 +247,7 @@ class Selector:
         picks = checks.listed(picks, "picks")
         rows = [checks.outcome_row(row, i) for i, row in enumerate(checks.outcome_rows(outcomes, len(picks)))]
         own = [self._own_pick(pick) for pick in picks]
-        return [
-            self.record(pick, success, duration=duration, quality=quality, cost=cost)
-            for pick, (success, duration, quality, cost) in zip(own, rows, strict=True)
-        ]
+        return [self.record(pick, **row._asdict()) for pick, row in zip(own, rows, strict=True)]
 
     def observe(
         self,

@@ -11,8 +11,8 @@ from datetime import datetime
 
 import pyarrow as pa
 
-from draftpick import checks
-from draftpick.config import Config
+from draftpick._base import checks
+from draftpick.config import Config, config_or_default
 from draftpick.reference import uct
 from draftpick.reference.history import History, Outcome, day_of
 from draftpick.tables import TableLike, columns, rules
@@ -34,7 +34,7 @@ def aggregate(
     outcomes: TableLike, *, config: Config | None = None, now: float | datetime | None = None
 ) -> pa.Table:
     """Return the statistics of each agent and task type, as `draftpick.aggregate` does."""
-    config, now = checks.config(config), checks.now(now)
+    config, now = config_or_default(config), checks.now(now)
     by_pair: dict[tuple[str, str], History] = defaultdict(lambda: History(config))
     for outcome in read_outcomes(outcomes, now):
         if day_of(now) - day_of(outcome.timestamp) <= config.retention_days:
@@ -50,7 +50,7 @@ def statistics_table(rows: Iterable[Row]) -> pa.Table:
 
 def score(stats: TableLike, *, config: Config | None = None) -> pa.DoubleArray:
     """Return the UCT score of each row, as `draftpick.score` does."""
-    config = checks.config(config)
+    config = config_or_default(config)
     rows = _read_statistics(columns.read_whole(stats, rules.SCORED_COLUMNS))
     scores, _ = _scores(rows, config)
     return pa.array(scores, pa.float64())
@@ -58,7 +58,7 @@ def score(stats: TableLike, *, config: Config | None = None) -> pa.DoubleArray:
 
 def top_k(stats: TableLike, k: int, *, config: Config | None = None) -> pa.Table:
     """Return the best `k` rows of each task type, as `draftpick.top_k` does."""
-    k, config = checks.count(k, "k", 0), checks.config(config)
+    k, config = checks.count(k, "k", 0), config_or_default(config)
     table = columns.read_whole(stats)
     rows = _read_statistics(table)
     scores, tries = _scores(rows, config)

@@ -7,9 +7,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from draftpick import checks
+from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES
-from draftpick.config import Config
+from draftpick.config import Config, config_or_default
 from draftpick.errors import InvalidValue
 from draftpick.files.lookalikes import warn_of_lookalikes
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
@@ -60,7 +60,7 @@ def replay(
     runs = checks.count(runs, "runs", 1, MAX_REPLAY_RUNS)
     in_flight = checks.count(in_flight, "in_flight", 1, MAX_REPLAY_IN_FLIGHT)
     seed = checks.count(seed, "seed", 0, 2**64 - 1)
-    unanswered, config = checks.measure(unanswered, "unanswered", 1), checks.config(config)
+    unanswered, config = checks.measure(unanswered, "unanswered", 1), config_or_default(config)
     players = _players(strategies, config)
     world = World(_usable_rows(_load(outcomes), config))
     done = 0

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from draftpick._base.text import counted
 from draftpick.report.comparison import LEAST_OUTCOMES
 from draftpick.report.counts import iso_day, mean_of, tasks_of
 from draftpick.report.declines import Decline
@@ -11,7 +12,6 @@ from draftpick.report.intervals import Z, ratio, wilson, z_for
 from draftpick.report.routes import EQUAL_WITHIN, LEAST_FOR_LEADER, LEAST_FOR_TYPE, Standings
 from draftpick.report.rows import ExperimentResult, Recommendation, Route
 from draftpick.report.words import amount, percent, points, shortened, span
-from draftpick.text import counted
 
 RECENT_DAYS = 7
 LEAST_TASKS = 20

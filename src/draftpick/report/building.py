@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from draftpick import checks
+from draftpick._base import checks
 from draftpick.errors import InvalidValue
 from draftpick.reasons import iso_time
 from draftpick.report import advice, comparison
@@ -86,7 +86,7 @@ def build(selector: Selector) -> Report:
     agents = figures(summed(pairs, counts.agent, len(counts.agents)), counts.agents, None)
     task_types = figures(summed(pairs, counts.task_type, len(counts.task_types)), None, counts.task_types)
     return Report(
-        generated_at=iso_time(selector._now()),
+        generated_at=iso_time(selector.view.now()),
         first_day=iso_day(days.min()) if len(days) else None,
         last_day=iso_day(days.max()) if len(days) else None,
         overall=figures(summed(pairs, np.zeros(len(pairs), np.int64), 1), None, None)[0],

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
+from draftpick._base.text import counted
 from draftpick.report.drawing import COLOURS, FAINT, INK, QUIET, house_style, label, spread
 from draftpick.report.intervals import ratio
 from draftpick.report.rows import Figures, Findings
 from draftpick.report.words import amount, percent
-from draftpick.text import counted
 
 WIDTH = 11.0  # inches
 MOST_ROWS, MOST_COLUMNS = 20, 14

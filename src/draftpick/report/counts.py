@@ -38,7 +38,7 @@ class Counts:
 
     @classmethod
     def of(cls, selector: Selector) -> Self:
-        agent_names, type_names, packed = selector._days()
+        agent_names, type_names, packed = selector.view.days()
         days = day_rows(packed)
         pool = selector.agents
         agents = list(dict.fromkeys([*pool, *(agent_names[i] for i in distinct(days["agent"]).tolist())]))
@@ -58,7 +58,7 @@ class Counts:
         listed = np.concatenate([number * width + roster for number, roster in enumerate(rosters)])
         is_candidate = np.isin(roster_of_type[task_type] * width + agent, listed)
         pairs = summed(days, pair_of_day, len(keys))
-        today = int(selector._now() // DAY)
+        today = int(selector.view.now() // DAY)
         return cls(
             agents, task_types, len(pool), today, days, pair_of_day, pairs,
             agent, task_type, is_candidate, rosters, roster_of_type,
@@ -166,7 +166,7 @@ def _rosters(
     rosters, roster_of_type = [np.arange(pool_size)], np.zeros(len(task_types), np.int64)
     configured = {entry.type for entry in selector.config.task_types}
     for number, task_type in enumerate(task_types):
-        if task_type in configured and (names := selector._candidates(task_type)) is not None:
+        if task_type in configured and (names := selector.view.candidates(task_type)) is not None:
             roster_of_type[number] = len(rosters)
             rosters.append(np.array([places[name] for name in names if name in places], np.int64))
     return rosters, roster_of_type

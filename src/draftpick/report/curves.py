@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from draftpick._base.fs import replacing
+from draftpick._base.text import counted
 from draftpick.errors import InvalidValue
-from draftpick.files.atomic import replacing
 from draftpick.report.extra import require_extra
 from draftpick.report.intervals import Array
-from draftpick.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,6 +7,7 @@ from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple
 
+from draftpick._base.text import counted
 from draftpick.report.comparison import measured_against
 from draftpick.report.rows import (
     Contender,
@@ -20,7 +21,6 @@ from draftpick.report.rows import (
     Target,
 )
 from draftpick.report.words import UNKNOWN, amount, change, percent, points, shortened, span
-from draftpick.text import counted
 
 MOST_AGENTS = 100
 MOST_TYPES = 30

@@ -8,8 +8,8 @@ from typing import Any
 
 import matplotlib.style
 
+from draftpick._base.text import plain
 from draftpick.report.words import shortened
-from draftpick.text import plain
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")

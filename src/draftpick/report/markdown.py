@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from draftpick._base.text import counted, plain
 from draftpick.report import document
 from draftpick.report.document import Cell, Section, Table
 from draftpick.report.rows import Findings
-from draftpick.text import counted, plain
 
 # What CommonMark or GitHub would act on, links, mentions and emoji among it. An underscore inside a word
 # is harmless, and common in names.

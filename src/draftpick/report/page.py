@@ -2,10 +2,10 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from draftpick._base.text import counted, plain
 from draftpick.report import charts, document
 from draftpick.report.rows import Findings
 from draftpick.report.words import amount, percent
-from draftpick.text import counted, plain
 
 
 def page(report: Findings) -> str:

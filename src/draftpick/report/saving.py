@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from draftpick.files.atomic import replacing
+from draftpick._base.fs import replacing
 
 PERIOD = timedelta(days=7)
 

@@ -1,9 +1,9 @@
 """Where a selector keeps what it learns. `Selector.open` is the way in; these are for tools around it."""
 
-from draftpick.store.gitignore import ignore_in_git
+from draftpick.store.local.decision_log import find_pick, is_outcome_log
+from draftpick.store.local.gitignore import ignore_in_git
 from draftpick.store.locations import DEFAULT_LOCATION, config_path, load_config, local_folder, reports_folder
 from draftpick.store.opening import exists, set_retention
-from draftpick.store.trail import find_pick, is_outcome_log
 
 __all__ = [
     "DEFAULT_LOCATION",

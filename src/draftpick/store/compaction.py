@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 
-from draftpick._core.engine import fold, holding
+from draftpick._core.engine import compact_log, interrupt_safe_lock
 from draftpick.config import Config
 from draftpick.errors import StoreError
 from draftpick.store.interface import Store, Tail
@@ -60,7 +60,7 @@ class Compactor:
     ) -> None:
         """A failure is only logged: what was written is safe, and the next try may succeed."""
         try:
-            with holding(self._lock):
+            with interrupt_safe_lock(self._lock):
                 if is_stopped():
                     return
                 whole, header = self._store.read(None), self._store.header()
@@ -69,10 +69,10 @@ class Compactor:
             if header is None or folded <= least:  # Another process has just done it.
                 return
             config = self._config.replace(retention_days=header.retention_days)
-            snapshot = fold([whole.snapshot or b"", *whole.blobs], config, meanwhile)
+            snapshot = compact_log([whole.snapshot or b"", *whole.blobs], config, meanwhile)
             # The newest blobs stay, so that a process that is a moment behind need not reload.
             kept = fitting(whole.blobs[:0:-1], self._worth_compacting)
-            with holding(self._lock):
+            with interrupt_safe_lock(self._lock):
                 if not is_stopped():
                     self._store.compact(snapshot, whole.end, whole.positions[-kept - 1])
                     self.snapshot_size, self.backlog = len(snapshot), max(self.backlog - folded, 0)

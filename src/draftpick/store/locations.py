@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import TypeAlias
 
+from draftpick._base.lookalike_urls import SCHEMES, resembles_url
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
-from draftpick.lookalike_urls import SCHEMES, resembles_url
 from draftpick.store.urls import parse_url
 
 Location: TypeAlias = str | os.PathLike[str]

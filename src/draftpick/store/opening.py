@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from draftpick._core.engine import holding
+from draftpick._core.engine import interrupt_safe_lock
 from draftpick.config import Config
 from draftpick.errors import StoreError
 from draftpick.store.interface import Store
-from draftpick.store.lifetime import no_forking
 from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
+from draftpick.store.process_hooks import no_forking
 
 
 def store_at(location: Location, *, read_only: bool = False, accept_data_loss: bool = False) -> Store:
     """Connects to nothing yet."""
     if url := server_url(location):
-        from draftpick.store.valkey import ValkeyStore
+        from draftpick.store.backends.valkey import ValkeyStore
 
         return ValkeyStore(url, accept_data_loss=accept_data_loss)
-    from draftpick.store.sqlite import SQLiteStore
+    from draftpick.store.backends.sqlite import SQLiteStore
 
     return SQLiteStore(local_folder(location), read_only=read_only, accept_data_loss=accept_data_loss)
 
@@ -40,7 +40,7 @@ def set_retention(location: Location, days: int) -> None:
 
 @contextmanager
 def _visiting(store: Store) -> Iterator[Store]:
-    with holding(no_forking):
+    with interrupt_safe_lock(no_forking):
         try:
             yield store
         finally:

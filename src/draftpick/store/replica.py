@@ -1,10 +1,8 @@
 """Keeps a selector's memory in step with a store's log."""
 
 import threading
-from collections.abc import Callable
 
-from draftpick._core.engine import Engine, Events, holding
-from draftpick.config import Config
+from draftpick._core.engine import Events, ReplicaPort, interrupt_safe_lock
 from draftpick.errors import StoreError
 from draftpick.store.compaction import BLOB_COST, Compactor, fitting, size_of
 from draftpick.store.interface import Position, Store, Tail
@@ -17,18 +15,17 @@ OTHERS_DISCOUNT = 16
 class Replica:
     """Any step may fail or be interrupted, and be tried again: applying a blob twice changes nothing."""
 
-    def __init__(self, store: Store, config: Config, engine: Callable[[], Engine]) -> None:
-        self.store = store
+    def __init__(self, store: Store, port: ReplicaPort) -> None:
+        self.store, self.port = store, port
         self.lock = threading.RLock()  # Reentrant, as a signal handler may close the selector.
-        self.compactor = Compactor(store, config, self.lock)
-        self._engine = engine
+        self.compactor = Compactor(store, port.view.config, self.lock)
         self._position: Position = None
         self._unsent: list[bytes] = []  # sealed journals, in effect here but not yet acknowledged
-        self._doubts = self._doubts_sent = 0  # calls of `reload_once_sent`: all, and those acted on
+        self._reload_requests_sent = 0
 
     @property
     def unsent_size(self) -> int:
-        return sum(map(len, self._unsent)) + self._engine()._journal_size
+        return sum(map(len, self._unsent)) + self.port.journal_size
 
     @property
     def is_blank(self) -> bool:
@@ -38,76 +35,72 @@ class Replica:
     @property
     def is_interrupted(self) -> bool:
         """Whether the caller is a finaliser or a signal handler, run while its thread holds the lock."""
-        return self.lock._is_owned()  # type: ignore[attr-defined, no-any-return]
+        # An RLock has no public way to ask, and a flag of ours could be left wrong by Ctrl-C.
+        return self.lock._is_owned()  # type: ignore[attr-defined, no-any-return]  # noqa: SLF001
 
     def commit(self, events: Events) -> list[bool]:
-        """Has the store take the events, applies them in the log's order, and returns their verdicts."""
+        """Have the store take the events, apply them in the log's order, and return what `write` does."""
         if self.is_interrupted:  # A batch that overtook the interrupted one would make it look like a copy.
-            verdicts = self._engine()._write(events, must_defer=True)
-            self.reload_once_sent()
-            return verdicts
-        with holding(self.lock):
-            engine = self._engine()
-            return self._send(engine, engine._seal(events))
+            return self.port.queue(events)
+        with interrupt_safe_lock(self.lock):
+            return self._send(self.port.seal(events))
 
     def flush(self) -> None:
-        with holding(self.lock):
-            self._send(self._engine(), b"")
-
-    def reload_once_sent(self) -> None:
-        """For a change in the journal that may turn out otherwise in the log. Never waits."""
-        self._doubts += 1
+        """Send the journal."""
+        with interrupt_safe_lock(self.lock):
+            self._send(b"")
 
     def follow(self) -> None:
-        with holding(self.lock):
-            engine = self._engine()
+        """Apply what others have written."""
+        with interrupt_safe_lock(self.lock):
             for _ in range(2):  # What the first reading brings may call for a reload.
-                tail = self.store.read(None if engine._out_of_order else self._position)
-                self._take(engine, tail)
+                tail = self.store.read(None if self.port.needs_reload else self._position)
+                self._apply(tail)
                 if tail.snapshot is None:
                     self.compactor.backlog += size_of(tail.blobs) // OTHERS_DISCOUNT
-                if not engine._out_of_order:
+                if not self.port.needs_reload:
                     break
 
-    def seal(self, engine: Engine) -> None:
-        engine._seal_journal(self._unsent)
+    def seal(self) -> None:
+        """Number the journal's batches, and keep them until the store has them."""
+        self.port.seal_journal(self._unsent)
 
-    def _send(self, engine: Engine, batch: bytes) -> list[bool]:
-        doubts = self._doubts
-        self.seal(engine)
+    def _send(self, batch: bytes) -> list[bool]:
+        reload_requests = self.port.reload_requests
+        self.seal()
         while len(self._unsent) > 1 and (count := fitting(self._unsent, LARGEST_SEND)) < len(self._unsent):
-            self._append(engine, max(count, 1), b"")
-        verdicts = self._append(engine, len(self._unsent), batch) if batch or self._unsent else []
-        if doubts != self._doubts_sent:
-            engine._out_of_order, self._doubts_sent = True, doubts
-        return verdicts
+            self._append(max(count, 1), b"")
+        was_first = self._append(len(self._unsent), batch) if batch or self._unsent else []
+        if reload_requests != self._reload_requests_sent:
+            self.port.needs_reload, self._reload_requests_sent = True, reload_requests
+        return was_first
 
-    def _append(self, engine: Engine, unsent_count: int, batch: bytes) -> list[bool]:
+    def _append(self, unsent_count: int, batch: bytes) -> list[bool]:
         blob = b"".join(self._unsent[:unsent_count]) + batch
         tail = self.store.append(blob, self._position)
-        verdicts = self._take(engine, tail, blob)
+        was_first = self._apply(tail, blob)
         del self._unsent[:unsent_count]
         self.compactor.backlog += len(blob) + BLOB_COST
-        return verdicts
+        return was_first
 
-    def _take(self, engine: Engine, tail: Tail, ours: bytes | None = None) -> list[bool]:
-        """Applies a tail, and returns the verdicts on our blob.
+    def _apply(self, tail: Tail, ours: bytes | None = None) -> list[bool]:
+        """Apply a tail, and return which settlements in our blob were the first.
 
         After a retry it may be there twice, and the first copy counts. If that one is in the snapshot
-        already, there are no verdicts, as for any repeat.
+        already, none was, as for any repeat.
         """
-        blobs, verdicts = tail.blobs, None
+        blobs, was_first = tail.blobs, None
         try:
             if tail.snapshot is not None:
                 first = len(blobs) if ours is None else blobs.index(ours)
-                engine._reload([tail.snapshot, *blobs[:first], *self._unsent])
+                self.port.reload([tail.snapshot, *blobs[:first], *self._unsent])
                 self.compactor.measure(tail)
                 blobs = blobs[first:]
             for blob in blobs:
-                given = engine._apply(blob)
-                if verdicts is None and blob == ours:
-                    verdicts = given
+                given = self.port.apply(blob)
+                if was_first is None and blob == ours:
+                    was_first = given
         except StoreError as error:
             raise StoreError(f"{self.store.name}: {error}") from None
         self._position = tail.end
-        return verdicts or []
+        return was_first or []

@@ -8,8 +8,8 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from draftpick import checks
-from draftpick.config import Config
+from draftpick._base import checks
+from draftpick.config import Config, config_or_default
 from draftpick.tables.inputs import TableLike as TableLike
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def aggregate(
     """
     from draftpick.tables import grouping
 
-    grouper = grouping.group_by_pair(outcomes, checks.config(config), checks.now(now), threads)
+    grouper = grouping.group_by_pair(outcomes, config_or_default(config), checks.now(now), threads)
     return statistics_table(*grouping.names(grouper), grouper.summaries())
 
 
@@ -71,7 +71,7 @@ def score(stats: TableLike, *, config: Config | None = None, threads: int | None
     """
     from draftpick.tables import scoring
 
-    return scoring.score(stats, checks.config(config), threads)
+    return scoring.score(stats, config_or_default(config), threads)
 
 
 def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: int | None = None) -> pa.Table:
@@ -86,7 +86,7 @@ def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: in
     """
     from draftpick.tables import scoring
 
-    return scoring.top_k(stats, checks.count(k, "k", 0), checks.config(config), threads)
+    return scoring.top_k(stats, checks.count(k, "k", 0), config_or_default(config), threads)
 
 
 def group_by_day(outcomes: TableLike, *, now: float, retention_days: int) -> DailySums:

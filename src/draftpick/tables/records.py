@@ -1,4 +1,4 @@
-"""The structs of ext/sums.pxd as NumPy records, and records as columns."""
+"""The structs of ext/lib/sums.pxd as NumPy records, and records as columns."""
 
 from typing import Any
 

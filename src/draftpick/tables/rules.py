@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, NamedTuple
 
-from draftpick import checks, limits
+from draftpick import limits
+from draftpick._base import checks
 from draftpick._core.tables import ROUNDING_SLACK
 from draftpick.errors import InvalidValue
 

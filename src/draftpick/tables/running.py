@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 
 import pyarrow as pa
 
-from draftpick import checks
+from draftpick._base import checks
 from draftpick._core.tables import BLOCK, instruction_sets
 from draftpick.errors import InvalidValue
 from draftpick.tables.columns import python_rows

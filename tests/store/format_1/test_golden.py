@@ -5,7 +5,7 @@ import math
 import pytest
 
 from draftpick import Selector, report
-from draftpick._core.engine import fold
+from draftpick._core.engine import compact_log
 from draftpick.plugins import Pipeline
 from draftpick.store.opening import store_at
 from tests.clock import DAY, NOON, Clock
@@ -30,7 +30,7 @@ def append(folder, batches):
 
 
 def snapshot_of(batches):
-    return batches_in(fold([batch.sealed() for batch in batches], CONFIG))
+    return batches_in(compact_log([batch.sealed() for batch in batches], CONFIG))
 
 
 @pytest.fixture(params=["log", "snapshot"])

@@ -1,0 +1,62 @@
+# Checks on arguments. Each takes the usual case itself, and leaves the rest, and the errors, to `checks`.
+
+cdef inline str checked_description(description):
+    if type(description) is str and len(<str>description) <= MAX_TEXT_LENGTH:
+        return <str>description
+    return checks.description(description)
+
+
+cdef inline list checked_names(names):
+    if names is None:
+        return None
+    cdef list copy = list(names) if type(names) in (list, tuple, set) else None
+    if copy is not None:
+        for name in copy:
+            if type(name) is not str:
+                break
+        else:
+            return copy
+    return checks.agent_names(names)
+
+
+cdef inline Outcome unmeasured(int result) noexcept nogil:
+    return Outcome(result, 0, NAN, NAN, NAN)
+
+
+cdef inline bint is_bool(value) noexcept:
+    """By its type: a comparison with True would be mispredicted half the time."""
+    return type(value) is bool
+
+
+cdef inline int check_outcome(Outcome* outcome, success, duration, quality, cost) except -1:
+    outcome.result = success is True if is_bool(success) else <bint>checks.success(success)
+    outcome.duration = NAN if duration is None else checked_measure(duration, "duration", MAX_MEASURE)
+    outcome.quality = NAN if quality is None else checked_measure(quality, "quality", 1)
+    outcome.cost = NAN if cost is None else checked_measure(cost, "cost", MAX_MEASURE)
+    return 0
+
+
+cdef int check_ending(Outcome* outcome, record) except -1:
+    """Check a `records.Outcome`, whose success may be None to cancel."""
+    success, duration, quality, cost = record
+    outcome[0] = unmeasured(CANCELLED)
+    return 0 if success is None else check_outcome(outcome, success, duration, quality, cost)
+
+
+cdef double checked_measure(value, str name, double most) except -1:
+    if PyFloat_CheckExact(value) and 0 <= PyFloat_AS_DOUBLE(value) <= most:
+        return PyFloat_AS_DOUBLE(value)
+    return checks.measure(value, name, most)
+
+
+cdef bytearray parsed_outcomes(list rows):
+    """Return an array with an Outcome for each row that `record_many` was given."""
+    cdef bytearray room = PyByteArray_FromStringAndSize(NULL, (len(rows) + 1) * sizeof(Outcome))
+    cdef Outcome* parsed = <Outcome*>PyByteArray_AS_STRING(room)
+    cdef Py_ssize_t i
+    for i in range(len(rows)):
+        if is_bool(<object>PyList_GET_ITEM(rows, i)):
+            parsed[i] = unmeasured(<object>PyList_GET_ITEM(rows, i) is True)
+        else:
+            check_ending(parsed + i, outcome_row(rows[i], i))
+    return room

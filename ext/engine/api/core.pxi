@@ -1,0 +1,272 @@
+# A selector's state, its clock, and the way in which a change takes effect.
+#
+# Threads: each call is atomic because it holds the GIL, or the core's critical section, and runs no Python
+# code between reading the state and changing it. So a call first does all that may run Python code
+# (checks, the classifier, the clock), and only then reads `core.state`. On 3.11 even making a container
+# may run a finaliser, so whatever is made after that is `no_gc`, or made under `hold_collector`.
+
+cdef enum:
+    # Events from the store that a call applies while more wait. Busy callers can't leave the log behind,
+    # and none waits for all of it.
+    SHARE_OF_A_CALL = 32
+    FULL_JOURNAL = 1 << 20  # bytes; a store takes each journal in one piece
+
+
+@cython.final
+cdef class State:
+    """A ledger and all that is derived from it, so that both can be replaced at once."""
+
+    cdef object config
+    cdef Ledger ledger
+    cdef Candidates candidates
+    cdef dict strategies
+    cdef Strategy strategy  # the selector's own
+    cdef Writer writer      # likewise
+
+    def __cinit__(self, config, str strategy not None):
+        self.config, self.ledger, self.strategies = config, Ledger(config), {}
+        detection = config.drift_detection
+        self.ledger.drift.is_on = detects_drift(strategy) if detection is None else detection
+        self.candidates = Candidates(self.ledger.pool, config)
+        self.strategy = self.strategy_named(strategy)
+
+    cdef Strategy strategy_named(self, str name):
+        if name not in self.strategies:
+            kind, scoring_kind, _ = NATIVE_STRATEGIES[name]
+            shared = [each for each in self.ledger.pair_listeners if type(each) is scoring_kind]
+            scoring = shared[0] if shared else scoring_kind(self.ledger, self.config)
+            self.strategies[name] = kind(name, scoring)
+        return self.strategies[name]
+
+    cdef inline Candidates candidates_for(self, str task_type, list agents, list exclude):
+        """Aim the candidates at a task. No Python code may run between this and their last use."""
+        self.candidates.aim(self.ledger.statistics.task_type(task_type), agents, exclude)
+        return self.candidates
+
+
+@cython.final
+cdef class Core:
+    """All that a selector knows. Python code reaches it through View, WritePort and ReplicaPort.
+
+    `strategy` is the native one that `Engine.select` uses, and `seed` has 64 bits.
+    """
+
+    cdef State state
+    cdef object clock
+    cdef double now                # never runs backward
+    cdef uint64_t rng
+    cdef Outbox outbox
+    cdef tuple guards              # called before each change, which they may refuse by raising; or None
+    cdef Applier unfinished        # a long change that has begun; every call finishes it first
+    cdef uint64_t store_id
+    cdef uint64_t writer_id
+    cdef uint64_t last_serial
+    cdef uint64_t last_batch[2]    # the last that was sealed, in each lane
+
+    # The rest matter only with a store.
+    cdef object commit             # has the store take some Events, and then applies them
+    cdef bint defers               # outcomes and pauses go to the journal, as picks always do
+    cdef EventWriter journal       # changes that are applied here, and not yet in the store
+    cdef list closed_journals      # older ones, as bytes
+    cdef Applier arriving          # a blob from the store; kept, as Ctrl-C may come after its number is taken
+    cdef bint settles_ahead        # some settlement took effect here before the store had it
+    cdef bint needs_reload         # what was applied here may have turned out otherwise in the log
+    cdef uint64_t reload_requests  # counts the changes in the journal that will call for that, once sent
+
+    def __cinit__(self, config, str strategy not None, clock, uint64_t seed):
+        self.clock, self.now, self.rng, self.outbox = clock, EARLIEST, seed, Outbox()
+        self.store_id, self.writer_id = random_bits(), random_bits()
+        self.install(State(config, strategy))
+
+    cdef int install(self, State state) except -1:
+        state.writer = state.ledger.writer(self.writer_id)
+        # A ledger forgets an idle writer, but what we sealed may still be waiting for the store.
+        state.writer.last_batch[JOURNALLED] = self.last_batch[JOURNALLED]
+        self.state = state
+        return 0
+
+    # Time
+
+    cdef inline int read_time(self) except -1:
+        cdef double time = system_time() if self.clock is None else read_clock(self.clock)
+        self.now = max(self.now, time)
+        return self.catch_up() if self.now >= self.state.ledger.due else 0
+
+    cdef inline State tick(self):
+        """Reads the clock, and returns the state as of now."""
+        self.read_time()
+        return self.state
+
+    cdef inline int begin_change(self) except -1:
+        self.read_time()
+        return self.resume_change()
+
+    cdef inline int resume_change(self) except -1:
+        """After Python code, during which the selector may have closed, or a long change begun."""
+        return 0 if self.guards is None and self.unfinished is None else self.pass_guards()
+
+    cdef int pass_guards(self) except -1:
+        cdef tuple passed = None
+        self.finish_applying()
+        while self.guards is not None and self.guards is not passed:
+            passed = self.guards
+            for guard in passed:
+                guard()
+            self.finish_applying()
+        return 0
+
+    cdef int catch_up(self) except -1:
+        if self.unfinished is None and self.arriving is not None:
+            self.apply_step(self.arriving, SHARE_OF_A_CALL)
+        self.finish_applying()
+        cdef Ledger ledger = self.state.ledger
+        cdef int32_t day = ledger.calendar.today
+        cdef int was_on = hold_collector()
+        try:
+            ledger.advance(self.now)
+            self.install(self.state)
+        finally:
+            release_collector(was_on)
+        if day != ledger.calendar.today and is_worth_purging(ledger):
+            self.purge_expired()
+        if self.arriving is not None:
+            self.state.ledger.due = -INFINITY
+        return 0
+
+    cdef int purge_expired(self) except -1:
+        """Rebuilds the state from its own snapshot, which leaves out all that has expired."""
+        cdef State fresh = self.blank_state()
+        self.finish_applying()
+        cdef int was_on = hold_collector()
+        try:
+            apply_batches(fresh.ledger, [unnumbered(snapshot(self.state.ledger, None))], None)
+            self.replace_state(fresh)
+        finally:
+            release_collector(was_on)
+        return 0
+
+    cdef State blank_state(self):
+        return State(self.state.config, self.state.strategy.name)
+
+    cdef int replace_state(self, State fresh) except -1:
+        cdef Ledger old = self.state.ledger, ledger = fresh.ledger
+        ledger.pool.version += old.pool.version + 1
+        ledger.advance(self.now)
+        for gate in old.pool.gates[CAPACITY_GATE + 1:]:  # These blocks are in no log.
+            place = ledger.pool.gate_for((<Gate>gate).reason)
+            for name, until in (<Gate>gate).ends.items():
+                ledger.pool.index_of(name)
+                ledger.block(name, place, until)
+        old.pair_listeners = []  # They refer back to it, and the collector can't see how much that holds.
+        return self.install(fresh)
+
+    # Changes
+
+    cdef inline bint writes_through(self) noexcept:
+        return self.commit is not None and not self.defers
+
+    cdef list write(self, EventWriter events, bint through_store):
+        """Apply events, and return whether each settlement and `once` among them was the first."""
+        if through_store:
+            return self.commit(events)
+        cdef bytes written = events.written()
+        self.finish_applying()
+        cdef int was_on = hold_collector()
+        try:
+            if self.journal is not None:
+                self.close_journal()
+                self.closed_journals.append(written)
+                self.settles_ahead |= events.has_writer
+            applier = self.unfinished = Applier([unnumbered(written)])
+        finally:
+            release_collector(was_on)
+        self.finish_applying()
+        return (<Applier>applier).was_first
+
+    cdef int finish_applying(self) except -1:
+        """Ctrl-C stops it between two steps. The change is still made: the next call finishes it."""
+        while self.unfinished is not None:
+            self.apply_step(self.unfinished, STEPS_AT_ONCE)
+        return 0
+
+    cdef int apply_step(self, Applier applier, int event_count) except -1:
+        cdef bint was_arriving = applier is self.arriving
+        self.unfinished = None
+        if was_arriving:  # so that one which meets damage is dropped
+            self.arriving = None
+        if applier.step(self.state.ledger, event_count):
+            self.unfinished = None if applier.may_pause else applier
+            if was_arriving:
+                self.arriving = applier
+            self.state.ledger.due = -INFINITY
+            yield_gil()
+        elif applier.saw_repeat and self.settles_ahead:
+            self.needs_reload = True
+        return 0
+
+    cdef inline EventWriter journal_with_room(self):
+        if self.journal.size > FULL_JOURNAL:
+            self.close_journal()
+        return self.journal
+
+    cdef int close_journal(self) except -1:
+        cdef EventWriter fresh
+        cdef int was_on = hold_collector()
+        try:
+            if self.journal.size:
+                fresh = EventWriter()
+                self.closed_journals.append(self.journal.written())
+                self.journal = fresh
+        finally:
+            release_collector(was_on)
+        return 0
+
+    cdef int confirm_alarms(self) except -1:
+        """Record a change for each drift alarm that still holds, and queue it for the listeners."""
+        cdef Ledger ledger = self.state.ledger
+        cdef Indices alarms = ledger.drift.alarms
+        cdef EventWriter events
+        cdef int was_on = hold_collector()
+        try:
+            while alarms.count:
+                alarms.count -= 1
+                events = EventWriter()
+                change = confirm_alarm(ledger, alarms.items[alarms.count], self.now, events)
+                if change is not None:
+                    self.write(events, False)
+                    self.outbox.waiting.append(tuple.__new__(Change, change))
+        finally:
+            release_collector(was_on)
+        return 0
+
+    # The pool
+
+    cdef bint has_started_pool(self) except -1:
+        return self.tick().ledger.notes.get(POOL_STARTED[0], POOL_STARTED[1]) is not None
+
+    cdef int start_pool(self, needed) except -1:
+        """Give a core that was never given an agent those that the task types name, if `needed` are there."""
+        cdef dict listed = self.state.ledger.pool.listed
+        if not listed or self.has_started_pool():
+            return 0
+        for name in needed:
+            if name not in listed:
+                raise reasons.unknown_agent(name, listed)
+        cdef Events events = Events()
+        events.once(*POOL_STARTED)
+        events.join(listed, supplied=False)
+        self.begin_change()
+        self.write(events, False)
+        self.reload_requests += 1  # Another process may have started the pool first.
+        return 0
+
+
+cdef inline double read_clock(clock) except? -1:
+    time = clock()
+    if PyFloat_CheckExact(time) and EARLIEST <= PyFloat_AS_DOUBLE(time) <= LATEST:
+        return PyFloat_AS_DOUBLE(time)
+    return checks.epoch_seconds(time, "the clock's time")
+
+
+cdef uint64_t random_bits() except? 0:
+    return int.from_bytes(urandom(8), "little")

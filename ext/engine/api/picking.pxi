@@ -1,0 +1,91 @@
+# Makes picks under a native strategy.
+
+cdef size_t EXPLAINED_AGENTS = limits.EXPLAINED_AGENTS
+
+
+cdef inline int begin_picking(Core core, Listeners listeners, list agents) except -1:
+    """Run all the Python code that a pick may need."""
+    core.begin_change()
+    listeners.notify()  # of the alarms that other processes' outcomes raised
+    if core.state.ledger.pool.size == 0:
+        core.start_pool(agents or ())
+    return core.resume_change()
+
+
+cdef Pick pick_best(
+    Core core, Strategy strategy, str label, str description, str task_type, list agents, list exclude
+):
+    cdef Candidates candidates = core.state.candidates_for(task_type, agents, exclude)
+    cdef Choice choice
+    strategy.choose(candidates, &core.rng, &choice)
+    cdef Pick pick = pick_of(core, candidates, strategy.name, &choice, description, label)
+    open_pick(core, candidates.task_type, pick, &choice, strategy.takes_turns)
+    strategy.scoring.keep_terms()
+    return pick
+
+
+cdef Pick pick_explained(
+    Core core, Strategy strategy, str label, str description, str task_type, list agents, list exclude,
+    uint64_t* preview_rng,
+):
+    """Pick by a scan, and keep the ranking. With a `preview_rng`, draw from that and open no pick."""
+    cdef Candidates candidates = core.state.candidates_for(task_type, agents, exclude)
+    cdef Ranking ranking = Ranking(strategy.scoring, candidates, EXPLAINED_AGENTS)
+    cdef Choice choice
+    if ranking.count and not strategy.ignores_scores:
+        choice = ranking.entries[0].choice
+    else:
+        strategy.choose(candidates, preview_rng if preview_rng else &core.rng, &choice)
+    cdef Pick pick = pick_of(core, candidates, strategy.name, &choice, description, label)
+    if not preview_rng:
+        open_pick(core, candidates.task_type, pick, &choice, strategy.takes_turns, False)
+        strategy.scoring.keep_terms()
+    pick.ranking = tuple(ranking.rows(strategy.name))
+    if not preview_rng and core.outbox.wants_local:  # Only now, or another thread could tell of it half made.
+        core.outbox.add_pick(pick, True)
+    return pick
+
+
+cdef inline Pick pick_of(
+    Core core, Candidates candidates, str strategy, const Choice* choice, str description, str label
+):
+    """Return the Pick for a choice, not yet open; or raise NoAgentAvailable."""
+    if choice.agent == NOBODY:
+        candidates.refuse(core.now)
+    cdef Pick pick = Pick.__new__(Pick)
+    pick.agent, pick.task_type = <str>candidates.pool.names[choice.agent], candidates.task_type.name
+    pick.description, pick.strategy, pick.label = description, strategy, label
+    pick.exploitation, pick.exploration = choice.exploitation, choice.exploration
+    pick.tries = choice.tie >> TRIES_SHIFT
+    pick.fell_back = candidates.task_type.fell_back and not candidates.are_given
+    pick.store_id, pick.writer_id, pick.timestamp = core.store_id, core.writer_id, core.now
+    return pick
+
+
+cdef inline int open_pick(
+    Core core, TaskType task_type, Pick pick, const Choice* choice, bint is_turn, bint is_told=True
+) except -1:
+    cdef Ledger ledger = core.state.ledger
+    cdef OpenPick entry = OpenPick(core.last_serial + 1, core.now, choice.pair, 0, IN_FLIGHT)
+    check_room_for_picks(ledger, 1)
+    if pick.label is not None:
+        entry.variant = ledger.statistics.variant(pick.label)
+    if entry.pair == NOBODY:
+        entry.pair = ledger.pair_of(choice.agent, task_type)
+    ledger.open_pick(core.state.writer, entry)
+    pick.serial = core.last_serial = entry.serial
+    if core.journal is not None:
+        put_pick(core.journal_with_room(), pick, IN_FLIGHT)
+    if is_turn:
+        task_type.set_turn(choice.agent, core.now)
+        if core.journal is not None:
+            put_turn(core.journal, pick.agent, pick.task_type, core.now)
+    if is_told and core.outbox.wants_local:
+        core.outbox.add_pick(pick, True)
+    return 0
+
+
+cdef inline int check_room_for_picks(Ledger ledger, size_t count) except -1:
+    if ledger.open_count + count > MAX_OPEN_PICKS:
+        room_for(ledger.open_count + count, MAX_OPEN_PICKS, "open picks")
+    return 0

@@ -1,0 +1,175 @@
+# The port of a store's replica, which must not make its calls from two threads at once.
+
+cdef enum:
+    CATCH_UP_ROUNDS = 8
+
+
+@cython.final
+cdef class ReplicaPort:
+    """Takes a core's changes out as blobs, and applies those that come from the log."""
+
+    cdef Core core
+    cdef readonly View view
+
+    def __cinit__(self, Core core not None):
+        self.core, self.view = core, View(core)
+
+    def attach(self, uint64_t store_id, commit, *, bint defer):
+        """Put the core on a store. `commit(events)` must have the store take them, and then apply them.
+
+        With `defer`, outcomes and pauses go to the journal. With neither, the core only reads the store.
+        """
+        cdef Core core = self.core
+        with cython.critical_section(core):
+            core.store_id = core.outbox.store_id = store_id
+            core.commit, core.defers = commit, defer
+            if commit is not None or defer:
+                core.journal, core.closed_journals, core.settles_ahead = EventWriter(), [], defer
+
+    def detach(self):
+        """Let go of `commit`, for a core that a guard has closed and that nobody is using."""
+        with cython.critical_section(self.core):
+            self.core.commit = None
+
+    def add_guard(self, guard):
+        """Call `guard()` before each change, which it may delay, or refuse by raising."""
+        with cython.critical_section(self.core):
+            self.core.guards = (*(self.core.guards or ()), guard)
+
+    def remove_guard(self, guard):
+        """Stop calling a guard, and leave the others."""
+        cdef int was_on
+        with cython.critical_section(self.core):
+            was_on = hold_collector()  # A finaliser might add one meanwhile.
+            try:
+                others = [each for each in self.core.guards or () if each is not guard]
+                self.core.guards = tuple(others) or None
+            finally:
+                release_collector(was_on)
+
+    # Sending
+
+    @property
+    def journal_size(self):
+        """The bytes of changes that have yet to be sealed."""
+        cdef Core core = self.core
+        with cython.critical_section(core):
+            return 0 if core.journal is None else core.journal.size + sum(map(len, core.closed_journals))
+
+    def seal_journal(self, list blobs not None):
+        """Move the journal to the end of `blobs`, to be sent until the store has it.
+
+        It is not returned, as Ctrl-C could come between a return value and the caller's keeping it.
+        """
+        cdef Core core = self.core
+        cdef uint64_t first
+        with cython.critical_section(core):
+            if core.journal is None or not (core.journal.size or core.closed_journals):
+                return
+            fresh = []
+            core.close_journal()
+            taken, core.closed_journals = core.closed_journals, fresh
+            first = core.last_batch[JOURNALLED] + 1
+            core.last_batch[JOURNALLED] += len(taken)
+            core.state.writer.accept_batch(JOURNALLED, core.last_batch[JOURNALLED], core.now)
+            for i, events in enumerate(taken):
+                blobs.append(sealed(events, core.writer_id, JOURNALLED, first + i, core.now))
+
+    def seal(self, Events events not None):
+        """Return a blob of events, which take effect here too only when they come back from the store."""
+        cdef Core core = self.core
+        with cython.critical_section(core):
+            core.last_batch[WRITTEN_THROUGH] += 1
+            return sealed(
+                events.written(), core.writer_id, WRITTEN_THROUGH, core.last_batch[WRITTEN_THROUGH], core.now
+            )
+
+    def queue(self, Events events not None):
+        """Apply events that should have waited for the store, and ask for a reload once they are sent."""
+        with cython.critical_section(self.core):
+            self.core.begin_change()
+            was_first = self.core.write(events, False)
+            self.core.reload_requests += 1
+        return was_first
+
+    # Following
+
+    def apply(self, bytes blob not None):
+        """Apply a blob, and return what `write` would for its last batch; None if that is a second copy."""
+        cdef Applier applier = Applier(unsealed(blob))
+        cdef Core core = self.core
+        with cython.critical_section(core):
+            if core.outbox.wants_others:
+                applier.others_outbox, applier.own_writer_id = core.outbox, core.writer_id
+            finish_arriving(core)
+            core.arriving = applier
+            finish_arriving(core)
+        return applier.was_first
+
+    @property
+    def needs_reload(self):
+        """Whether what was applied here may have turned out otherwise in the log."""
+        return self.core.needs_reload
+
+    @needs_reload.setter
+    def needs_reload(self, bint value):
+        self.core.needs_reload = value
+
+    @property
+    def reload_requests(self):
+        """How many changes have gone to the journal that call for a reload once they are sent."""
+        return self.core.reload_requests
+
+    def reload(self, blobs):
+        """Start again from a snapshot, the log after it, and what is sealed but unsent."""
+        cdef Core core = self.core
+        cdef State fresh
+        cdef list batches
+        cdef Py_ssize_t applied = 0
+        with cython.critical_section(core):
+            fresh = core.blank_state()
+        read_into(fresh.ledger, blobs, yield_gil)
+        # Other threads write to the journal meanwhile. Each round leaves less for them to wait for.
+        for _ in range(CATCH_UP_ROUNDS):
+            with cython.critical_section(core):
+                batches = journals_from(core, applied)
+            apply_batches(fresh.ledger, batches, yield_gil)
+            applied += len(batches)
+        with cython.critical_section(core):
+            go_on_from(core, fresh, applied)
+
+    def become_new_writer(self, seed=None):
+        """Number picks anew, and draw from `seed` if one is given: for the child of a fork."""
+        cdef Core core = self.core
+        with cython.critical_section(core):
+            core.writer_id = random_bits()
+            core.last_serial = core.last_batch[JOURNALLED] = core.last_batch[WRITTEN_THROUGH] = 0
+            core.install(core.state)
+            core.outbox.clear()  # The parent tells of those.
+            core.outbox.delivering.clear()
+            if seed is not None:
+                core.rng = seed
+
+
+cdef int finish_arriving(Core core) except -1:
+    while core.arriving is not None:
+        core.apply_step(core.arriving if core.unfinished is None else core.unfinished, STEPS_AT_ONCE)
+    return 0
+
+
+cdef list journals_from(Core core, Py_ssize_t first):
+    if core.journal is None:
+        return []
+    core.close_journal()
+    return [unnumbered(events) for events in core.closed_journals[first:]]
+
+
+cdef int go_on_from(Core core, State fresh, Py_ssize_t journals_applied) except -1:
+    core.read_time()
+    cdef int was_on = hold_collector()
+    try:
+        apply_batches(fresh.ledger, journals_from(core, journals_applied), None)
+        core.needs_reload, core.arriving = False, None
+        return core.replace_state(fresh)
+    finally:
+        release_collector(was_on)

@@ -1,0 +1,322 @@
+# The port that reads. It goes by name, so that a pool that changes meanwhile can't mislead its caller.
+
+@cython.final
+cdef class ChangeCursor:
+    """How far a reader has followed a core's changes."""
+
+    cdef Ledger ledger
+    cdef uint64_t pool_version, change_count
+    cdef int32_t day
+
+
+@cython.final
+cdef class View:
+    """What a core knows now. No call changes it."""
+
+    cdef Core core
+
+    def __cinit__(self, Core core not None):
+        self.core = core
+
+    def now(self):
+        """Return the clock's time in epoch seconds, which never runs backward."""
+        with cython.critical_section(self.core):
+            self.core.read_time()
+            return self.core.now
+
+    @property
+    def config(self):
+        """The core's settings."""
+        with cython.critical_section(self.core):
+            return self.core.state.config
+
+    # The pool
+
+    def agents(self):
+        """Return the names in the pool, in order."""
+        with cython.critical_section(self.core):
+            return tuple(self.core.tick().ledger.pool.present_names())
+
+    def pool_size(self):
+        """Return how many agents are in the pool."""
+        with cython.critical_section(self.core):
+            return self.core.tick().ledger.pool.size
+
+    def has_started_pool(self):
+        """Return whether the pool was ever given an agent."""
+        with cython.critical_section(self.core):
+            return self.core.has_started_pool()
+
+    def is_in_pool(self, str name not None):
+        """Return True for a member, False for an agent that has left, and None for a stranger."""
+        cdef Pool pool
+        cdef int32_t agent
+        with cython.critical_section(self.core):
+            pool = self.core.tick().ledger.pool
+            agent = pool.find(name)
+            return None if agent == NOBODY else pool.agents[agent].flags & PRESENT != 0
+
+    def pause_stamp(self, str name not None):
+        """Return the stamp of an agent's last pause, which a new one must pass."""
+        with cython.critical_section(self.core):
+            return self.core.tick().ledger.pool.pauses.get(name, (EARLIEST,))[0]
+
+    def blocks(self):
+        """Return, for each gate's reason, the members that it blocks and the epoch seconds until which."""
+        cdef Pool pool
+        cdef int was_on
+        with cython.critical_section(self.core):
+            pool = self.core.tick().ledger.pool
+            was_on = hold_collector()
+            try:
+                return {(<Gate>gate).reason: of_members(pool, (<Gate>gate).ends) for gate in pool.gates}
+            finally:
+                release_collector(was_on)
+
+    def not_supplied(self, list names not None, bint may_return):
+        """Return the names whose joining would change the pool. One that left counts if it `may_return`."""
+        cdef dict missing = {}
+        cdef Pool pool
+        cdef int32_t agent
+        cdef uint32_t flags
+        cdef size_t i
+        with cython.critical_section(self.core):
+            for i, name in enumerate(names):
+                if i % STEPS_AT_ONCE == 0:
+                    yield_gil()
+                    pool = self.core.tick().ledger.pool
+                agent = pool.find(name)
+                flags = PRESENT if agent == NOBODY else pool.agents[agent].flags
+                if not flags & SUPPLIED and (may_return or flags & PRESENT):
+                    missing[name] = None
+        return list(missing)
+
+    # Candidates
+
+    def candidates(self, str task_type not None):
+        """Return a task type's candidates, blocked ones too; None if that is the whole pool."""
+        cdef list names = []
+        cdef Candidates candidates
+        cdef Indices among
+        cdef size_t i
+        with cython.critical_section(self.core):
+            candidates = self.core.tick().candidates_for(task_type, None, None)
+            among = candidates.among()
+            for i in range(among.count):
+                if candidates.includes(among.items[i]):
+                    names.append(candidates.pool.names[among.items[i]])
+            return None if <size_t>len(names) == candidates.pool.size else names
+
+    def available(self, str task_type not None, list agents=None, list exclude=None):
+        """Return those who could take a task now, in pool order; or raise NoAgentAvailable."""
+        cdef list names = []
+        cdef Candidates candidates
+        cdef Indices available
+        cdef size_t i
+        with cython.critical_section(self.core):
+            candidates = self.core.tick().candidates_for(task_type, agents, exclude)
+            available = candidates.available()
+            if available.count == 0:
+                candidates.refuse(self.core.now)
+            for i in range(available.count):
+                names.append(candidates.pool.names[available.items[i]])
+        return names
+
+    def available_among(self, list names not None, str task_type not None, list agents, list exclude):
+        """Return a byte for each name: 1 if that agent could take a task now."""
+        cdef bytearray mask = PyByteArray_FromStringAndSize(NULL, len(names))
+        cdef char* flags = PyByteArray_AS_STRING(mask)
+        cdef Candidates candidates
+        cdef Py_ssize_t i
+        cdef int32_t agent
+        with cython.critical_section(self.core):
+            candidates = self.core.tick().candidates_for(task_type, agents, exclude)
+            for i in range(len(mask)):
+                agent = agent_at(candidates.pool, names, i)
+                flags[i] = agent != NOBODY and candidates.can_take(agent)
+        return mask
+
+    def free_among(self, list names not None):
+        """Return a byte for each name: 1 if that agent is in the pool, and no gate blocks it."""
+        cdef bytearray mask = PyByteArray_FromStringAndSize(NULL, len(names))
+        cdef char* flags = PyByteArray_AS_STRING(mask)
+        cdef Pool pool
+        cdef Py_ssize_t i
+        cdef int32_t agent
+        with cython.critical_section(self.core):
+            pool = self.core.tick().ledger.pool
+            for i in range(len(mask)):
+                agent = agent_at(pool, names, i)
+                flags[i] = agent != NOBODY and pool.is_free(agent)
+        return mask
+
+    # Scores
+
+    def rank(self, str strategy not None, str task_type not None, limit):
+        """Return the best `limit` available candidates under a native strategy's score; all, for None."""
+        cdef size_t most = SIZE_MAX if limit is None else min(limit, UINT32_MAX)
+        cdef State state
+        cdef Scoring scoring
+        with cython.critical_section(self.core):
+            state = self.core.tick()
+            scoring = state.strategy_named(strategy).scoring
+            return Ranking(scoring, state.candidates_for(task_type, None, None), most).rows(strategy)
+
+    def uct_shares(self, list names not None, task_type):
+        """Return a float64 for each name: its UCT score, mapped into 0 to 1. A stranger scores as untried."""
+        cdef bytearray packed = PyByteArray_FromStringAndSize(NULL, len(names) * sizeof(double))
+        cdef str type_name
+        with cython.critical_section(self.core):
+            type_name = checked_task_type(self.core, task_type)
+            fill_shares(self.core.tick().strategy_named("uct").scoring, type_name, names, packed)
+        return packed
+
+    # Picks
+
+    def open_picks(self, str agent=None):
+        """Return the picks that await an outcome, of one agent or of all, in no order."""
+        cdef list picks = []
+        with cython.critical_section(self.core):
+            add_open_picks(self.core, agent, picks)
+        return picks
+
+    def is_open(self, pick_or_id):
+        """Return whether a pick awaits an outcome; raise InvalidPick if it could not be settled here."""
+        cdef Pick pick = as_pick(pick_or_id)
+        cdef Ledger ledger
+        with cython.critical_section(self.core):
+            ledger = self.core.tick().ledger
+            check_pick(self.core, pick)
+            return not ledger.writer(pick.writer_id).has_settled(pick.serial)
+
+    # Statistics
+
+    def outcomes_of(self, str name not None):
+        """Return an agent's (attempts, successes, unanswered picks), over all task types."""
+        cdef Day total
+        with cython.critical_section(self.core):
+            add_up_agent(self.core.tick().ledger, name, &total)
+        return total.attempts, total.successes, total.unanswered
+
+    def activity(self, str name not None, str task_type not None):
+        """Return a pair's (attempts, picks in flight)."""
+        cdef Ledger ledger
+        cdef TaskType kind
+        cdef Summary summary
+        with cython.critical_section(self.core):
+            ledger = self.core.tick().ledger
+            kind = ledger.statistics.task_type(task_type)
+            ledger.summarize(ledger.statistics.find(ledger.pool.known_agent(name), kind), &summary)
+        return summary.total.attempts, summary.in_flight
+
+    def summaries(self):
+        """Return (agents, task types, a packed Summary for each pair with any activity)."""
+        with cython.critical_section(self.core):
+            return pack_summaries(self.core.tick().ledger)
+
+    def days(self):
+        """Return (agents, task types, a packed DayRow for each pair and day)."""
+        with cython.critical_section(self.core):
+            return pack_days(self.core.tick().ledger)
+
+    def variant_days(self):
+        """Return (labels, a packed DayRow for each label and day, with the label in place of the agent)."""
+        with cython.critical_section(self.core):
+            return pack_variant_days(self.core.tick().ledger)
+
+    def changes(self):
+        """Return the changes within retention, in no order."""
+        cdef Ledger ledger
+        cdef int32_t horizon
+        with cython.critical_section(self.core):
+            ledger = self.core.tick().ledger
+            changes, horizon = list(ledger.drift.changes.items()), ledger.calendar.horizon
+        return [Change(key[0], *fields) for key, fields in changes if day_of(fields[0]) >= horizon]
+
+    # Notes
+
+    def notes(self, str topic not None):
+        """Return a copy of a topic's notes, by key."""
+        with cython.critical_section(self.core):
+            return dict(self.core.tick().ledger.notes.topics.get(topic, ()))
+
+    def note(self, str topic not None, str key not None):
+        """Return one note, or None."""
+        with cython.critical_section(self.core):
+            return self.core.tick().ledger.notes.get(topic, key)
+
+    def changes_since(self, ChangeCursor cursor not None):
+        """Move the cursor to now. Return None if nothing has changed, or else (the pool, changed agents).
+
+        The first is None if the pool is as before. The second names those whose outcomes or notes have
+        changed, and is None if any agent's may have.
+        """
+        with cython.critical_section(self.core):
+            return advance_cursor(self.core.tick().ledger, cursor)
+
+
+cdef tuple advance_cursor(Ledger ledger, ChangeCursor cursor):
+    cdef bint is_known = cursor.ledger is ledger and cursor.day == ledger.calendar.today
+    cdef bint is_same_pool = is_known and cursor.pool_version == ledger.pool.version
+    if is_same_pool and cursor.change_count == ledger.notes.change_count:
+        return None
+    cdef int was_on = hold_collector()
+    try:
+        pool = None if is_same_pool else ledger.pool.present_names()
+        changed = ledger.notes.changed_since(cursor.change_count) if is_known else None
+        if ledger.notes.last_changes is None:
+            ledger.notes.last_changes = {}
+        cursor.ledger, cursor.day = ledger, ledger.calendar.today
+        cursor.pool_version, cursor.change_count = ledger.pool.version, ledger.notes.change_count
+    finally:
+        release_collector(was_on)
+    return pool, changed
+
+
+cdef dict of_members(Pool pool, dict by_name):
+    return {name: value for name, value in by_name.items() if pool.agents[pool.find(name)].flags & PRESENT}
+
+
+cdef inline int32_t agent_at(Pool pool, list names, Py_ssize_t place) except -2:
+    """Find one of the names. They are usually the pool's own, in order, which saves a look-up."""
+    cdef int32_t agent
+    if <size_t>place < pool.size:
+        agent = pool.members().items[place]
+        if PyList_GET_ITEM(pool.names, agent) == PyList_GET_ITEM(names, place):
+            return agent
+    return pool.find(names[place])
+
+
+cdef int fill_shares(Scoring uct, str task_type, list names, bytearray packed) except -1:
+    cdef double* shares = <double*>PyByteArray_AS_STRING(packed)
+    cdef Ledger ledger = uct.ledger
+    cdef TaskType kind = ledger.statistics.task_type(task_type)
+    cdef TypeTerms terms
+    cdef ScoreParts parts
+    cdef Py_ssize_t i
+    cdef int32_t agent, pair
+    cdef double score
+    uct.read_terms(kind, &terms)
+    for i in range(len(packed) // <Py_ssize_t>sizeof(double)):
+        agent = agent_at(ledger.pool, names, i)
+        pair = NOBODY if agent == NOBODY else ledger.statistics.find(agent, kind)
+        uct.score_parts(kind, agent, pair, &terms, &parts)
+        score = parts.exploitation + terms.scale * parts.slope
+        shares[i] = 1 if parts.is_forced else (1 + score / (1 + fabs(score))) / 2
+    return 0
+
+
+cdef int add_open_picks(Core core, str agent, list picks) except -1:
+    cdef Ledger ledger = core.tick().ledger
+    cdef int32_t wanted = NOBODY if agent is None else ledger.pool.known_agent(agent)
+    cdef Writer writer
+    cdef OpenPick* entry
+    cdef size_t i
+    for writer in ledger.writers.values():
+        for i in range(writer.count):
+            entry = writer.picks + i
+            if entry.state == SETTLED or core.now - entry.time > SETTLE_SECONDS:
+                continue
+            if wanted in (NOBODY, ledger.statistics.pairs[entry.pair].agent):
+                picks.append(pick_from(ledger, writer, entry, core.store_id))
+    return 0

@@ -1,0 +1,209 @@
+# The port that picks, settles and writes events: for strategies, teams, gates and the pool.
+
+@cython.final
+cdef class WritePort:
+    """Changes a core, and tells its listeners. `on_change` is called with each Change that it notices."""
+
+    cdef readonly Core core
+    cdef readonly View view
+    cdef readonly Listeners listeners
+
+    def __cinit__(self, Core core not None, on_change=None):
+        self.core, self.view, self.listeners = core, View(core), Listeners(core, on_change)
+
+    @property
+    def writes_through(self):
+        """Whether `record` waits for a store."""
+        with cython.critical_section(self.core):
+            return self.core.writes_through()
+
+    def write(self, Events events not None, commit=Commit.NOW):
+        """Apply events as a whole, and return whether each `once` among them was the first."""
+        cdef Core core = self.core
+        cdef bint is_now = commit is Commit.NOW, is_like_record = commit is Commit.LIKE_RECORD
+        with cython.critical_section(core):
+            core.begin_change()
+            if is_now:
+                return core.write(events, core.commit is not None)
+            return core.write(events, is_like_record and core.writes_through())
+
+    def check_task_types(self, task_types):
+        """Raise InvalidValue if a name is bad, or if there is no room for the new ones."""
+        with cython.critical_section(self.core):
+            checked_task_types(self.core, task_types)
+
+    # The pool
+
+    def start_pool(self, needed=()):
+        """Fill a pool that was never given an agent from the task types' lists, which must hold `needed`."""
+        with cython.critical_section(self.core):
+            self.core.start_pool(needed)
+
+    def block(self, agent, reason, seconds=None):
+        """Keep an agent from taking tasks in this process, for so many seconds or for good; 0 lifts it.
+
+        Each `reason` is a gate of its own, and is named when nobody can take a task. A new block
+        replaces the agent's last one for the same reason.
+        """
+        cdef str name = checks.agent_name(agent), gate = checked_name(reason, "gate")
+        cdef double length = checks.pause_length(seconds)
+        cdef Core core = self.core
+        cdef Ledger ledger
+        cdef int was_on
+        if gate in (reasons.PAUSED, reasons.FULL):
+            raise InvalidValue(f"the gate {gate!r} is built in; give another reason")
+        with cython.critical_section(core):
+            core.start_pool([name])
+            core.begin_change()
+            ledger, was_on = core.state.ledger, hold_collector()
+            try:
+                ledger.pool.known_agent(name)
+                ledger.block(name, ledger.pool.gate_for(gate), core.now + length)
+            finally:
+                release_collector(was_on)
+
+    # Picking
+
+    def rehearse(self, classify, description, task_type, agents=None, exclude=None, key=None):
+        """Return a Request that changes nothing, and the port to make it on.
+
+        That is this port, or else a scratch one with the pool that the first pick would start.
+        """
+        cdef Core core = self.core, scratch = None
+        cdef uint64_t rng
+        with cython.critical_section(core):
+            request = request_for(core, classify, description, task_type, agents, exclude, True, key)
+            rng = core.rng
+            if not core.has_started_pool():
+                scratch = Core(core.state.config, core.state.strategy.name, core.clock, 0)
+                scratch.now, scratch.store_id = core.now, core.store_id
+        request.preview_rng = rng
+        if scratch is None:
+            return request, self
+        scratch.start_pool(())
+        return request, WritePort(scratch)
+
+    def draw(self, request=None):
+        """Return 64 random bits that follow the seed. A preview gets those that its pick would."""
+        cdef uint64_t rng, bits
+        if request is None or request.preview_rng is None:
+            with cython.critical_section(self.core):
+                return next_u64(&self.core.rng)
+        rng = request.preview_rng
+        bits = next_u64(&rng)
+        request.preview_rng = rng
+        return bits
+
+    def pick(self, str strategy not None, request):
+        """Return the pick of a native strategy; raise NoAgentAvailable if nobody can take the task."""
+        cdef str label = request.label, description = request.description, task_type = <str?>request.task_type
+        cdef list agents = request.agents, exclude = request.exclude
+        cdef bint is_preview = request.preview_rng is not None, explain = request.explain
+        cdef uint64_t rng = request.preview_rng or 0
+        cdef Core core = self.core
+        cdef Strategy chosen
+        with cython.critical_section(core):
+            core.state.strategy_named(strategy)  # Building one runs Python code, so it comes first.
+            if is_preview:
+                chosen = core.tick().strategy_named(strategy)
+                return pick_explained(core, chosen, label, description, task_type, agents, exclude, &rng)
+            begin_picking(core, self.listeners, agents)
+            chosen = core.state.strategy_named(strategy)
+            if explain:
+                pick = pick_explained(core, chosen, label, description, task_type, agents, exclude, NULL)
+            else:
+                pick = pick_best(core, chosen, label, description, task_type, agents, exclude)
+            self.listeners.notify()
+        return pick
+
+    def assign(
+        self, request, str agent not None, str strategy not None, double score, str reason not None,
+        tuple ranking=None,
+    ):
+        """Return a pick of an agent that the caller chose, or None if that one can't take the task now."""
+        cdef str label = request.label, description = request.description, task_type = <str?>request.task_type
+        cdef list agents = request.agents, exclude = request.exclude
+        cdef bint is_preview = request.preview_rng is not None
+        cdef Core core = self.core
+        cdef Candidates candidates
+        cdef Choice choice = Choice(NOBODY, NOBODY, score, 0, 0)
+        cdef Pick pick
+        with cython.critical_section(core):
+            if is_preview:
+                core.read_time()
+            else:
+                core.begin_change()
+            candidates = core.state.candidates_for(task_type, agents, exclude)
+            choice.agent = candidates.pool.find(agent)
+            if choice.agent == NOBODY or not candidates.can_take(choice.agent):
+                return None
+            pick = pick_of(core, candidates, strategy, &choice, description, label)
+            pick.given_reason, pick.ranking = reason, ranking
+            if not is_preview:
+                open_pick(core, candidates.task_type, pick, &choice, False)
+                self.listeners.notify()
+        return pick
+
+    @cython.boundscheck(True)
+    def assign_team(
+        self, list names not None, list scores not None, list why not None, task_type, str strategy not None,
+        description, str label,
+    ):
+        """Open a pick for each name, and return (the team's id, the picks); or None if one is not free."""
+        cdef str text = checked_description(description), type_name
+        cdef list picks = []
+        cdef Core core = self.core
+        cdef Candidates candidates
+        cdef Choice choice
+        cdef Pick pick
+        cdef Py_ssize_t i
+        with cython.critical_section(core):
+            type_name = checked_task_type(core, task_type)
+            core.begin_change()
+            candidates = core.state.candidates_for(type_name, None, None)
+            for name in names:
+                if not candidates.pool.is_free(candidates.pool.known_agent(name)):
+                    return None
+            check_room_for_picks(core.state.ledger, len(names))
+            for i in range(len(names)):
+                choice = Choice(candidates.pool.find(names[i]), NOBODY, scores[i], 0, 0)
+                pick = pick_of(core, candidates, strategy, &choice, text, label)
+                pick.given_reason = why[i]
+                open_pick(core, candidates.task_type, pick, &choice, False)
+                picks.append(pick)
+            self.listeners.notify()
+        return id_of_team(picks), picks
+
+    # Settling
+
+    @cython.boundscheck(True)
+    def settle_team(self, list picks not None, list outcomes not None, Events lessons not None):
+        """Settle each pick with its Outcome, and return whether any was still open.
+
+        `lessons` take effect with them, unless all were settled before.
+        """
+        cdef list checked = [as_pick(pick) for pick in picks], firsts
+        cdef bytearray room = PyByteArray_FromStringAndSize(NULL, (len(checked) + 1) * sizeof(Outcome))
+        cdef Outcome* parsed = <Outcome*>PyByteArray_AS_STRING(room)
+        cdef Py_ssize_t i
+        for i in range(len(checked)):
+            check_ending(parsed + i, outcomes[i])
+        with cython.critical_section(self.core):
+            begin_settling(self.core, checked, parsed)
+            firsts = settle_together(self.core, checked, parsed, lessons)
+            self.listeners.notify()
+        return True in firsts
+
+    def withdraw(self, Pick pick not None):
+        """Cancel a pick of this selector. Unlike `cancel`, it never waits, and a store can't make it fail."""
+        with cython.critical_section(self.core):
+            withdraw(self.core, [pick])
+            self.listeners.notify()
+
+
+cdef object request_for(Core core, classify, description, task_type, agents, exclude, bint explain, key):
+    """Check and classify the arguments of `select`."""
+    if description is not None:
+        description = checked_description(description)
+    cdef str type_name = task_type_of(core, classify, description, task_type)
+    return Request(description, type_name, checked_names(agents), checked_names(exclude), explain, key)

@@ -1,0 +1,49 @@
+# What a score reads of one pair, or of a whole task type.
+
+cdef enum:
+    MEASURES = 2  # duration and cost
+
+
+cdef struct Evidence:
+    double answered   # decayed outcomes and unanswered picks, less what a change has set aside
+    double reward      # likewise, of the successes
+    double in_flight
+    int64_t tries     # the plain count of outcomes, unanswered picks and picks in flight
+
+
+cdef struct Measures:
+    double counts[MEASURES]
+    double totals[MEASURES]
+
+
+cdef inline void read_evidence(Ledger ledger, int32_t pair, Evidence* out) noexcept:
+    """NOBODY stands for a pair that was never tried."""
+    cdef Pair* entry = ledger.statistics.pair_at(pair)
+    cdef Decayed decayed
+    cdef double weight = weigh_to_newest(&entry.history, &ledger.calendar, &decayed)
+    out.answered = weight * (decayed.attempts + decayed.unanswered)
+    out.reward = weight * reward_of(&decayed, ledger.drift.quality_weight)
+    out.in_flight, out.tries = entry.in_flight, decayed.tries + entry.in_flight
+    if ledger.drift.is_marked(pair):
+        out.answered, out.reward = ledger.drift.since_mark(pair)
+
+
+cdef inline void read_type_evidence(Ledger ledger, TaskType task_type, Evidence* out) noexcept:
+    """With nothing set aside, and no reward."""
+    cdef Decayed decayed
+    cdef double weight = weigh_to_newest(&task_type.history, &ledger.calendar, &decayed)
+    out.answered, out.reward = weight * (decayed.attempts + decayed.unanswered), 0
+    out.in_flight, out.tries = task_type.in_flight, decayed.tries + task_type.in_flight
+
+
+cdef void read_measures(Ledger ledger, History* history, Measures* out) noexcept:
+    cdef Day total
+    add_up(history, &ledger.calendar, &total)
+    out.counts[0], out.totals[0] = total.duration_count, total.duration
+    out.counts[1], out.totals[1] = total.cost_count, total.cost
+
+
+cdef inline int64_t tries_of(Ledger ledger, int32_t pair) noexcept:
+    cdef Evidence own
+    read_evidence(ledger, pair, &own)
+    return own.tries

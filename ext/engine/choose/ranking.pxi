@@ -1,0 +1,84 @@
+# The candidates in order of score, by a scan: for explanations, and for `agents=`.
+
+cdef struct Entry:
+    Choice choice  # first, so that `better_first` can sort entries
+    int64_t attempts
+    int64_t in_flight
+
+
+@cython.final
+@cython.no_gc
+cdef class Ranking:
+    """The best `limit` candidates that can take the task."""
+
+    cdef list names  # the pool's, which only grow
+    cdef Entry* entries
+    cdef size_t count, capacity
+
+    def __cinit__(self, Scoring scoring, Candidates candidates, size_t limit):
+        cdef TaskType task_type = candidates.task_type
+        cdef Indices among = candidates.among()
+        cdef bint is_full = False
+        cdef TypeTerms terms
+        cdef Summary summary
+        cdef Choice choice
+        cdef int32_t agent
+        cdef size_t i
+        self.names = candidates.pool.names
+        limit = min(limit, among.count)
+        scoring.read_terms(task_type, &terms)
+        for i in range(among.count if limit else 0):
+            agent = among.items[i]
+            if not candidates.can_take(agent):
+                continue
+            scoring.score(task_type, agent, scoring.ledger.statistics.find(agent, task_type), &terms, &choice)
+            if is_full and better_first(&choice, &self.entries[limit - 1].choice) > 0:
+                continue
+            scoring.ledger.summarize(choice.pair, &summary)
+            self.entries = <Entry*>grown(self.entries, &self.capacity, self.count + 1, sizeof(Entry))
+            self.entries[self.count].choice = choice
+            self.entries[self.count].attempts = summary.total.attempts
+            self.entries[self.count].in_flight = summary.in_flight
+            self.count += 1
+            if self.count == 2 * limit:
+                self.keep_best(limit)
+                is_full = True
+        self.keep_best(limit)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.entries)
+
+    cdef void keep_best(self, size_t limit) noexcept:
+        if self.count > 1:
+            qsort(self.entries, self.count, sizeof(Entry), better_first)
+        self.count = min(self.count, limit)
+
+    cdef list rows(self, str strategy):
+        """As reasons.Ranked tuples. This runs Python code, and so reads nothing that may change."""
+        cdef Entry* entry
+        cdef size_t i
+        cdef list rows = []
+        for i in range(self.count):
+            entry = self.entries + i
+            rows.append(reasons.ranked(
+                strategy, self.names[entry.choice.agent], entry.choice.exploitation, entry.choice.exploration,
+                entry.attempts, entry.in_flight, entry.choice.tie >> TRIES_SHIFT,
+            ))
+        return rows
+
+
+cdef int scan_for_leader(Scoring scoring, Candidates candidates, Choice* choice) except -1:
+    cdef Ranking ranking = Ranking(scoring, candidates, 1)
+    choice.agent = NOBODY
+    if ranking.count:
+        choice[0] = ranking.entries[0].choice
+    return 0
+
+
+cdef int better_first(const void* first, const void* second) noexcept nogil:
+    cdef const Choice* a = <const Choice*>first
+    cdef const Choice* b = <const Choice*>second
+    cdef double ours = a.exploitation + a.exploration, theirs = b.exploitation + b.exploration
+    if ours != theirs:
+        return -1 if ours > theirs else 1
+    return (a.tie > b.tie) - (a.tie < b.tie)

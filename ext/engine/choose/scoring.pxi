@@ -1,0 +1,158 @@
+# What all scores have in common. A subclass of Scoring says what the score is.
+
+cdef enum:  # Line.tie packs the tie rule: fewer tries, then preferred, then earlier in the pool.
+    AGENT_BITS = 27
+    TRIES_SHIFT = 28
+
+cdef int64_t MOST_TRIES = (1LL << (64 - TRIES_SHIFT)) - 1
+
+
+cdef struct TypeTerms:
+    # What the scores of one task type have in common.
+    double scale
+    double means[MEASURES]  # each stands in for an unknown one
+    bint means_used         # set by `score_parts` when one did
+
+
+cdef struct ScoreParts:
+    double exploitation
+    double slope           # the exploration term is scale * slope
+    int64_t tries
+    bint is_forced         # it has too few tries, and scores infinity
+
+
+cdef struct Choice:
+    int32_t agent          # or NOBODY
+    int32_t pair           # or NOBODY, if it was never tried
+    double exploitation
+    double exploration
+    uint64_t tie
+
+
+@cython.final
+@cython.no_gc
+cdef class ScoreIndex(Tournament):
+    """One task type's tournament, with what it has yet to hear of."""
+
+    cdef Indices changed        # pairs
+    cdef bint is_current        # False: rebuild it, whatever `changed` holds
+    cdef int32_t day
+    cdef uint64_t basis         # for the scoring to number what its lines rest on
+    cdef uint64_t lists_version
+    cdef TypeTerms terms            # those that the lines were drawn with
+    cdef size_t picks_on_old_means
+    cdef DecayCache* decay_caches      # by slot; or NULL
+
+    def __cinit__(self):
+        self.changed = Indices()
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.decay_caches)
+
+    cdef int keep_decay_caches(self) except -1:
+        cdef size_t size = self.width * sizeof(DecayCache)
+        self.decay_caches = <DecayCache*>allocated(PyMem_RawRealloc(self.decay_caches, size))
+        return 0
+
+    cdef inline void forget_decay_cache(self, size_t slot) noexcept:
+        if self.decay_caches != NULL:
+            self.decay_caches[slot].horizon = NO_DAY
+
+    cdef inline int mark(self, int32_t pair) except -1:
+        if self.is_current:
+            self.changed.append(pair)
+            # Past this, one pass over all is cheaper than a path for each.
+            self.is_current = self.changed.count <= 8 + self.width // 8
+        return 0
+
+
+cdef class Scoring(PairListener):
+    cdef Ledger ledger
+    cdef list indexes  # by task type; None until the type is first picked for
+    cdef double neutral_prior
+    cdef double weights[MEASURES]
+    cdef bint weighs_measures
+
+    def __cinit__(self, Ledger ledger, config):
+        self.ledger, self.indexes = ledger, []
+        self.neutral_prior, self.weights = config.neutral_prior, [config.time_weight, config.cost_weight]
+        self.weighs_measures = self.weights[0] or self.weights[1]
+        ledger.pair_listeners.append(self)
+
+    @cython.final
+    cdef inline int read_terms(self, TaskType task_type, TypeTerms* terms) except -1:
+        """Comes before any score is read."""
+        self.ledger.notify_pair_listeners()
+        return self.find_terms(task_type, terms)
+
+    cdef int find_terms(self, TaskType task_type, TypeTerms* terms) except -1:
+        """Sets the scale and the means, as they are now."""
+        return 0
+
+    cdef int score_parts(
+        self, TaskType task_type, int32_t agent, int32_t pair, TypeTerms* terms, ScoreParts* out
+    ) except -1:
+        """Scores one agent. `pair` is NOBODY if it has no history in this type."""
+        return 0
+
+    cdef void keep_terms(self) noexcept:
+        """The last terms led to a pick. Only now may taking them have a lasting effect."""
+
+    cdef bint is_untried(self, int32_t agent, int32_t pair) noexcept:
+        """Whether it scores at least as high as any unlisted agent that has no pair."""
+        return tries_of(self.ledger, pair) == 0
+
+    cdef int pair_changed(self, int32_t pair) except -1:
+        cdef PyObject* index = self.borrow_index(self.ledger.statistics.pairs[pair].task_type)
+        return 0 if index == <PyObject*>None else (<ScoreIndex>index).mark(pair)
+
+    @cython.final
+    cdef inline PyObject* borrow_index(self, int32_t task_type) noexcept:
+        if task_type >= PyList_GET_SIZE(self.indexes):
+            return <PyObject*>None
+        return PyList_GET_ITEM(self.indexes, task_type)
+
+    @cython.final
+    cdef inline ScoreIndex index_of(self, int32_t task_type):
+        if self.borrow_index(task_type) == <PyObject*>None:
+            self.start_index(task_type)
+        return <ScoreIndex>self.borrow_index(task_type)
+
+    @cython.final
+    cdef int start_index(self, int32_t task_type) except -1:
+        while task_type >= len(self.indexes):
+            self.indexes.append(None)
+        self.indexes[task_type] = ScoreIndex()
+        return 0
+
+    @cython.final
+    cdef int score(
+        self, TaskType task_type, int32_t agent, int32_t pair, TypeTerms* terms, Choice* out
+    ) except -1:
+        cdef ScoreParts parts
+        self.score_parts(task_type, agent, pair, terms, &parts)
+        out.agent, out.pair, out.exploitation = agent, pair, parts.exploitation
+        out.exploration = INFINITY if parts.is_forced else terms.scale * parts.slope
+        out.tie = self.tie_of(task_type, agent, parts.tries)
+        return 0
+
+    @cython.final
+    cdef inline uint64_t tie_of(self, TaskType task_type, int32_t agent, int64_t tries) noexcept:
+        cdef uint64_t is_ordinary = not task_type.lists.prefers(self.ledger.pool, agent)
+        return with_tries(is_ordinary << AGENT_BITS | agent, tries)
+
+
+cdef inline uint64_t with_tries(uint64_t tie, int64_t tries) noexcept nogil:
+    return <uint64_t>min(tries, MOST_TRIES) << TRIES_SHIFT | tie & ((1 << TRIES_SHIFT) - 1)
+
+
+cdef inline Line line_of(const ScoreParts* parts, uint64_t tie) noexcept nogil:
+    return Line(FAR, 0, tie) if parts.is_forced else Line(parts.exploitation, parts.slope, tie)
+
+
+cdef inline int32_t agent_of(uint64_t tie) noexcept nogil:
+    return <int32_t>(tie & ((1 << AGENT_BITS) - 1))
+
+
+cdef inline void start_terms(TypeTerms* terms, double scale) noexcept nogil:
+    terms.scale, terms.means[0], terms.means[1], terms.means_used = scale, 0, 0, False

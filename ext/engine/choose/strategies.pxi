@@ -1,0 +1,113 @@
+# The native strategies. One that has no index of its own is served by a scan.
+
+cdef class Strategy:
+    """Picks the candidate with the best score."""
+
+    cdef str name
+    cdef Scoring scoring
+    cdef bint ignores_scores
+    cdef bint takes_turns  # so each of its picks is kept as the task type's last turn
+
+    def __cinit__(self, str name, Scoring scoring):
+        self.name, self.scoring = name, scoring
+
+    cdef int choose(self, Candidates candidates, uint64_t* rng, Choice* choice) except -1:
+        if not candidates.are_given:
+            if type(self.scoring) is Uct:
+                return find_leader(<Uct>self.scoring, candidates, choice)
+            if type(self.scoring) is Adaptive:
+                return find_leader(<Adaptive>self.scoring, candidates, choice)
+        return scan_for_leader(self.scoring, candidates, choice)
+
+
+cdef class Unscored(Strategy):
+    """Ignores the scores, but still reports that of the agent it chose."""
+
+    def __cinit__(self):
+        self.ignores_scores = True
+
+    cdef int32_t choose_agent(self, Candidates candidates, uint64_t* rng) except -2:
+        return NOBODY
+
+    cdef int choose(self, Candidates candidates, uint64_t* rng, Choice* choice) except -1:
+        choice.agent = self.choose_agent(candidates, rng)
+        if choice.agent == NOBODY:
+            return 0
+        return assess(self.scoring, candidates.task_type, choice.agent, choice)
+
+
+@cython.final
+cdef class RoundRobin(Unscored):
+    def __cinit__(self):
+        self.takes_turns = True
+
+    cdef int32_t choose_agent(self, Candidates candidates, uint64_t* rng) except -2:
+        return first_after(candidates, candidates.task_type.last_turn)
+
+
+@cython.final
+cdef class Fixed(Unscored):
+    cdef int32_t choose_agent(self, Candidates candidates, uint64_t* rng) except -2:
+        cdef int32_t agent
+        for name in candidates.task_type.lists.preferred:
+            agent = candidates.pool.find(name)
+            if agent != NOBODY and candidates.can_take(agent):
+                return agent
+        return first_after(candidates, NOBODY)
+
+
+@cython.final
+cdef class Random(Unscored):
+    cdef int32_t choose_agent(self, Candidates candidates, uint64_t* rng) except -2:
+        cdef uint64_t before = rng[0]
+        cdef int32_t agent
+        # Drawing from the whole pool until one fits is as fair as listing those that do, and quicker.
+        for _ in range(BLIND_DRAWS if candidates.pool.size else 0):
+            agent = one_of(candidates.pool.members(), rng)
+            if candidates.can_take(agent):
+                return agent
+        cdef Indices available = candidates.available()
+        if available.count:
+            return one_of(available, rng)
+        rng[0] = before  # A refusal changes nothing.
+        return NOBODY
+
+
+cdef enum:
+    BLIND_DRAWS = 8
+
+
+cdef inline int32_t one_of(Indices agents, uint64_t* rng) noexcept:
+    return agents.items[next_u64(rng) % agents.count]
+
+
+cdef int32_t first_after(Candidates candidates, int32_t last) except -2:
+    """The next agent in pool order that can take the task, going round."""
+    cdef Indices among = candidates.among()
+    cdef size_t start = among.count_below(last + 1), i
+    for i in range(start, start + among.count):
+        if candidates.can_take(among.items[i % among.count]):
+            return among.items[i % among.count]
+    return NOBODY
+
+
+cdef int assess(Scoring scoring, TaskType task_type, int32_t agent, Choice* choice) except -1:
+    cdef TypeTerms terms
+    scoring.read_terms(task_type, &terms)
+    return scoring.score(task_type, agent, scoring.ledger.statistics.find(agent, task_type), &terms, choice)
+
+
+# name -> (how it chooses, how it scores, whether it detects drift unless the configuration says)
+cdef dict NATIVE_STRATEGIES = {
+    "uct": (Strategy, Uct, False),
+    "adaptive": (Strategy, Adaptive, True),
+    "round-robin": (RoundRobin, Uct, False),
+    "fixed": (Fixed, Uct, False),
+    "random": (Random, Uct, False),
+}
+STRATEGIES = tuple(NATIVE_STRATEGIES)
+
+
+def detects_drift(strategy):
+    """Return whether a strategy of this name has drift detection on by default."""
+    return strategy in NATIVE_STRATEGIES and NATIVE_STRATEGIES[strategy][2]

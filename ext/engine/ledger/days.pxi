@@ -1,0 +1,239 @@
+# Sums for each day, and their decay. A new day scales a history's sum, and seldom has to read its days.
+
+cdef enum:
+    NO_DAY = -2000000000
+
+cdef enum:
+    CACHED_EXPIRIES = 8  # how many days may expire before a history that nobody adds to is summed again
+
+
+cdef struct Calendar:
+    int32_t today
+    int32_t horizon   # the oldest day that retention keeps
+    double* weights   # weights[k] is decay_factor ** k, for k up to today - horizon
+
+
+cdef struct Decayed:
+    double attempts
+    double successes
+    double unanswered
+    double shortfall
+    int64_t tries     # the plain count of attempts and unanswered picks
+
+
+cdef struct Older:
+    # The days before a history's newest. A new day reads only this, which is allocated apart from the
+    # days so that those of many pairs lie close together.
+    Day* days                  # their total, undecayed, and then `count` of them, oldest first
+    uint32_t count
+    int32_t anchor             # the day that `sums` are decayed to: the last one, unless that is yet to come
+    int32_t horizons[CACHED_EXPIRIES]  # sums[k] holds until the horizon passes this; NO_DAY after a change
+    Decayed sums[1]            # sums[k] leaves out the first k days. Subtracting them would leave rounding.
+
+
+cdef struct History:
+    Day newest        # inline, so that a pair with one day's history allocates nothing
+    Older* older      # or NULL
+
+
+cdef inline void start_day(Day* sums, int32_t day) noexcept:
+    sums[0] = Day(day, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+
+
+cdef inline void start_history(History* history) noexcept:
+    start_day(&history.newest, NO_DAY)
+    history.older = NULL
+
+
+cdef void free_older(History* history) noexcept:
+    if history.older != NULL:
+        PyMem_RawFree(history.older.days)
+        PyMem_Free(history.older)
+        history.older = NULL
+
+
+cdef inline uint32_t older_count(const History* history) noexcept:
+    return history.older.count if history.older else 0
+
+
+cdef inline uint32_t day_count(const History* history) noexcept:
+    return (history.newest.day != NO_DAY) + older_count(history)
+
+
+cdef inline Day* day_at(History* history, uint32_t at) noexcept:
+    """The history's days, oldest first. Some may have expired."""
+    return history.older.days + 1 + at if at < older_count(history) else &history.newest
+
+
+cdef inline void prefetch_older(const History* history, bint with_total) noexcept:
+    """The total can be reached only once the rest is in the cache."""
+    if history.older != NULL:
+        if with_total:
+            prefetch(history.older.days, sizeof(Day))
+        else:
+            prefetch(history.older, sizeof(Older))
+
+
+# Changing
+
+cdef inline Day* sums_on(History* history, int32_t day, const Calendar* calendar) except NULL:
+    """The sums of a day within retention, for the caller to add to."""
+    return &history.newest if day == history.newest.day else other_day(history, day, calendar)
+
+
+cdef Day* other_day(History* history, int32_t day, const Calendar* calendar) except NULL:
+    cdef uint32_t at = older_count(history)
+    cdef Day* sums = &history.newest
+    if day > history.newest.day:
+        if history.newest.day >= calendar.horizon:
+            insert_older(history, at)[0] = history.newest
+    else:
+        while at and day_at(history, at - 1).day > day:
+            at -= 1
+        if at and day_at(history, at - 1).day == day:
+            forget_sums(history.older)
+            return day_at(history, at - 1)
+        sums = insert_older(history, at)
+    start_day(sums, day)
+    return sums
+
+
+cdef Day* insert_older(History* history, uint32_t at) except NULL:
+    cdef uint32_t count = older_count(history)
+    cdef size_t size = sizeof(Older) + min(count, CACHED_EXPIRIES - 1) * sizeof(Decayed)
+    cdef Older* older = <Older*>allocated(PyMem_Realloc(history.older, size))
+    if history.older == NULL:
+        older.days, older.count = NULL, 0
+    history.older = older
+    forget_sums(older)
+    older.days = <Day*>allocated(PyMem_RawRealloc(older.days, (count + 2) * sizeof(Day)))
+    older.count, older.days.day = count + 1, NO_DAY
+    memmove(older.days + at + 2, older.days + at + 1, (count - at) * sizeof(Day))
+    return older.days + at + 1
+
+
+cdef void drop_day(History* history, Day* sums) noexcept:
+    """For a day that is empty again. It could change the anchor, and so the last bits of the sums."""
+    cdef uint32_t count = older_count(history)
+    if count == 0:
+        start_day(&history.newest, NO_DAY)
+        return
+    if sums == &history.newest:
+        history.newest = day_at(history, count - 1)[0]
+    else:
+        memmove(sums, sums + 1, (day_at(history, count - 1) - sums) * sizeof(Day))
+    forget_sums(history.older)
+    history.older.count -= 1
+
+
+cdef inline void forget_sums(Older* older) noexcept:
+    cdef int k
+    for k in range(CACHED_EXPIRIES):
+        older.horizons[k] = NO_DAY
+    if older.count:
+        older.days.day = NO_DAY
+
+
+# Reading. Equal histories give equal bits, however they came about.
+
+cdef inline void weigh(History* history, const Calendar* calendar, Decayed* out) noexcept:
+    """Decays the history to today."""
+    cdef Decayed own
+    cdef double weight = weigh_to_newest(history, calendar, &own)
+    out[0] = Decayed(0, 0, 0, 0, 0)
+    add_decayed(out, &own, weight)
+
+
+cdef inline double weigh_to_newest(History* history, const Calendar* calendar, Decayed* out) noexcept:
+    """Decays the history to its newest day, and returns what that day weighs today."""
+    cdef int k
+    if history.newest.day < calendar.horizon:
+        out[0] = Decayed(0, 0, 0, 0, 0)
+        return 0
+    as_decayed(&history.newest, out)
+    if history.older != NULL:
+        k = first_holding(history.older, calendar.horizon)
+        if k == CACHED_EXPIRIES:
+            k = weigh_older(history, calendar)
+        if k < CACHED_EXPIRIES:
+            add_older(out, history.older, k, calendar, min(history.newest.day, calendar.today))
+    return weight_of(calendar, calendar.today, history.newest.day)
+
+
+cdef inline int first_holding(const Older* older, int32_t horizon) noexcept:
+    """Which of its sums holds at that horizon; CACHED_EXPIRIES if none does."""
+    cdef int k = 0
+    while k < CACHED_EXPIRIES and older.horizons[k] < horizon:
+        k += 1
+    return k
+
+
+cdef inline void add_older(Decayed* out, Older* older, int k, const Calendar* calendar, int32_t day) noexcept:
+    add_decayed(out, <Decayed*>older.sums + k, weight_of(calendar, day, older.anchor))
+
+
+cdef int weigh_older(History* history, const Calendar* calendar) noexcept:
+    """Drops the days that have expired, and sums the rest again. Returns what `first_holding` would."""
+    cdef Older* older = history.older
+    cdef uint32_t expired = 0, k
+    cdef Decayed running = Decayed(0, 0, 0, 0, 0), own
+    while expired < older.count and day_at(history, expired).day < calendar.horizon:
+        expired += 1
+    if expired == older.count:
+        free_older(history)
+        return CACHED_EXPIRIES
+    cdef Day* days = day_at(history, 0)
+    older.count -= expired
+    if expired:
+        memmove(days, days + expired, older.count * sizeof(Day))
+    forget_sums(older)
+    cdef int32_t last = days[older.count - 1].day
+    older.anchor = min(last, calendar.today)
+    for k in reversed(range(older.count)):
+        as_decayed(days + k, &own)
+        add_decayed(&running, &own, weight_of(calendar, older.anchor, days[k].day))
+        if k < CACHED_EXPIRIES:
+            (<Decayed*>older.sums)[k] = running
+            older.horizons[k] = days[k].day if older.anchor == last else calendar.horizon
+    return 0
+
+
+cdef inline double weight_of(const Calendar* calendar, int32_t as_of, int32_t day) noexcept:
+    # A clock that runs a little ahead may date an outcome tomorrow.
+    return calendar.weights[as_of - min(day, as_of)]
+
+
+cdef inline void as_decayed(const Day* sums, Decayed* out) noexcept:
+    out.attempts, out.successes = sums.attempts, sums.successes
+    out.unanswered, out.shortfall = sums.unanswered, sums.shortfall
+    out.tries = sums.attempts + sums.unanswered
+
+
+cdef inline void add_decayed(Decayed* sums, const Decayed* more, double weight) noexcept:
+    sums.attempts += weight * more.attempts
+    sums.successes += weight * more.successes
+    sums.unanswered += weight * more.unanswered
+    sums.shortfall += weight * more.shortfall
+    sums.tries += more.tries
+
+
+cdef inline void add_up(History* history, const Calendar* calendar, Day* out) noexcept:
+    """The history's sums, undecayed."""
+    start_day(out, 0)
+    if history.newest.day >= calendar.horizon:
+        if older_count(history):
+            add_sums(out, older_total(history, calendar.horizon))
+        add_sums(out, &history.newest)
+
+
+cdef const Day* older_total(History* history, int32_t horizon) noexcept:
+    """Its day is the oldest of those in it, so it holds until that expires."""
+    cdef Day* total = history.older.days
+    cdef uint32_t i
+    if total.day < horizon:
+        start_day(total, INT32_MAX)
+        for i in range(history.older.count):
+            if day_at(history, i).day >= horizon:
+                add_sums(total, day_at(history, i))
+                total.day = min(total.day, day_at(history, i).day)
+    return total

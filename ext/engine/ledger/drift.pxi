@@ -1,0 +1,210 @@
+# Notices that an agent's success rate has changed. docs/adaptive.md gives the formulas.
+#
+# The test is a CUSUM (Page, 1954), kept as a likelihood ratio rather than its logarithm. Every outcome
+# feeds it, whoever recorded it. It only raises alarms: changes.pxi turns those into marks.
+
+cdef enum:
+    FALL
+    RISE
+
+cdef double ODDS_SHIFT = 4        # the change tested for: from 0.9 to 0.69, or from 0.5 to 0.2
+cdef double ALARM = 1e6           # a steady rate takes more outcomes than this, on average, to get here
+cdef double RECOVERY_ALARM = 1e3  # retrials are scarce, and a false recovery costs only a few picks
+cdef double BASELINE = 20         # outcomes that a rate needs before it can be said to change
+cdef double FALLEN_BY = 0.1
+
+
+cdef struct Run:
+    # The latest outcomes of a pair, which together speak for a change in one direction.
+    double ratio     # at least 1; 1 when there is no run
+    Day start        # the pair's newest day, as it was before the run
+    double share     # this pair's factor in the agent's ratio...
+    uint64_t serial  # ...if this equals the agent's serial
+
+
+@cython.final
+@cython.no_gc
+cdef class AgentCusum:
+    """The same test over all of an agent's task types, which sees a general change sooner."""
+
+    cdef double ratios[2]
+    cdef uint64_t serials[2]  # counts the runs
+
+    def __cinit__(self):
+        self.restart()
+
+    cdef void restart(self) noexcept:
+        cdef int way
+        for way in range(2):
+            self.ratios[way] = 1
+            self.serials[way] += 1
+
+
+@cython.final
+@cython.no_gc
+cdef class Cusum:
+    """A pair's test, and its latest mark: the counts that a change has set aside."""
+
+    cdef AgentCusum agent
+    cdef Run runs[2]
+    cdef History aside
+    cdef tuple stamp        # (time, number, outcomes, successes), or None; the highest wins
+    cdef double rate_after  # the success rate that led to the mark
+
+    def __cinit__(self, AgentCusum agent):
+        self.agent = agent
+        self.runs[FALL].ratio = self.runs[RISE].ratio = 1
+        start_history(&self.aside)
+
+    def __dealloc__(self):
+        free_older(&self.aside)
+
+    cdef inline double share(self, int way) noexcept:
+        return self.runs[way].share if self.runs[way].serial == self.agent.serials[way] else 1
+
+    cdef inline double weigh(self, int way, double factor, const Day* before) noexcept:
+        """Takes one outcome's likelihood ratio. Returns the higher of the pair's and the agent's."""
+        cdef Run* run = self.runs + way
+        cdef double joint = self.agent.ratios[way] * factor
+        if run.ratio == 1 and factor > 1:
+            run.start = before[0]
+        run.ratio = bounded(run.ratio * factor, 1, ALARM * ALARM)
+        run.share = bounded(self.share(way) * factor, 1 / ALARM, ALARM * ALARM)
+        run.serial = self.agent.serials[way]
+        self.agent.ratios[way] = bounded(joint, 1, ALARM * ALARM)
+        self.agent.serials[way] += joint <= 1
+        return max(run.ratio, joint)
+
+
+@cython.final
+cdef class Drift:
+    cdef bint is_on           # when off, marks are kept for other processes, and ignored
+    cdef double quality_weight
+    cdef Statistics statistics
+    cdef Pool pool
+    cdef const Calendar* calendar  # the ledger's, which outlives this
+    cdef list cusums         # by pair; None, or missing, until the pair needs one
+    cdef dict agent_cusums   # by name
+    cdef dict marked          # task type -> the pairs that have a mark
+    cdef uint64_t mark_count  # of all that were ever applied
+    cdef dict changes         # (agent, task type, number) -> (time, task types, rate before, rate after)
+    cdef Indices alarms       # pairs, for the selector to look at
+
+    def __cinit__(self, Statistics statistics, Pool pool, config):
+        self.is_on, self.quality_weight = True, config.quality_weight
+        self.statistics, self.pool = statistics, pool
+        self.cusums, self.agent_cusums, self.marked, self.changes = [], {}, {}, {}
+        self.alarms = Indices()
+
+    cdef inline Cusum find(self, int32_t pair):
+        return <Cusum>self.cusums[pair] if 0 <= pair < len(self.cusums) else None
+
+    cdef Cusum cusum(self, int32_t pair):
+        while pair >= len(self.cusums):
+            self.cusums.append(None)
+        if self.cusums[pair] is None:
+            name = self.pool.names[self.statistics.pairs[pair].agent]
+            self.cusums[pair] = Cusum(self.agent_cusums.setdefault(name, AgentCusum()))
+        return <Cusum>self.cusums[pair]
+
+    cdef int update(self, int32_t pair, int32_t day, bint success) except -1:
+        """Tests an outcome that is about to be added. A backdated one says nothing of the present."""
+        cdef History* history = &self.statistics.pairs[pair].history
+        cdef Cusum cusum = self.find(pair)
+        cdef Day own, aside
+        cdef bint is_fallen = False
+        if day < history.newest.day or day < self.calendar.horizon:
+            return 0
+        add_up(history, self.calendar, &own)
+        cdef double attempts = own.attempts, successes = own.successes
+        if cusum is not None and cusum.stamp is not None:
+            add_up(&cusum.aside, self.calendar, &aside)
+            attempts = max(attempts - aside.attempts, 0)
+            successes = bounded(successes - aside.successes, 0, attempts)
+            is_fallen = self.is_fallen(pair)
+        if attempts < BASELINE and not is_fallen:
+            return 0
+        # Each test leans one outcome against itself, or the errors of many short histories would add up.
+        cdef double low = successes / (attempts + 1), high = (successes + 1) / (attempts + 1)
+        if is_fallen:
+            low = high = (successes + BASELINE * cusum.rate_after) / (attempts + BASELINE)
+        if cusum is None:
+            cusum = self.cusum(pair)
+        cdef double fall = cusum.weigh(FALL, likelihood_ratio(low, 1 / ODDS_SHIFT, success), &history.newest)
+        cdef double rise = cusum.weigh(RISE, likelihood_ratio(high, ODDS_SHIFT, success), &history.newest)
+        if fall >= ALARM or rise >= rise_alarm(is_fallen):
+            self.sound_alarm(pair)
+        return 0
+
+    cdef int sound_alarm(self, int32_t pair) except -1:
+        if not self.alarms.holds(pair):
+            self.alarms.append(pair)
+            self.alarms.sort_unique()
+        return 0
+
+    cdef bint is_fallen(self, int32_t pair) except -1:
+        """Whether it used to do better, and there is still more evidence of that than of the present."""
+        cdef Decayed own, aside
+        weigh(&self.statistics.pairs[pair].history, self.calendar, &own)
+        weigh(&self.cusum(pair).aside, self.calendar, &aside)
+        cdef double attempts = max(own.attempts - aside.attempts, 0)
+        cdef double rate = max(own.successes - aside.successes, 0) / (attempts + 1)
+        return aside.attempts > attempts and aside.successes / aside.attempts > rate + FALLEN_BY
+
+    cdef inline bint applies_marks(self) noexcept:
+        return self.mark_count and self.is_on
+
+    cdef inline bint is_marked(self, int32_t pair) noexcept:
+        return self.applies_marks() and self.has_mark(pair)
+
+    cdef bint has_mark(self, int32_t pair) noexcept:
+        cdef Cusum cusum = self.find(pair)
+        return cusum is not None and cusum.stamp is not None
+
+    cdef (double, double) set_aside(self, int32_t pair, const Decayed* own) noexcept:
+        """A marked pair's answers and reward. Never more than it has: a mark may arrive before its counts."""
+        cdef Decayed aside
+        weigh(&self.find(pair).aside, self.calendar, &aside)
+        cdef double attempts = min(aside.attempts, own.attempts), reward = reward_of(own, self.quality_weight)
+        return (
+            attempts + min(aside.unanswered, own.unanswered),
+            bounded(reward_of(&aside, self.quality_weight), reward - (own.attempts - attempts), reward),
+        )
+
+    cdef (double, double) since_mark(self, int32_t pair) noexcept:
+        """What is not set aside."""
+        cdef Decayed own
+        weigh(&self.statistics.pairs[pair].history, self.calendar, &own)
+        answered, reward = self.set_aside(pair, &own)
+        return own.attempts + own.unanswered - answered, reward_of(&own, self.quality_weight) - reward
+
+    cdef bint mark(self, int32_t pair, tuple stamp, double rate_after) except -1:
+        """Starts a mark, for the caller to add the days to. False if a later one stands."""
+        cdef Cusum cusum = self.cusum(pair)
+        if cusum.stamp is None:
+            (<Indices>self.marked.setdefault(self.statistics.type_of(pair), Indices())).append(pair)
+        elif stamp <= cusum.stamp:
+            return False
+        free_older(&cusum.aside)
+        start_history(&cusum.aside)
+        cusum.stamp, cusum.rate_after = stamp, rate_after
+        cusum.runs[FALL].ratio = cusum.runs[RISE].ratio = 1
+        cusum.agent.restart()
+        self.mark_count += 1
+        return True
+
+
+cdef inline double likelihood_ratio(double rate, double odds_shift, bint success) noexcept:
+    return (odds_shift if success else 1) / (1 - rate + rate * odds_shift)
+
+
+cdef inline double rise_alarm(bint is_fallen) noexcept:
+    return RECOVERY_ALARM if is_fallen else ALARM
+
+
+cdef inline double reward_of(const Decayed* decayed, double quality_weight) noexcept:
+    return decayed.successes - quality_weight * decayed.shortfall
+
+
+cdef inline double bounded(double value, double least, double most) noexcept nogil:
+    return min(max(value, least), most)

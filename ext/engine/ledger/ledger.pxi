@@ -1,0 +1,355 @@
+# Everything that a selector has learned, and the only code that changes it.
+
+cdef enum:
+    FAILURE
+    SUCCESS
+    CANCELLED
+
+
+cdef struct Outcome:
+    int result
+    double time
+    double duration  # NaN when unknown, like the two below
+    double quality
+    double cost
+
+
+cdef inline void count_outcome(Day* sums, const Outcome* outcome) noexcept nogil:
+    add_outcome(sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+
+
+cdef class PairListener:
+    """Keeps something that is derived from the ledger up to date."""
+
+    cdef int pair_changed(self, int32_t pair) except -1:
+        return 0
+
+
+@cython.final
+cdef class Ledger:
+    cdef Pool pool
+    cdef Statistics statistics
+    cdef Drift drift
+    cdef int64_t answer_count  # outcomes and unanswered picks that were ever added
+    cdef dict writers
+    cdef list awaited          # a heap of (time, writer's id); none of its picks in flight is older
+    cdef size_t open_count
+    cdef Notes notes
+    cdef list pair_listeners
+    cdef Indices touched       # the pairs that the pair_listeners have yet to hear of
+    cdef Calendar calendar
+    cdef int32_t retention_days
+    cdef double pick_timeout
+    cdef double now
+    cdef double due            # nothing changes by time alone before this moment
+
+    def __cinit__(self, config):
+        cdef int32_t age
+        cdef double decay_factor = config.decay_factor
+        self.pool, self.statistics = Pool(config), Statistics()
+        self.drift = Drift(self.statistics, self.pool, config)
+        self.drift.calendar = &self.calendar
+        self.writers, self.awaited, self.notes, self.pair_listeners = {}, [], Notes(), []
+        self.touched = Indices()
+        self.retention_days = config.retention_days
+        self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
+        # Until the first `advance` nothing times out or expires, so a log of any age can be read in.
+        self.now = self.due = -INFINITY
+        self.calendar = Calendar(NO_DAY + 1, NO_DAY + 1, NULL)
+        self.calendar.weights = <double*>zeroed(self.retention_days + 1, sizeof(double))
+        for age in range(self.retention_days + 1):
+            self.calendar.weights[age] = pow(decay_factor, age)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.calendar.weights)
+
+    # Pairs
+
+    cdef inline int touch(self, int32_t pair) except -1:
+        """However often a pair changes between two picks, the pair_listeners hear of it once."""
+        if not self.statistics.pairs[pair].is_touched:
+            self.touched.append(pair)
+            self.statistics.pairs[pair].is_touched = True
+        return 0
+
+    cdef inline int notify_pair_listeners(self) except -1:
+        cdef Py_ssize_t i
+        cdef int32_t pair
+        while self.touched.count:
+            pair = self.touched.items[self.touched.count - 1]
+            for i in range(PyList_GET_SIZE(self.pair_listeners)):
+                (<PairListener>PyList_GET_ITEM(self.pair_listeners, i)).pair_changed(pair)
+            self.statistics.pairs[pair].is_touched = False
+            self.touched.count -= 1
+        return 0
+
+    cdef int touch_agent(self, int32_t agent) except -1:
+        cdef int32_t pair = self.pool.agents[agent].first_pair
+        while pair != NOBODY:
+            self.touch(pair)
+            pair = self.statistics.pairs[pair].sibling
+        return 0
+
+    cdef int32_t pair_of(self, int32_t agent, TaskType task_type) except -1:
+        cdef int32_t pair = self.statistics.find(agent, task_type)
+        if pair == NOBODY:
+            pair = self.statistics.add(agent, task_type, self.pool.agents[agent].first_pair)
+            self.pool.agents[agent].first_pair = pair
+            self.touch(pair)
+        return pair
+
+    cdef int32_t pair_named(self, str agent, str task_type) except -1:
+        return self.pair_of(self.pool.index_of(agent), self.statistics.task_type(task_type))
+
+    cdef void summarize(self, int32_t pair, Summary* out) noexcept:
+        """NOBODY stands for a pair that was never tried."""
+        cdef Pair* entry = self.statistics.pair_at(pair)
+        cdef Decayed decayed
+        memset(out, 0, sizeof(Summary))
+        add_up(&entry.history, &self.calendar, &out.total)
+        weigh(&entry.history, &self.calendar, &decayed)
+        out.decayed_attempts, out.decayed_successes = decayed.attempts, decayed.successes
+        out.decayed_unanswered, out.decayed_shortfall = decayed.unanswered, decayed.shortfall
+        out.in_flight = entry.in_flight
+        if self.drift.is_marked(pair):
+            out.discounted_attempts, out.discounted_successes = self.drift.set_aside(pair, &decayed)
+
+    cdef int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
+        if sums.day < self.calendar.horizon:
+            return 0
+        cdef Day* own = self.pair_sums(pair, sums.day)
+        add_sums(own, sums)
+        if own.attempts == own.unanswered == 0:
+            drop_day(&self.statistics.pairs[pair].history, own)
+        add_sums(self.type_sums(pair, sums.day), sums)
+        if variant:
+            self.add_to_variant(variant, sums)
+        return self.note_answers(pair, sums.attempts + sums.unanswered, last_updated)
+
+    cdef inline Day* pair_sums(self, int32_t pair, int32_t day) except NULL:
+        return sums_on(&self.statistics.pairs[pair].history, day, &self.calendar)
+
+    cdef inline Day* type_sums(self, int32_t pair, int32_t day) except NULL:
+        return sums_on(&(<TaskType>self.statistics.borrow_type_of(pair)).history, day, &self.calendar)
+
+    cdef inline int note_answers(self, int32_t pair, int64_t count, double time) except -1:
+        cdef Pair* entry = self.statistics.pairs + pair
+        entry.last_updated = max(entry.last_updated, time)
+        self.answer_count += count
+        if self.notes.last_changes is not None:
+            self.notes.mark_changed(self.pool.names[entry.agent])
+        return self.touch(pair)
+
+    cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
+        if sums.day >= self.calendar.horizon:
+            add_sums(self.variant_sums(variant, sums.day), sums)
+        return 0
+
+    cdef Day* variant_sums(self, int32_t variant, int32_t day) except NULL:
+        return sums_on(&(<Totals>self.statistics.variants[variant]).history, day, &self.calendar)
+
+    cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome) except -1:
+        cdef int32_t day = day_of(outcome.time)
+        if day < self.calendar.horizon:
+            return 0
+        if self.drift.is_on:
+            self.drift.update(pair, day, outcome.result == SUCCESS)
+        count_outcome(self.pair_sums(pair, day), outcome)
+        count_outcome(self.type_sums(pair, day), outcome)
+        if variant:
+            count_outcome(self.variant_sums(variant, day), outcome)
+        return self.note_answers(pair, 1, outcome.time)
+
+    # Picks
+
+    cdef Writer writer(self, uint64_t id):
+        found = self.writers.get(id)
+        if found is None:
+            was_on = hold_collector()
+            try:
+                found = self.writers[id] = Writer(id)
+            finally:
+                release_collector(was_on)
+        return <Writer>found
+
+    cdef inline int open_pick(self, Writer writer, OpenPick pick) except -1:
+        """An UNANSWERED pick comes from a snapshot, whose sums count it already."""
+        writer.last_serial = pick.serial
+        writer.last_active = max(writer.last_active, pick.time)
+        if writer.settled_early and pick.serial in writer.settled_early:
+            writer.settled_early.discard(pick.serial)
+            return 0
+        writer.append(pick)
+        self.open_count += 1
+        if pick.state == IN_FLIGHT:
+            if not writer.is_awaited:
+                self.await_writer(writer, pick.time)
+            self.count_in_flight(pick.pair, 1)
+        return 0
+
+    cdef int await_writer(self, Writer writer, double time) except -1:
+        cdef int was_on = hold_collector()
+        try:
+            heappush(self.awaited, (time, writer.id))
+        finally:
+            release_collector(was_on)
+        writer.is_awaited = True
+        self.due = min(self.due, time + self.pick_timeout)
+        return 0
+
+    cdef inline int open_another(self, Writer writer, OpenPick pick) except -1:
+        """After a pick of the same writer and time, for a caller that sees to the pair_listeners."""
+        writer.append(pick)
+        writer.last_serial = pick.serial
+        self.open_count += 1
+        self.shift_in_flight(pick.pair, 1)
+        return 0
+
+    cdef inline int count_in_flight(self, int32_t pair, int32_t change) except -1:
+        if self.shift_in_flight(pair, change):
+            self.touch_agent(self.statistics.pairs[pair].agent)
+        return self.touch(pair)
+
+    cdef inline bint shift_in_flight(self, int32_t pair, int32_t change) noexcept:
+        """Count a pick in or out, and return whether that moved the capacity gate."""
+        cdef Pair* entry = self.statistics.pairs + pair
+        cdef Agent* agent = self.pool.agents + entry.agent
+        cdef bint was_full = agent.in_flight >= agent.capacity
+        entry.in_flight += change
+        (<TaskType>self.statistics.borrow_type_of(pair)).in_flight += change
+        agent.in_flight += change
+        if was_full == (agent.in_flight >= agent.capacity):
+            return False
+        agent.blocked ^= 1 << CAPACITY_GATE
+        return True
+
+    cdef int count_unanswered(self, const OpenPick* pick, int32_t change) except -1:
+        cdef Day sums
+        start_day(&sums, day_of(pick.time))
+        sums.unanswered = change
+        return self.add(pick.pair, pick.variant, &sums, -INFINITY)
+
+    cdef inline int settle(self, Writer writer, OpenPick* pick, const Outcome* outcome) except -1:
+        if outcome.result != CANCELLED:
+            self.add_outcome(pick.pair, pick.variant, outcome)
+        if pick.state == IN_FLIGHT:
+            self.count_in_flight(pick.pair, -1)
+        else:
+            self.count_unanswered(pick, -1)
+        writer.remove(pick)
+        self.open_count -= 1
+        return 0
+
+    cdef bint settle_serial(
+        self, Writer writer, uint64_t serial, str agent, str task_type, str variant, const Outcome* outcome
+    ) except -1:
+        """False if the pick was settled before. The names serve a pick that has not arrived yet."""
+        cdef OpenPick* pick = writer.find(serial)
+        if pick != NULL:
+            self.settle(writer, pick, outcome)
+            return True
+        if writer.has_settled(serial):
+            return False
+        writer.settled_early.add(serial)
+        writer.last_active = max(writer.last_active, outcome.time)
+        if outcome.result != CANCELLED:
+            self.add_outcome(self.pair_named(agent, task_type), self.statistics.variant(variant), outcome)
+        return True
+
+    # The pool
+
+    cdef int set_membership(self, str name, uint32_t membership) except -1:
+        cdef int32_t agent = self.pool.find(name), pair
+        if agent == NOBODY:
+            agent = self.pool.append(name)
+        elif membership and not self.pool.agents[agent].flags & PRESENT:
+            agent = self.pool.move_to_end(agent)
+            pair = self.pool.agents[agent].first_pair
+            while pair != NOBODY:
+                self.statistics.pairs[pair].agent = agent
+                self.statistics.enter(pair)
+                pair = self.statistics.pairs[pair].sibling
+        self.pool.set_membership(agent, membership)
+        return self.touch_agent(agent)
+
+    cdef int pause(self, str name, double stamp, double until) except -1:
+        """The latest stamp wins, so every process ends up with the same pause."""
+        pause = (stamp, until)
+        self.pool.index_of(name)
+        if pause < self.pool.pauses.get(name, pause):
+            return 0
+        self.pool.pauses[name] = pause
+        return self.block(name, PAUSE_GATE, until)
+
+    cdef int block(self, str name, int place, double until) except -1:
+        """Shut a gate on a known agent until that time, or open it if the time has come."""
+        cdef Gate gate = self.pool.gates[place]
+        cdef int32_t agent = self.pool.find(name)
+        if until > self.now:
+            if until < INFINITY:
+                heappush(self.pool.block_ends, (until, name, place))
+                self.due = min(self.due, until)
+            gate.ends[name] = until
+            self.pool.agents[agent].blocked |= gate.bit
+        else:
+            gate.ends.pop(name, None)
+            self.pool.agents[agent].blocked &= ~gate.bit
+        self.pool.version += 1
+        return self.touch_agent(agent)
+
+    # Time
+
+    cdef int advance(self, double now) except -1:
+        """Lift blocks, time picks out and turn the day. Scores catch up when they are next read."""
+        cdef bint is_new_day = day_of(now) > self.calendar.today
+        cdef list ends = self.pool.block_ends
+        self.now = now
+        self.calendar.today = day_of(now)
+        self.calendar.horizon = self.calendar.today - self.retention_days
+        self.due = (self.calendar.today + 1) * 86400.0
+        while ends and ends[0][0] <= now:
+            until, name, place = heappop(ends)
+            if (<Gate>self.pool.gates[place]).ends.get(name) == until:
+                self.block(name, place, until)
+        if ends:
+            self.due = min(self.due, <double>ends[0][0])
+        self.time_out(now)
+        if is_new_day:
+            # A day's grace, for an outcome that was in time but is still on its way here.
+            self.forget_picks(now - SETTLE_SECONDS - 86400.0)
+        return 0
+
+    cdef int time_out(self, double now) except -1:
+        cdef double deadline
+        while self.awaited:
+            deadline = <double>self.awaited[0][0] + self.pick_timeout
+            if now <= deadline:
+                self.due = min(self.due, deadline)
+                break
+            writer = self.writers.get(heappop(self.awaited)[1])
+            if writer is not None:
+                self.time_out_writer(<Writer>writer, now)
+        return 0
+
+    cdef int time_out_writer(self, Writer writer, double now) except -1:
+        cdef OpenPick* pick
+        writer.is_awaited = False
+        while writer.overdue < writer.count:
+            pick = writer.picks + writer.overdue
+            if pick.state == IN_FLIGHT:
+                if now <= pick.time + self.pick_timeout:
+                    return self.await_writer(writer, pick.time)
+                self.count_unanswered(pick, 1)
+                self.count_in_flight(pick.pair, -1)
+                pick.state = UNANSWERED
+            writer.overdue += 1
+        return 0
+
+    cdef int forget_picks(self, double oldest) except -1:
+        """Picks before `oldest`, which must have timed out, stay unanswered for good."""
+        cdef Writer writer
+        for writer in list(self.writers.values()):
+            self.open_count -= writer.close_up(oldest)
+            if writer.last_active < oldest:
+                self.writers.pop(writer.id, None)
+        return 0

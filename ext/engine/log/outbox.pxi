@@ -1,0 +1,91 @@
+# What listeners are told, and the buffer in which it waits until Python code may run.
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Picked:
+    """An agent was picked. `is_local` is False if another selector on the store picked it."""
+
+    cdef readonly Pick pick
+    cdef readonly bint is_local
+
+    def __repr__(self):
+        return f"Picked({self.pick!r}, is_local={self.is_local})"
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Settled:
+    """An outcome was recorded, or a pick was cancelled. `pick` is None for an outcome from `observe`."""
+
+    cdef readonly Pick pick
+    cdef readonly str agent
+    cdef readonly str task_type
+    cdef readonly bint is_local
+    cdef Outcome ending
+
+    @property
+    def outcome(self):
+        """The `Outcome`, whose `success` is None for a cancelled pick."""
+        cdef Outcome* ending = &self.ending
+        success = None if ending.result == CANCELLED else ending.result == SUCCESS
+        fields = success, or_none(ending.duration), or_none(ending.quality), or_none(ending.cost)
+        return tuple.__new__(records.Outcome, fields)  # A named tuple's own constructor is Python code.
+
+    @property
+    def timestamp(self):
+        """The time of the outcome, in epoch seconds."""
+        return self.ending.time
+
+    def __repr__(self):
+        return f"Settled({self.agent!r}, {self.task_type!r}, {self.outcome!r}, is_local={self.is_local})"
+
+
+cdef inline object or_none(double measure):
+    return None if isnan(measure) else measure
+
+
+@cython.final
+cdef class Outbox:
+    """A queue of Picked, Settled and Change records. Adding one runs no Python code."""
+
+    cdef list waiting
+    cdef Py_ssize_t taken   # from the start of `waiting`, which is emptied when all are
+    cdef set delivering     # the threads that are calling listeners
+    cdef bint wants_local   # Callers test these first, so that a record costs nothing when nobody listens.
+    cdef bint wants_others
+    cdef uint64_t store_id  # for the picks that are read from the log
+
+    def __cinit__(self):
+        self.waiting, self.delivering = [], set()
+
+    cdef inline bint is_empty(self) noexcept:
+        return PyList_GET_SIZE(self.waiting) == 0
+
+    cdef int add_pick(self, Pick pick, bint is_local) except -1:
+        cdef Picked record = Picked.__new__(Picked)
+        record.pick, record.is_local = pick, is_local
+        self.waiting.append(record)
+        return 0
+
+    cdef int add_outcome(
+        self, Pick pick, str agent, str task_type, const Outcome* outcome, bint is_local
+    ) except -1:
+        cdef Settled record = Settled.__new__(Settled)
+        record.pick, record.agent, record.task_type = pick, agent, task_type
+        record.ending, record.is_local = outcome[0], is_local
+        self.waiting.append(record)
+        return 0
+
+    cdef inline object pop(self):
+        record = self.waiting[self.taken]
+        self.taken += 1
+        if self.taken == PyList_GET_SIZE(self.waiting):
+            self.clear()
+        return record
+
+    cdef inline int clear(self) except -1:
+        self.taken = 0
+        del self.waiting[:]
+        return 0

@@ -1,0 +1,101 @@
+# The primitives of the event format: varints, little-endian doubles and UTF-8 text.
+
+cdef class Output:
+    cdef unsigned char* data
+    cdef size_t size, capacity
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.data)
+
+    @cython.final
+    cdef inline unsigned char* room_for(self, size_t size) except NULL:
+        # With room to start with for a whole id or event, which would otherwise grow a few bytes at a time.
+        self.data = <unsigned char*>grown(self.data, &self.capacity, max(self.size + size, <size_t>128), 1)
+        return self.data + self.size
+
+    @cython.final
+    cdef inline int put(self, uint64_t number) except -1:
+        cdef unsigned char* at = self.room_for(10)
+        while number >= 0x80:
+            at[0] = <unsigned char>(number | 0x80)
+            at += 1
+            number >>= 7
+        at[0] = <unsigned char>number
+        self.size = at + 1 - self.data
+        return 0
+
+    @cython.final
+    cdef inline int put_raw(self, const void* source, size_t size) except -1:
+        memcpy(self.room_for(size), source, size)
+        self.size += size
+        return 0
+
+    @cython.final
+    cdef inline int put_double(self, double number) except -1:
+        return self.put_raw(&number, sizeof(double))
+
+    @cython.final
+    cdef int put_bytes(self, bytes value) except -1:
+        self.put(len(value))
+        return self.put_raw(<const char*>value, len(value))
+
+    @cython.final
+    cdef bytes written(self):
+        return self.data[:self.size] if self.size else b""
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Input:
+    """Reads what Output wrote. Anything out of bounds or out of range is a StoreError."""
+
+    cdef bytes source
+    cdef const unsigned char* at
+    cdef const unsigned char* end
+
+    def __cinit__(self, bytes source not None):
+        self.source = source
+        self.at = source
+        self.end = self.at + len(source)
+
+    cdef inline const unsigned char* get_raw(self, uint64_t size) except NULL:
+        if size > <uint64_t>(self.end - self.at):
+            damaged("it ends early")
+        self.at += size
+        return self.at - size
+
+    cdef inline uint64_t get(self, uint64_t most=UINT64_MAX) except? 0xFFFFFFFFFFFFFFFFULL:
+        cdef uint64_t number = 0, byte = 0x80
+        cdef int shift = 0
+        while byte & 0x80 and shift < 64:
+            byte = self.get_raw(1)[0]
+            number |= (byte & 0x7F) << shift
+            shift += 7
+        if number > most or byte & 0x80:
+            damaged("a number is out of range")
+        return number
+
+    cdef inline double get_double(self, double least, double most) except? -1:
+        cdef double number
+        memcpy(&number, self.get_raw(sizeof(double)), sizeof(double))
+        if not least <= number <= most:
+            damaged("a number is out of range")
+        return number
+
+    cdef inline double get_time(self) except? -1:
+        return self.get_double(EARLIEST, LATEST)
+
+    cdef bytes get_bytes(self):
+        cdef uint64_t size = self.get()
+        return self.get_raw(size)[:size]
+
+    cdef str get_text(self):
+        try:
+            return self.get_bytes().decode()
+        except UnicodeDecodeError:
+            damaged("a name is not UTF-8")
+
+
+cdef int damaged(str cause) except -1:
+    raise StoreError(f"the log is damaged: {cause}")

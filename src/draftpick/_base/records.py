@@ -1,0 +1,78 @@
+"""The plain records that pass between the layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple
+
+from draftpick.reasons import Ranked
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_PIECE_ROWS = 1 << 16  # Between pieces Python notices Ctrl-C.
+
+
+class Outcome(NamedTuple):
+    """How an attempt ended. A measure that is None is unknown."""
+
+    success: bool | None = None  # None says nothing of the agent: the pick is cancelled
+    duration: float | None = None  # seconds
+    quality: float | None = None  # 0 to 1
+    cost: float | None = None
+
+
+@dataclass(slots=True)
+class Request:
+    """One task to pick for: the arguments of `select`, checked and classified."""
+
+    description: str | None
+    task_type: str
+    agents: list[str] | None = None
+    exclude: list[str] | None = None
+    explain: bool = False
+    key: object = None
+    label: str | None = None  # what an experiment puts on the pick
+    is_ranking: bool = False  # for `rank`, which wants an order and no pick
+    preview_rng: int | None = None  # Set if nothing may change; random numbers then come from this copy.
+
+    @property
+    def is_preview(self) -> bool:
+        """Whether the request must change nothing, as in `preview` and `rank`."""
+        return self.preview_rng is not None
+
+
+class Commit(Enum):
+    """When a change reaches the store. Only one whose order doesn't matter may go later."""
+
+    NOW = auto()  # before it takes effect, so that the log's order decides a race
+    LIKE_RECORD = auto()  # now, unless the selector has a `flush_interval`
+    LATER = auto()  # in the background; it takes effect here at once
+
+
+class Ingested(NamedTuple):
+    """The rows that were taken, and those left out for being past retention."""
+
+    taken: int
+    expired: int
+
+    @property
+    def repeated(self) -> bool:
+        """Whether nothing was taken because the import's key had been seen."""
+        return isinstance(self, IngestedBefore)
+
+
+class IngestedBefore(Ingested):
+    __slots__ = ()
+
+
+def ranking_table(rows: Sequence[Ranked]) -> "pa.Table":
+    import pyarrow as pa
+
+    text, number, count = pa.string(), pa.float64(), pa.int64()
+    schema = pa.schema(zip(Ranked._fields, (text, number, number, number, count, count, text), strict=True))
+    pieces = [
+        pa.table(list(zip(*rows[start : start + _PIECE_ROWS], strict=True)), schema=schema)
+        for start in range(0, len(rows), _PIECE_ROWS)
+    ]
+    return pa.concat_tables(pieces) if pieces else schema.empty_table()

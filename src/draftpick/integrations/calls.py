@@ -1,0 +1,123 @@
+"""The open calls of an adapter that hears of outcomes through callbacks on an event loop."""
+
+import asyncio
+import weakref
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from draftpick._base.records import Outcome
+from draftpick._core.engine import Pick
+from draftpick.errors import DraftpickError
+from draftpick.integrations.common import logger
+from draftpick.selector import Selector
+from draftpick.selector.aio import write_off_loop
+from draftpick.selector.attempt import Attempt
+from draftpick.selector.judging import Question
+
+
+@dataclass
+class Call:
+    pick: Pick
+    attempt: Attempt
+    stop_watching: Callable[[], object]
+    is_sent: bool = False
+    reply: Any = None  # kept for the judge, when the logs will lack it
+
+
+class Calls:
+    """Ends each call's attempt once. Nobody waits for that, however slow the judge or the store.
+
+    A cancelled call and an abandoned stream are never reported, so it watches for both.
+    """
+
+    def __init__(self, selector: Selector) -> None:
+        self._selector = selector
+        self._open: dict[str, Call] = {}  # by pick id
+        self._settling: set[asyncio.Task[None]] = set()
+        # The calls need the loop's own threads, which a slow judge or store would use up.
+        self._judges, self._writer = ThreadPoolExecutor(), ThreadPoolExecutor(1)
+
+    def get(self, pick_id: str) -> Call | None:
+        return self._open.get(pick_id)
+
+    def open(self, pick: Pick) -> None:
+        def on_caller_done(task: asyncio.Task[Any]) -> None:
+            if task.cancelled() or not call.is_sent:
+                self.withdraw(pick.id)
+
+        caller = asyncio.current_task()
+        assert caller is not None
+        stop_watching = partial(caller.remove_done_callback, on_caller_done)
+        call = self._open[pick.id] = Call(pick, Attempt(self._selector, pick), stop_watching)
+        caller.add_done_callback(on_caller_done)
+
+    def mark_sent(self, call: Call, token: object) -> None:
+        """Note that the call is under way. If Python collects `token` while it is open, it was abandoned."""
+        call.is_sent = True
+        weakref.finalize(token, self._on_collected, asyncio.get_running_loop(), call.pick.id)
+
+    def _on_collected(self, loop: asyncio.AbstractEventLoop, pick_id: str) -> None:
+        """The collector may have stopped any thread anywhere, even inside the selector."""
+        if pick_id in self._open:
+            with suppress(RuntimeError):  # The loop is closed; `abandon` is left to do it.
+                loop.call_soon_threadsafe(self.withdraw, pick_id)
+
+    def withdraw(self, pick_id: str) -> None:
+        if call := self._open.get(pick_id):
+            self._close(call).withdraw()
+
+    def finish(self, call: Call, outcome: Outcome, question: Question | None = None) -> None:
+        attempt = self._close(call)
+        self._in_background(
+            attempt, attempt.afinish(outcome, question, judges=self._judges, writers=self._writer)
+        )
+
+    def rate_limited(self, call: Call, seconds: float) -> None:
+        """Pause the agent, but never shorten a pause, such as an operator's."""
+        selector, agent = self._selector, call.pick.agent
+        call.attempt.withdraw()
+        if selector.paused.get(agent, 0.0) < selector.view.now() + seconds:
+            _log_and_continue(partial(selector.pause, agent, seconds, wait=False))
+        self.finish(call, Outcome())  # for the commit
+
+    async def add_agents(self, names: list[str]) -> None:
+        add = partial(_log_and_continue, partial(self._selector.add_agents, names))
+        await write_off_loop(self._selector.port, add, self._writer)
+
+    async def settled(self) -> None:
+        while self._open or self._settling:
+            await asyncio.sleep(0.005)
+
+    async def abandon(self) -> None:
+        """Withdraws every pick that has no outcome yet."""
+        for pick_id in list(self._open):
+            self.withdraw(pick_id)
+        for settling in list(self._settling):
+            settling.cancel()
+        await asyncio.gather(*self._settling, return_exceptions=True)
+
+    def _close(self, call: Call) -> Attempt:
+        del self._open[call.pick.id]
+        call.stop_watching()
+        return call.attempt
+
+    def _in_background(self, attempt: Attempt, work: Coroutine[Any, Any, None]) -> None:
+        def on_done(task: asyncio.Task[None]) -> None:
+            self._settling.discard(task)
+            if task.cancelled():  # It may not have begun.
+                attempt.withdraw()
+
+        task = asyncio.create_task(work)
+        self._settling.add(task)
+        task.add_done_callback(on_done)
+
+
+def _log_and_continue(change: Callable[[], object]) -> None:
+    try:
+        change()
+    except DraftpickError as error:
+        logger.warning("a change was not recorded: %s", error)

@@ -1,0 +1,1 @@
+"""What a plugin's author writes against. `draftpick.plugins` has these names too."""

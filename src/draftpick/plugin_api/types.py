@@ -1,0 +1,114 @@
+"""What a task asks for, the team that it gets, and the results that the team is recorded with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from draftpick._base import checks
+from draftpick._core.engine import Pick, picks_of_team
+from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.limits import MAX_TEXT_LENGTH
+from draftpick.profiles import AgentProfile, Name, Share
+
+Size = Annotated[int, Meta(ge=1)]
+ByMember = Mapping[str, float | None]
+
+
+@dataclass
+class TaskRequirements:
+    """A task that needs a team. Results are recorded under the task type `primary_domain`."""
+
+    task_id: str
+    description: Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
+    primary_domain: Name
+    secondary_domains: list[str] = field(default_factory=list)
+    required_traits: list[str] = field(default_factory=list)
+    min_agents: Size = 2
+    max_agents: Size = 5
+    quality_priority: Share = 0.5
+    diversity_preference: Share = 0.5
+
+
+@dataclass
+class TeamComposition:
+    """A team. `team_id` is all that another process on the same store needs to record its results."""
+
+    team_id: str
+    task_id: str
+    agents: list[AgentProfile]
+    roles: dict[str, str]
+    expected_quality: float
+    expected_cost: float
+    diversity_score: float
+    rationale: str
+    picks: list[Pick] = field(default_factory=list, repr=False)  # each member's, with its score and reason
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        return {
+            "team_id": self.team_id,
+            "task_id": self.task_id,
+            "agents": [agent.name for agent in self.agents],
+            "roles": dict(self.roles),
+            "scores": {pick.agent: pick.score for pick in self.picks},
+            "reasons": {pick.agent: pick.reason for pick in self.picks},
+            "expected_quality": self.expected_quality,
+            "expected_cost": self.expected_cost,
+            "diversity_score": self.diversity_score,
+            "rationale": self.rationale,
+        }
+
+
+# msgspec lets an instance of the wanted class through unchecked, so the check converts to a twin.
+_Twin = msgspec.defstruct("Requirements", [(each.name, each.type) for each in fields(TaskRequirements)])
+
+
+def check_requirements(requirements: TaskRequirements) -> None:
+    try:
+        msgspec.convert(requirements, _Twin, from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise InvalidValue(f"the task's requirements are wrong: {error}") from None
+    if isinstance(requirements, dict):
+        raise InvalidValue("the task's requirements must be a TaskRequirements, not a dict")
+    if requirements.min_agents > requirements.max_agents:
+        raise InvalidValue(
+            f"min_agents ({requirements.min_agents}) is over max_agents ({requirements.max_agents})"
+        )
+
+
+def id_and_picks(team: TeamComposition | str) -> tuple[str, list[Pick]]:
+    if isinstance(team, TeamComposition):
+        return team.team_id, team.picks or picks_of_team(team.team_id)
+    if not isinstance(team, str):
+        raise InvalidValue(f"expected a team or its team_id, not {checks.shown(team)}")
+    return team.strip(), picks_of_team(team.strip())
+
+
+def by_member(figures: ByMember | None, what: str, most: float, members: list[str]) -> dict[str, float]:
+    """The figures that are not None, in the members' order. True and False are 1 and 0."""
+    if figures is None:
+        return {}
+    if not isinstance(figures, Mapping):
+        raise InvalidValue(f"give each member's {what} in a dict by name, not as {checks.shown(figures)}")
+    for stranger in figures.keys() - members:
+        hint = did_you_mean(str(stranger), members)
+        raise InvalidValue(f"there is a {what} for {checks.shown(stranger)}, which is not on the team{hint}")
+    return {
+        name: checks.measure(
+            float(figure) if isinstance(figure, bool) else figure, f"the {what} of {name!r}", most
+        )
+        for name in members
+        if (figure := figures.get(name)) is not None
+    }
+
+
+def checked_results(results: ByMember, members: list[str]) -> dict[str, float]:
+    """Every member must be named, so that none is left in flight by an oversight."""
+    checked = by_member(results, "result", 1, members)
+    if missing := [name for name in members if name not in (results or ())]:
+        listed = ", ".join(map(repr, missing))
+        raise InvalidValue(f"there is no result for {listed}; give None for a member that took no part")
+    return checked

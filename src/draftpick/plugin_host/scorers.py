@@ -1,0 +1,107 @@
+"""The built-in scorers. A pipeline calls `score_columns`, unless a subclass scores otherwise."""
+
+from typing import TYPE_CHECKING, Self
+
+from draftpick._base import checks
+from draftpick._core.engine import Engine
+from draftpick._core.teams import TeamBuilder
+from draftpick.errors import InvalidValue, PluginError
+from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.protocols import fast_path_is_valid
+from draftpick.plugin_api.types import TaskRequirements
+from draftpick.profile_cache.context import Pool
+from draftpick.profile_cache.formula import elo_weighted
+from draftpick.profile_cache.table import ProfileTable
+from draftpick.profiles import AgentProfile
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class ELOWeightedScorer:
+    name = "elo-weighted"
+    description = "Elo ratings and expertise, less for failed probes, poor calibration and a poor record"
+
+    def score_agent(
+        self, agent: AgentProfile, requirements: TaskRequirements, context: SelectionContext
+    ) -> float:
+        return elo_weighted(agent, requirements, context)
+
+    def score_table(
+        self, agents: "pa.Table", requirements: TaskRequirements, context: SelectionContext
+    ) -> "pa.Array":
+        from draftpick.profile_cache import arrow
+
+        if not fast_path_is_valid(self, "score_table", "score_agent"):
+            return arrow.score_rows(self.score_agent, agents, requirements, context)
+        pool = context.agent_pool
+        if isinstance(pool, Pool) and pool.cache.is_table(agents) and pool.cache.agrees_with(context):
+            builder = pool.cache.builder()
+            builder.score_by_elo(requirements)
+            return arrow.float_array(builder.packed_scores())
+        return arrow.score_rows(elo_weighted, agents, requirements, context)
+
+    def score_columns(
+        self,
+        builder: TeamBuilder,
+        table: ProfileTable,
+        requirements: TaskRequirements,
+        context: SelectionContext,
+    ) -> None:
+        if table.agrees_with(context):
+            builder.score_by_elo(requirements)
+        else:
+            builder.set_runners_scores(
+                [elo_weighted(each, requirements, context) for each in builder.runners()]
+            )
+
+
+class UCTScorer:
+    """A selector's UCT score `x` as `(1 + x / (1 + |x|)) / 2`, which keeps the order. Infinity is 1.
+
+    Without `selector`, it reads the context's.
+    """
+
+    name = "uct"
+    description = "The UCT score of the recorded outcomes: what has worked, plus a bonus for the little-tried"
+
+    def __init__(self, selector: Engine | None = None) -> None:
+        if selector is not None and not isinstance(selector, Engine):
+            raise InvalidValue(f"a UCTScorer needs a Selector, not {checks.shown(selector)}")
+        self.selector = selector
+
+    @classmethod
+    def bound_to(cls, selector: Engine) -> type[Self]:
+        """A class whose instances read this selector, for a registry that makes its own."""
+        return type(cls.__name__, (cls,), {"__init__": lambda self: cls.__init__(self, selector)})
+
+    def score_agent(
+        self, agent: AgentProfile, requirements: TaskRequirements, context: SelectionContext
+    ) -> float:
+        return self._score_names([agent.name], requirements, context)[0]
+
+    def score_table(
+        self, agents: "pa.Table", requirements: TaskRequirements, context: SelectionContext
+    ) -> "pa.Array":
+        from draftpick.profile_cache import arrow
+
+        if not fast_path_is_valid(self, "score_table", "score_agent"):
+            return arrow.score_rows(self.score_agent, agents, requirements, context)
+        return arrow.float_array(self._score_names(agents["name"].to_pylist(), requirements, context))
+
+    def score_columns(
+        self,
+        builder: TeamBuilder,
+        table: ProfileTable,
+        requirements: TaskRequirements,
+        context: SelectionContext,
+    ) -> None:
+        builder.set_scores(self._score_names(table.names, requirements, context))
+
+    def _score_names(
+        self, names: list[str], requirements: TaskRequirements, context: SelectionContext
+    ) -> "memoryview[float]":
+        selector: Engine | None = self.selector or getattr(context, "selector", None)
+        if selector is None:
+            raise PluginError("outside a Pipeline, use UCTScorer(selector) or UCTScorer.bound_to(selector)")
+        return memoryview(selector.view.uct_shares(names, requirements.primary_domain)).cast("d")

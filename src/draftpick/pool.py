@@ -1,0 +1,83 @@
+"""The changes to a selector's pool, as events on its port."""
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol
+
+from draftpick import limits, reasons
+from draftpick._base import checks
+from draftpick._base.note_keys import POOL_STARTED, PROFILE
+from draftpick._base.records import Commit
+from draftpick._core.engine import Events, View, WritePort, topic_of
+
+if TYPE_CHECKING:
+    from draftpick.profiles import AgentProfile
+
+
+class Named(Protocol):
+    """An agent's profile."""
+
+    @property
+    def name(self) -> str: ...
+
+
+Agents = str | Named | Iterable[str | Named]
+
+
+def add(port: WritePort, agents: Agents) -> None:
+    """Add names or profiles, or none if one is wrong."""
+    events, given = Events(), checks.agent_list(agents)
+    join(port.view, events, checks.agent_names(given))
+    for profile in given:
+        if not isinstance(profile, str) and hasattr(profile, "agent_type"):
+            _state_profile(port.view, events, profile)
+    if events:
+        port.write(events)
+
+
+def join(view: View, events: Events, names: list[str], *, may_return: bool = True) -> None:
+    """Write the events that bring these agents in. One that was removed comes only if it `may_return`."""
+    newcomers = view.not_supplied(names, may_return)
+    checks.room_for(view.pool_size() + len(newcomers), limits.MAX_AGENTS, "agents")
+    if not view.has_started_pool():
+        events.note(*POOL_STARTED, b"")
+    events.join(newcomers)
+
+
+def remove(port: WritePort, agent: str | Named) -> None:
+    name = known_name(port, agent)
+    events = _pause_event(port.view, name, 0.0)
+    events.leave(name)
+    port.write(events)
+
+
+def pause(port: WritePort, agent: str | Named, seconds: float | None, commit: Commit) -> None:
+    length = checks.pause_length(seconds)
+    port.write(_pause_event(port.view, known_name(port, agent), length), commit)
+
+
+def known_name(port: WritePort, agent: str | Named) -> str:
+    """Return the name of an agent that is or was in the pool, or raise UnknownAgent."""
+    name = checks.agent_name(agent)
+    port.start_pool([name])
+    if port.view.is_in_pool(name) is None:
+        raise reasons.unknown_agent(name, port.view.agents())
+    return name
+
+
+def _pause_event(view: View, name: str, seconds: float) -> Events:
+    now, events = view.now(), Events()
+    # Later than the pause that it replaces, even if that came from a faster clock.
+    stamp = max(now, math.nextafter(view.pause_stamp(name), math.inf))
+    events.pause(name, stamp, now + seconds if seconds else -math.inf)
+    return events
+
+
+def _state_profile(view: View, events: Events, profile: "AgentProfile") -> None:
+    from draftpick.profiles import encode_profile, restated_ratings
+
+    topic, encoded = topic_of(checks.agent_name(profile)), encode_profile(profile)
+    if (before := view.note(topic, PROFILE)) != encoded:
+        events.note(topic, PROFILE, encoded)
+        for key in restated_ratings(before, encoded) if view.notes(topic) else ():
+            events.note(topic, key, None)

@@ -1,0 +1,249 @@
+"""A selector's pool as profiles and columns. Only the rows that change are redone."""
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from draftpick._base.note_keys import PROFILE
+from draftpick._core.engine import ChangeCursor, View, WritePort, interrupt_safe_lock, topic_of
+from draftpick.config import Config
+from draftpick.errors import InvalidValue
+from draftpick.plugin_api.context import SelectionContext
+from draftpick.profile_cache.bench import Bench
+from draftpick.profile_cache.change_tracking import TrackedProfile, tracked, tracked_profile
+from draftpick.profile_cache.formula import trust_in
+from draftpick.profile_cache.ratings import Calibration, Counts, LearnedStats, Probes, Ratings, doublings_of
+from draftpick.profile_cache.table import ProfileTable
+from draftpick.profiles import AgentProfile, decode_profile, efficiency, encode_profile
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# What a task type's lists say of an agent that has no profile.
+PREFERRED_EXPERTISE = 0.9
+CAPABLE_EXPERTISE = 0.7
+
+_MANY_PROFILES = 1_000
+
+
+class ProfileCache(ProfileTable):
+    """Hold `lock` to use it. Plugins run in a `with` block on it, during which its rows stay put."""
+
+    def __init__(self, port: WritePort) -> None:
+        super().__init__([])
+        self.port, self._view = port, port.view
+        self.lock = threading.RLock()
+        self.is_busy = False
+        self.bench = Bench(port.view)
+        self.learned: dict[str, LearnedStats] = {}
+        self.edited: set[str] = set()
+        self.systems = Systems(self)
+        self._insights_are_ours = True
+        self.agent_stats: dict[str, Any] = tracked({}, self._disown_insights)
+        self._own_context = SelectionContext(performance_insights={"agent_stats": self.agent_stats})
+        # For readers of the context, who must not wait for a plugin: they may be its own threads.
+        self._rows_lock = threading.RLock()
+        self._cursor = ChangeCursor()
+        self._stated: dict[str, bytes | None] = {}
+        self._listed_expertise = _listed_expertise(port.view.config)
+        self._outcome_count = self._doublings = 0
+        self._all_are_tracked = False
+        self._table: pa.Table | None = None
+        self._stale_rows: set[int] = set()  # of the table
+
+    def __enter__(self) -> None:
+        """Marks a selection as under way. The caller holds the lock."""
+        self.is_busy = True
+
+    def __exit__(self, *error: object) -> None:
+        self.is_busy = False
+
+    def refresh(self, view: View | None = None) -> None:
+        """Redo the rows that have changed. A preview may pass the `view` of a scratch pool."""
+        self._view = view or self.port.view
+        news = self._view.changes_since(self._cursor)
+        if news is not None:
+            try:
+                with interrupt_safe_lock(self._rows_lock):
+                    self._follow(*news)
+            except BaseException:
+                # Such as Ctrl-C in a large pool. No row that is half made may be used.
+                self._cursor = ChangeCursor()
+                raise
+        if self.edited:
+            self.apply_edits()
+
+    def catch_up(self) -> None:
+        """For the views in a context, which may be read at any time."""
+        if not self.is_busy:
+            # A profile that was given a bad value must stay within reach, to be put right.
+            with interrupt_safe_lock(self.lock), suppress(InvalidValue):
+                self.refresh()
+
+    def apply_edits(self) -> None:
+        for name in list(self.edited):
+            if name in self._stated:
+                encode_profile(self.columns.profiles[self.rows[name]])
+            self._update(name)
+
+    def agrees_with(self, context: SelectionContext) -> bool:
+        return (
+            context.probe_filter is self.systems
+            and context.calibration_tracker is self.systems
+            and context.persona_manager is None
+            and self._insights_are_ours
+            and (context.performance_insights or {}).get("agent_stats") is self.agent_stats
+        )
+
+    def hand_out(self, rows: list[int]) -> list[AgentProfile]:
+        profiles, names = self.columns.profiles, self.names
+        return [
+            profiles[row] if type(profiles[row]) is TrackedProfile else self.profile(names[row])
+            for row in rows
+        ]
+
+    def profile(self, name: str) -> AgentProfile:
+        """Tracked from now on."""
+        with interrupt_safe_lock(self._rows_lock):
+            profiles, row = self.columns.profiles, self.rows[name]
+            if type(profiles[row]) is not TrackedProfile:
+                profiles[row] = tracked_profile(profiles[row], partial(self.edited.add, name))
+            return profiles[row]
+
+    def hand_out_all(self) -> list[AgentProfile]:
+        if not self._all_are_tracked:
+            with _without_collections(len(self.rows)):
+                self.hand_out(list(self.rows.values()))
+            self._all_are_tracked = True
+        return self.columns.profiles
+
+    def to_arrow(self) -> "pa.Table":
+        from draftpick.profile_cache.arrow import patched
+
+        if self._table is None:
+            self._table = super().to_arrow()
+        elif self._stale_rows:
+            self._table = patched(self._table, self.columns.profiles, sorted(self._stale_rows))
+        self._stale_rows.clear()
+        return self._table
+
+    def is_table(self, table: "pa.Table") -> bool:
+        return table is self._table and not self._stale_rows and not self.edited
+
+    def _follow(self, pool: list[str] | None, changed: list[str] | None) -> None:
+        newcomers = [] if pool is None else self._rearrange(pool)
+        self._update_all(self.names if changed is None else [*newcomers, *changed])
+        if (doublings := doublings_of(self._outcome_count)) != self._doublings:
+            self._doublings = doublings
+            self._update_all(list(self.learned))
+
+    def _update_all(self, names: list[str]) -> None:
+        with _without_collections(len(names)):
+            for name in names:
+                if name not in self.edited:
+                    self._update(name)
+
+    def _rearrange(self, names: list[str]) -> list[str]:
+        """Returns the newcomers."""
+        if names == self.names:
+            return []
+        newcomers = [name for name in names if name not in self.rows]
+        rows = {name: row for row, name in enumerate(names)}
+        for name in self.rows.keys() - rows.keys():
+            self._stated.pop(name, None)
+            self._forget_learning(name)
+            self.bench.read(name, {})
+            dict.pop(self.agent_stats, name, None)
+        columns = self.columns.rearranged([self.rows.get(name) for name in names])
+        self.columns, self.names, self.rows, self._table = columns, names, rows, None
+        return newcomers
+
+    def _update(self, name: str) -> None:
+        if (row := self.rows.get(name)) is not None:
+            notes, outcomes = self._view.notes(topic_of(name)), self._view.outcomes_of(name)
+            profile = self._stated_profile(name, row, notes.pop(PROFILE, None))
+            if notes or any(outcomes) or name in self.learned:
+                self._apply_learning(profile, notes, Counts(*outcomes))
+            self.columns.update(row, efficiency(profile), trust_in(profile, self._own_context))
+            if self._table is not None:
+                self._stale_rows.add(row)
+        self.edited.discard(name)
+
+    def _stated_profile(self, name: str, row: int, stated: Any) -> AgentProfile:
+        """The row's profile; a new one if the selector was given another."""
+        if name not in self._stated or self._stated[name] != stated:
+            if stated is None:
+                profile = AgentProfile(name, name, expertise=dict(self._listed_expertise.get(name, ())))
+            else:
+                profile = decode_profile(stated)
+            self.columns.profiles[row], self._stated[name], self._all_are_tracked = profile, stated, False
+            self._forget_learning(name)
+        return self.columns.profiles[row]
+
+    def _apply_learning(self, profile: AgentProfile, notes: dict[str, Any], outcomes: Counts) -> None:
+        name = profile.name
+        if name not in self.learned:
+            self.learned[name] = LearnedStats.none_yet(profile)
+        learned, is_provisional = self.learned[name], outcomes.is_provisional(self._doublings)
+        self._outcome_count += outcomes.total - learned.outcomes.total
+        learned.apply_to(profile, notes, outcomes, is_provisional)
+        self.bench.read(name, notes)
+        # Through `dict`, since only a user's change is to be reported.
+        if outcomes.total and (outcomes.successes == outcomes.total or not is_provisional):
+            dict.__setitem__(self.agent_stats, name, tracked(outcomes.in_percent(), self._disown_insights))
+        else:
+            dict.pop(self.agent_stats, name, None)
+
+    def _forget_learning(self, name: str) -> None:
+        if name in self.learned:
+            self._outcome_count -= self.learned.pop(name).outcomes.total
+
+    def _disown_insights(self) -> None:
+        self._insights_are_ours = False
+
+
+class Systems:
+    """A context's `elo_system`, `calibration_tracker` and `probe_filter`, until the user sets others."""
+
+    def __init__(self, cache: ProfileCache) -> None:
+        self._cache = cache
+
+    def get_rating(self, name: str) -> Ratings | None:
+        self._cache.catch_up()
+        profile = self._cache.profile(name) if name in self._cache.rows else None
+        return None if profile is None else Ratings(profile.elo_rating, dict(profile.domain_ratings))
+
+    def get_calibration_summary(self, name: str) -> Calibration | None:
+        self._cache.catch_up()
+        learned = self._cache.learned.get(name)
+        return None if learned is None else learned.calibration
+
+    def get_agent_profile(self, name: str) -> Probes | None:
+        self._cache.catch_up()
+        learned = self._cache.learned.get(name)
+        return None if learned is None else learned.probes
+
+
+@contextmanager
+def _without_collections(profiles: int) -> Iterator[None]:
+    """Half the time of making many profiles would go to collections, which find them all alive."""
+    is_held = profiles >= _MANY_PROFILES and gc.isenabled()
+    try:
+        if is_held:
+            gc.disable()
+        yield
+    finally:
+        if is_held:
+            gc.enable()
+
+
+def _listed_expertise(config: Config) -> dict[str, dict[str, float]]:
+    expertise: dict[str, dict[str, float]] = {}
+    for entry in config.task_types:
+        levels = dict.fromkeys(entry.capable_agents, CAPABLE_EXPERTISE)
+        for name, level in (levels | dict.fromkeys(entry.preferred_agents, PREFERRED_EXPERTISE)).items():
+            expertise.setdefault(name, {})[entry.type] = level
+    return expertise

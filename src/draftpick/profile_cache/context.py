@@ -1,0 +1,58 @@
+"""Fills a plugin's context with live views of a ProfileCache."""
+
+from collections.abc import Iterator, MutableMapping
+from random import Random
+
+from draftpick import pool
+from draftpick._base import checks
+from draftpick.errors import InvalidValue
+from draftpick.plugin_api.context import SelectionContext
+from draftpick.profile_cache.cache import ProfileCache
+from draftpick.profiles import AgentProfile
+
+
+def fill_in(context: SelectionContext, cache: ProfileCache, selector: object) -> None:
+    """Set what the context leaves out."""
+    if not isinstance(context, SelectionContext):
+        raise InvalidValue(f"context must be a SelectionContext, not {checks.shown(context)}")
+    context.agent_pool = context.agent_pool or Pool(cache)
+    context.performance_insights = {"agent_stats": cache.agent_stats, **(context.performance_insights or {})}
+    for system in ("elo_system", "calibration_tracker", "probe_filter"):
+        if getattr(context, system) is None:
+            setattr(context, system, cache.systems)
+    context.selector, context.random = selector, Random(cache.port.draw())
+    cache.bench.listed = {}
+
+
+class Pool(MutableMapping[str, AgentProfile]):
+    """A context's `agent_pool`. Setting and deleting are the selector's `add_agent` and `remove_agent`."""
+
+    def __init__(self, cache: ProfileCache) -> None:
+        self.cache = cache
+
+    def __getitem__(self, name: str) -> AgentProfile:
+        self.cache.catch_up()
+        return self.cache.profile(name)
+
+    def __setitem__(self, name: str, profile: AgentProfile) -> None:
+        check_pool_entry(name, profile)
+        pool.add(self.cache.port, [profile])
+
+    def __delitem__(self, name: str) -> None:
+        pool.remove(self.cache.port, self[name])
+
+    def __iter__(self) -> Iterator[str]:
+        self.cache.catch_up()
+        return iter(self.cache.names)
+
+    def __len__(self) -> int:
+        self.cache.catch_up()
+        return len(self.cache.names)
+
+    def __repr__(self) -> str:
+        return f"<pool of {len(self):,} agents>"
+
+
+def check_pool_entry(name: str, profile: AgentProfile) -> None:
+    if getattr(profile, "name", None) != name:
+        raise InvalidValue(f"agent_pool[{name!r}] must be the profile of that name")

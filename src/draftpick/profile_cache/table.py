@@ -1,0 +1,47 @@
+"""The agents that one selection is made from."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from draftpick._core.teams import Columns, TeamBuilder
+from draftpick.plugin_api.context import SelectionContext
+from draftpick.profiles import AgentProfile
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class ProfileTable:
+    """Profiles, their names and their columns, in the same order. This kind serves one selection."""
+
+    def __init__(self, profiles: list[AgentProfile]) -> None:
+        self.columns = Columns(profiles)
+        self.names = [profile.name for profile in profiles]
+        self.rows = {name: row for row, name in enumerate(self.names)}
+        for row in range(len(profiles)):
+            self.columns.update(row)
+
+    def builder(self, running: bytearray | None = None, barred: Iterable[str] = ()) -> TeamBuilder:
+        """Of those that `running` has a 1 for, or else of everyone, less the barred and the unavailable."""
+        if running is None:
+            running = bytearray([True]) * len(self.names)
+        for name in barred:
+            if (row := self.rows.get(name)) is not None:
+                running[row] = False
+        return TeamBuilder(self.columns, running)
+
+    def agrees_with(self, context: SelectionContext) -> bool:
+        """Whether the columns hold all that `elo-weighted` would learn from this context."""
+        return False
+
+    def hand_out(self, rows: list[int]) -> list[AgentProfile]:
+        """Profiles that plugins and users may keep."""
+        return [self.columns.profiles[row] for row in rows]
+
+    def hand_out_all(self) -> list[AgentProfile]:
+        return self.columns.profiles
+
+    def to_arrow(self) -> "pa.Table":
+        from draftpick.profile_cache.arrow import table_of
+
+        return table_of(self.columns.profiles)

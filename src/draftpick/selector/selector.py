@@ -1,0 +1,409 @@
+"""The front door, and the only place where the parts are wired together."""
+
+import os
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from draftpick import pool, reasons
+from draftpick._base import checks
+from draftpick._base.note_keys import INGEST_KEYS
+from draftpick._base.records import Commit, Ingested, ranking_table
+from draftpick._core.engine import (
+    STRATEGIES,
+    Core,
+    Engine,
+    Events,
+    Pick,
+    Picked,
+    Settled,
+    WritePort,
+    detects_drift,
+)
+from draftpick.changes import Change, announce
+from draftpick.classify import Classifier
+from draftpick.config import Config, config_or_default
+from draftpick.errors import InvalidValue
+from draftpick.pool import Agents, Named
+from draftpick.selector.classifying import LazyClassifier
+from draftpick.selector.ingest import ingest
+from draftpick.selector.task import Task
+from draftpick.strategies.dispatch import Dispatcher
+from draftpick.strategies.registry import EXPERIMENT, check_name
+from draftpick.tables import TableLike, statistics_table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    import pyarrow as pa
+
+    from draftpick.store.connection import Connection
+    from draftpick.strategies.experiment import Experiment
+
+
+class Selector(Engine):
+    """Picks an agent for each task, and learns from the outcomes. Safe to share between threads.
+
+    It keeps what it learns in memory; `Selector.open` keeps it in a store.
+
+    Args:
+        agents: Names or profiles. With None, the pool is the agents that the task types name.
+        strategy: "uct", "adaptive", "round-robin", "fixed", "random", the name of a registered strategy or
+            scorer, or an `Experiment`.
+        config: The settings.
+        seed: An integer that makes random choices repeatable.
+        clock: A function that gives the time in epoch seconds.
+        classifier: An object whose `classify(text)` gives a task type, in place of the configured one.
+        on_drift: Called with each `Change` in an agent's success rate that this selector notices.
+
+    Raises:
+        InvalidValue: An argument is wrong.
+
+    Example:
+        selector = Selector(["coder", "reviewer"], strategy="adaptive")
+        with selector.task("Add tests for the parser") as pick:
+            run(pick.agent)
+    """
+
+    _connection: "Connection | None" = None  # set while there is a store to write to
+
+    def __init__(
+        self,
+        agents: Agents | None = None,
+        *,
+        strategy: "str | Experiment" = "uct",
+        config: Config | None = None,
+        seed: int | None = None,
+        clock: Callable[[], float] | None = None,
+        classifier: Classifier | None = None,
+        on_drift: Callable[[Change], object] | None = None,
+    ) -> None:
+        self._config = config = config_or_default(config)
+        self._classifier = LazyClassifier(config, classifier)
+        if on_drift is not None and not callable(on_drift):
+            raise InvalidValue(f"on_drift must be a function of one Change, not {type(on_drift).__name__}")
+        experiment, names = _checked_strategy(strategy)
+        if not config.enabled:
+            experiment, names = None, ["fixed"]
+        self._strategy = name = EXPERIMENT if experiment else names[0]
+        # An adaptive variant brings its drift detection, or the experiment would test less than it ships.
+        if experiment and config.drift_detection is None and any(map(detects_drift, names)):
+            config = config.replace(drift_detection=True)
+
+        core = Core(config, name if name in STRATEGIES else "uct", checks.clock(clock), checks.seed(seed))
+        port = WritePort(core, partial(announce, hook=on_drift))
+        self._dispatcher = dispatcher = Dispatcher(port, weakref.ref(self))
+        dispatch = None if name in STRATEGIES else partial(dispatcher.pick, name, port)
+        super().__init__(port, self._classifier.classify, dispatch)
+        if experiment:
+            dispatcher.add(EXPERIMENT, experiment)
+        for each in names:
+            if each not in STRATEGIES:
+                dispatcher.add(each)
+        if agents is not None:
+            self.add_agents(agents)
+
+    @property
+    def config(self) -> Config:
+        """The settings."""
+        return self._config
+
+    @property
+    def strategy(self) -> str:
+        """The strategy's name; "experiment" for an `Experiment`."""
+        return self._strategy
+
+    @property
+    def classifier(self) -> Classifier:
+        """The classifier that reads a task's type from its description."""
+        return self._classifier.get()
+
+    def __repr__(self) -> str:
+        return f"<Selector: {self.view.pool_size():,} agents, {self._strategy}>"
+
+    # On a store
+
+    @classmethod
+    def open(
+        cls,
+        location: str | os.PathLike[str] = ".aiwg/agent-selection",
+        agents: Agents | None = None,
+        *,
+        config: Config | None = None,
+        flush_interval: float | None = None,
+        selection_log: bool | None = None,
+        read_only: bool = False,
+        accept_data_loss: bool = False,
+        **options: Any,
+    ) -> Self:
+        """Open a selector that keeps what it learns in a store, and shares it with other processes.
+
+        Args:
+            location: A folder, or a redis:// URL. The store is created if it is not there.
+            agents: These join the pool if they are not in it.
+            config: The settings. The default is the config.yaml in the store's folder.
+            flush_interval: Seconds between commits, which are then grouped in the background. With None,
+                `record` waits for its commit.
+            selection_log: False turns off the local logs of picks and outcomes.
+            read_only: Load the store as it is now, and create and write nothing.
+            accept_data_loss: Use a server whose settings can lose data, or a folder on a network disk.
+            **options: The constructor's other keywords.
+
+        Raises:
+            InvalidValue: An argument is wrong. Nothing was created.
+            StoreError: The store is unreachable, damaged, or could lose data.
+        """
+        from draftpick.store.attach import open_selector
+
+        selector, connection = open_selector(
+            lambda config: cls(config=config, **options),
+            location,
+            agents,
+            config=config,
+            flush_interval=flush_interval,
+            selection_log=selection_log,
+            read_only=read_only,
+            accept_data_loss=accept_data_loss,
+            is_seeded=options.get("seed") is not None,
+        )
+        selector._connection = connection  # noqa: SLF001  It is our own class's member.
+        return selector
+
+    def sync(self) -> None:
+        """Force our changes to the store, if there is one, and read the others'; or raise StoreError."""
+        if self._connection is not None:
+            self._connection.sync()
+
+    def flush(self) -> bool:
+        """Commit what `wait=False` left waiting, and return whether that worked.
+
+        Unlike `sync`, it never raises, and doesn't wait for a store that is known to be down. The changes
+        are then kept, and sent when it is back.
+        """
+        return self._connection is None or self._connection.flush()
+
+    def stored_retention_days(self) -> int:
+        """Return the store's retention, which may be longer than `config.retention_days`."""
+        return self._config.retention_days if self._connection is None else self._connection.retention_days()
+
+    def close(self) -> None:
+        """Save everything and let go of the store, if there is one. Reading goes on working.
+
+        Raises:
+            StoreError: Some changes could not be saved.
+        """
+        if self._connection is not None:
+            self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    # The pool
+
+    def add_agent(self, agent: str | Named) -> None:
+        """Add one name or profile, as `add_agents` does."""
+        pool.add(self.port, [agent])
+
+    def add_agents(self, agents: Agents) -> None:
+        """Add names or profiles at the end of the pool. One that is there already keeps its place.
+
+        A profile replaces the agent's earlier one. If one is wrong, InvalidValue is raised and none is added.
+        """
+        pool.add(self.port, agents)
+
+    def remove_agent(self, agent: str | Named) -> None:
+        """Take an agent out of the pool, or raise UnknownAgent. Its history stays; late outcomes count."""
+        pool.remove(self.port, agent)
+
+    def pause(self, agent: str | Named, seconds: float | None = None, *, wait: bool = True) -> None:
+        """Pass an agent over, with no effect on its statistics. A new pause replaces the last.
+
+        Args:
+            agent: A name or a profile.
+            seconds: How long; with None, until `resume`.
+            wait: With False, the pause holds here at once, and goes to the store in the background.
+
+        Raises:
+            InvalidValue: `seconds` is wrong; `UnknownAgent` for the agent.
+        """
+        pool.pause(self.port, agent, seconds, Commit.LIKE_RECORD if wait else Commit.LATER)
+
+    def resume(self, agent: str | Named) -> None:
+        """End an agent's pause, or raise UnknownAgent."""
+        self.pause(agent, 0)
+
+    # Deciding
+
+    def classify(self, description: str) -> str:
+        """Return the task type of a description; raise InvalidValue if that is not text, or is too long."""
+        return self._classifier.classify(description)
+
+    def task(self, description: str | None = None, **options: Any) -> Task:
+        """Return a `with` or `async with` block that selects, times the work and records how it ended.
+
+        The arguments and errors are those of `select`. An exception from the block is recorded as a failure
+        and goes on; a cancellation or Ctrl-C withdraws the pick.
+
+        Example:
+            with selector.task("Review the parser") as pick:
+                answer, pick.cost = run(pick.agent)
+                pick.success = is_good(answer)
+        """
+        select = partial(self.select, description, **options)
+        return Task(self, select, lambda: self.aselect(description, **options))
+
+    def preview(
+        self,
+        description: str | None = None,
+        *,
+        task_type: str | None = None,
+        agents: Agents | None = None,
+        exclude: Agents | None = None,
+        key: object = None,
+    ) -> Pick:
+        """Return the pick that `select(explain=True)` would make now, with no side effects.
+
+        The arguments and errors are those of `select`. The pick can't be settled.
+        """
+        request, port = self.port.rehearse(self.classify, description, task_type, agents, exclude, key)
+        return self._dispatcher.pick(self._strategy, port, request)
+
+    def rank(
+        self, description: str | None = None, *, task_type: str | None = None, limit: int | None = None
+    ) -> "pa.Table":
+        """Return the candidates that could take a task now, best first, with no side effects.
+
+        Args:
+            description, task_type: As for `select`.
+            limit: The most rows to give.
+
+        Returns:
+            A table of `agent, score, exploitation, exploration, attempts, in_flight, reason`.
+        """
+        request, port = self.port.rehearse(self.classify, description, task_type)
+        request.is_ranking = True
+        return ranking_table(self._dispatcher.rank(self._strategy, port, request, checks.limit(limit)))
+
+    # On an event loop
+
+    async def aclassify(self, description: str, *, executor: "Executor | None" = None) -> str:
+        """Do as `classify`, in a thread of `executor` unless the classifier is keywords or rules."""
+        if not self._classifier.is_slow:
+            return self.classify(description)
+        from draftpick.selector.aio import in_thread
+
+        return await in_thread(partial(self.classify, description), executor)
+
+    async def aselect(
+        self, description: str | None = None, *, executor: "Executor | None" = None, **options: Any
+    ) -> Pick:
+        """Do as `select`, without blocking the event loop. Cancelling it leaves no pick open.
+
+        Args:
+            executor: Runs the call if it needs a model or a strategy that is written in Python. The default
+                is the loop's own.
+            description, **options: As for `select`.
+        """
+        is_slow = self._classifier.is_slow and options.get("task_type") is None
+        if self._strategy in STRATEGIES and not is_slow:
+            return self.select(description, **options)
+        from draftpick.selector.aio import select_in_thread
+
+        return await select_in_thread(self.port, partial(self.select, description, **options), executor)
+
+    async def arecord(
+        self, pick_or_id: Pick | str, success: bool, *, executor: "Executor | None" = None, **measures: Any
+    ) -> bool:
+        """Do as `record`, without blocking the event loop. Cancelling it doesn't stop the commit.
+
+        Args:
+            executor: Runs the call if it waits for a store. The default is the loop's own.
+            pick_or_id, success, **measures: As for `record`.
+        """
+        from draftpick.selector.aio import write_off_loop
+
+        return await write_off_loop(
+            self.port, partial(self.record, pick_or_id, success, **measures), executor
+        )
+
+    # Learning and listening
+
+    def stats(self) -> "pa.Table":
+        """Return the statistics table: a row for each agent and task type with any activity."""
+        return statistics_table(*self.view.summaries())
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """The changes in agents' success rates that any process has noticed, oldest first."""
+        return tuple(sorted(self.view.changes(), key=lambda change: (change.time, change)))
+
+    def ingest(self, outcomes: TableLike, *, key: str | None = None) -> Ingested:
+        """Take a table of outcomes, all or nothing. Agents that it names join the pool.
+
+        Args:
+            outcomes: A table with the columns `agent`, `task_type` and `success`, and any of `duration`
+                (seconds), `quality`, `cost` and `timestamp`.
+            key: Names the import. If the same key was given before, nothing is taken.
+
+        Returns:
+            The counts of rows that were `taken`, and that were `expired` and left out with a warning.
+
+        Raises:
+            InvalidValue: A column or a cell is wrong.
+            StoreError: The store can't take it.
+        """
+        events = Events()
+        if key is not None:
+            events.once(INGEST_KEYS, checks.name(key, "import"))
+        ingested = ingest(self.port, outcomes, events)
+        if ingested.expired:
+            reasons.warn_of_expired(ingested.expired, self._config.retention_days, stacklevel=3)
+        return ingested
+
+    @property
+    def imports(self) -> frozenset[str]:
+        """The keys that `ingest` has been given."""
+        return frozenset(self.view.notes(INGEST_KEYS))
+
+    def subscribe(
+        self, listener: Callable[[Picked | Settled | Change], object], *, local_only: bool = False
+    ) -> Callable[[], None]:
+        """Call a function with each pick, outcome and change from now on.
+
+        It is called at the end of the call that caused the record, or from the store's thread for another
+        process's, so it should be quick. An exception from it is logged, and stops nothing.
+
+        Args:
+            listener: Takes a `Picked`, a `Settled` or a `Change`.
+            local_only: Leave out what other selectors on the store do.
+
+        Returns:
+            A function that ends the subscription.
+
+        Raises:
+            InvalidValue: The listener can't be called, or is async.
+
+        Example:
+            unsubscribe = selector.subscribe(print)
+        """
+        from inspect import iscoroutinefunction
+
+        if not callable(listener) or iscoroutinefunction(listener):
+            raise InvalidValue(
+                f"a listener must be a plain function of one record, not {checks.shown(listener)}"
+            )
+        return self.port.listeners.subscribe(listener, local_only)
+
+
+def _checked_strategy(strategy: object) -> "tuple[Experiment | None, list[str]]":
+    """Return the experiment, if it is one, and the names of the strategies that will pick."""
+    if not isinstance(strategy, str):
+        from draftpick.strategies.experiment import Experiment
+
+        if isinstance(strategy, Experiment):
+            return strategy, [check_name(name) for name in strategy.strategies.values()]
+    return None, [check_name(strategy)]

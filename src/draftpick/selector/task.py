@@ -1,0 +1,108 @@
+"""One block for the common case: select, do the work, record how it ended."""
+
+from collections.abc import Awaitable, Callable
+from types import TracebackType
+from typing import Self
+
+from draftpick._base import checks
+from draftpick._base.records import Outcome
+from draftpick._core.engine import Pick, copy_pick
+from draftpick.selector.attempt import Attempt, Recorder
+
+
+class TaskPick(Pick):
+    """The pick of a `task` block. Set `quality` and `cost` on it, and call `fail` for a bad result."""
+
+    _failed = False
+    _quality: float | None = None
+    _cost: float | None = None
+
+    @classmethod
+    def of(cls, pick: Pick) -> Self:
+        copy = cls.__new__(cls)
+        copy_pick(pick, copy)
+        return copy
+
+    def fail(self) -> None:
+        """Records a failure when the block ends."""
+        self._failed = True
+
+    @property
+    def success(self) -> bool:
+        return not self._failed
+
+    @success.setter
+    def success(self, value: bool) -> None:
+        self._failed = not checks.success(value)
+
+    # Checked when set: at the end of the block a bad value would cost the whole outcome.
+
+    @property
+    def quality(self) -> float | None:
+        return self._quality
+
+    @quality.setter
+    def quality(self, value: float | None) -> None:
+        _, self._quality, _ = checks.measures(None, value, None)
+
+    @property
+    def cost(self) -> float | None:
+        return self._cost
+
+    @cost.setter
+    def cost(self, value: float | None) -> None:
+        _, _, self._cost = checks.measures(None, None, value)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not hasattr(type(self), name):
+            raise AttributeError(f"a task's pick has no {name!r}; set success, quality or cost")
+        super().__setattr__(name, value)
+
+
+class Task:
+    """An attempt as a block. An exception is a failure; a cancellation or Ctrl-C withdraws the pick."""
+
+    def __init__(
+        self, selector: Recorder, select: Callable[[], Pick], aselect: Callable[[], Awaitable[Pick]]
+    ) -> None:
+        self._selector, self._select, self._aselect = selector, select, aselect
+        self._was_entered = False
+
+    def __enter__(self) -> TaskPick:
+        self._enter_once()
+        return self._start(self._select())
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._attempt.finish(self._outcome(error))
+
+    async def __aenter__(self) -> TaskPick:
+        self._enter_once()
+        return self._start(await self._aselect())
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        await self._attempt.afinish(self._outcome(error))
+
+    def _enter_once(self) -> None:
+        if self._was_entered:
+            raise RuntimeError("a task block can be entered once; call selector.task again")
+        self._was_entered = True
+
+    def _start(self, pick: Pick) -> TaskPick:
+        self._pick, self._attempt = TaskPick.of(pick), Attempt(self._selector, pick, strict=True)
+        return self._pick
+
+    def _outcome(self, error: BaseException | None) -> Outcome:
+        pick = self._pick
+        if error is not None and _is_cancellation(error):
+            return Outcome()
+        return Outcome(error is None and pick.success, self._attempt.elapsed(), pick.quality, pick.cost)
+
+
+def _is_cancellation(error: BaseException) -> bool:
+    from concurrent.futures import CancelledError
+
+    return not isinstance(error, Exception) or isinstance(error, CancelledError)

@@ -1,0 +1,167 @@
+"""Puts a selector on a store: the body of `Selector.open`."""
+
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from draftpick import pool
+from draftpick._base import checks
+from draftpick._base.fs import make_folder
+from draftpick._base.note_keys import STATISTICS_IMPORTED
+from draftpick._core.engine import Engine, Events, ReplicaPort, WritePort, interrupt_safe_lock
+from draftpick.config import Config, config_or_default
+from draftpick.errors import InvalidValue
+from draftpick.store.connection import Connection
+from draftpick.store.interface import Header, Store
+from draftpick.store.local.decision_log import DecisionLog
+from draftpick.store.local.gitignore import ignore_in_git
+from draftpick.store.local.statistics_file import StatisticsFile, Totals
+from draftpick.store.locations import Location, load_config, local_folder, server_url, statistics_path
+from draftpick.store.opening import store_at
+from draftpick.store.process_hooks import no_forking
+from draftpick.store.replica import Replica
+
+S = TypeVar("S", bound=Engine)
+
+
+def open_selector(
+    make: Callable[[Config], S],
+    location: Location,
+    agents: pool.Agents | None,
+    *,
+    flush_interval: float | None,
+    read_only: bool,
+    accept_data_loss: bool,
+    selection_log: bool | None,
+    config: Config | None,
+    is_seeded: bool,
+) -> tuple[S, Connection | None]:
+    """Return a selector from `make`, and its connection unless it only reads. Checks come first."""
+    if flush_interval is not None:
+        flush_interval = checks.number(flush_interval, "flush_interval")
+        if not flush_interval > 0:
+            raise InvalidValue(f"flush_interval must be above 0 seconds, or None, not {flush_interval}")
+    if agents is not None:
+        agents = checks.agent_list(agents)
+        checks.agent_names(agents)
+    config = load_config(location) if config is None else config_or_default(config)
+    if selection_log is not None:
+        config = config.replace(selection_log=selection_log)
+
+    store = store_at(location, read_only=read_only, accept_data_loss=accept_data_loss)
+    with interrupt_safe_lock(no_forking):
+        try:
+            if read_only:
+                selector, connection = _load(make, location, config, store), None
+            else:
+                selector, connection = _join(
+                    make, location, config, store, flush_interval, is_seeded=is_seeded
+                )
+            if agents is not None:
+                pool.add(selector.port, agents)
+        except BaseException:
+            store.disconnect()
+            raise
+        if connection is not None:
+            connection.start()
+            weakref.finalize(selector, connection.close_dropped).atexit = False  # The process hooks do that.
+    return selector, connection
+
+
+def _load(make: Callable[[Config], S], location: Location, config: Config, store: Store) -> S:
+    """A selector in memory, which starts from what the store has now."""
+    header = store.header()
+    selector = make(_with_retention_of(header, config))
+    replica = Replica(store, ReplicaPort(selector.port.core))
+    if header is not None:
+        replica.port.attach(header.store_id, None, defer=False)  # for the ids of its picks
+        replica.follow()
+    store.disconnect()
+    if replica.is_blank and _may_import(file := _statistics_file(location, config), location):
+        _import(selector.port, file.totals())
+    return selector
+
+
+def _join(
+    make: Callable[[Config], S],
+    location: Location,
+    config: Config,
+    store: Store,
+    flush_interval: float | None,
+    *,
+    is_seeded: bool,
+) -> tuple[S, Connection]:
+    # The file is read before the log. If that is still blank then, the file was not written from it.
+    file = _statistics_file(location, config)
+    header = store.header()
+    if header is None:  # Both refuse a damaged file.
+        file.totals()
+    else:
+        file.records()
+    selector = make(_with_retention_of(header, config))
+    header = store.create(config.retention_days)
+    if config.has_default_retention and header.retention_days != selector.view.config.retention_days:
+        selector = make(_with_retention_of(header, config))  # Another process created the store first.
+    if selector.view.config.retention_days > header.retention_days:
+        store.set_retention(selector.view.config.retention_days)
+
+    folder = local_folder(location).absolute()
+    with suppress(OSError):  # A store on a server works without local files, and warns of each.
+        make_folder(folder)
+    ignore_in_git(folder)
+    retention_days = max(selector.view.config.retention_days, header.retention_days)
+    log = DecisionLog(folder, retention_days, log_task_text=config.log_task_text)
+    log.expire_if_due(selector.view.now())
+    replica, listeners = Replica(store, ReplicaPort(selector.port.core)), selector.port.listeners
+    replica.port.attach(header.store_id, replica.commit, defer=flush_interval is not None)
+    if config.selection_log:
+        listeners.subscribe(log.entries.append, local_only=True)
+    replica.follow()
+    if replica.is_blank and _may_import(file, location) and (totals := file.totals()):
+        file.keep_original()
+        _import(selector.port, totals)
+    # Only where the last writers ended without closing, as this one may before its thread has had a turn.
+    replica.compactor.compact_if_overdue()
+    return selector, Connection(
+        replica, file, log, listeners, flush_interval=flush_interval, is_seeded=is_seeded
+    )
+
+
+def _with_retention_of(header: Header | None, config: Config) -> Config:
+    if header is None or not config.has_default_retention or header.retention_days == config.retention_days:
+        return config
+    return config.replace(retention_days=header.retention_days)
+
+
+def _statistics_file(location: Location, config: Config) -> StatisticsFile:
+    return StatisticsFile(
+        statistics_path(location, config), local_folder(location).absolute(), config.metrics
+    )
+
+
+def _may_import(file: StatisticsFile, location: Location) -> bool:
+    """Every URL has the same local folder, so a file that we wrote there may be another store's."""
+    return not (file.is_ours and server_url(location))
+
+
+def _import(port: WritePort, totals: list[Totals]) -> None:
+    if not totals:
+        return
+    port.check_task_types([row.task_type for row in totals])
+    events, now = Events(), port.view.now()
+    events.once(*STATISTICS_IMPORTED)
+    pool.join(port.view, events, [row.agent for row in totals])
+    for row in totals:
+        if row.attempts:
+            events.totals(
+                row.agent,
+                row.task_type,
+                now,
+                row.attempts,
+                row.successes,
+                row.duration,
+                row.quality,
+                row.cost,
+            )
+    port.write(events)

@@ -1,0 +1,1 @@
+"""The kinds of store. Each implements `draftpick.store.interface.Store`."""

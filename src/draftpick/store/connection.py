@@ -1,0 +1,152 @@
+"""An open selector's life on its store: syncing, forking, and the ways in which it can end."""
+
+import logging
+import threading
+
+from draftpick._base import checks
+from draftpick._core.engine import Listeners, interrupt_safe_lock
+from draftpick.errors import StoreError
+from draftpick.store import process_hooks
+from draftpick.store.interface import gone
+from draftpick.store.local.decision_log import DecisionLog
+from draftpick.store.local.statistics_file import StatisticsFile
+from draftpick.store.replica import Replica
+from draftpick.store.sync_thread import SyncThread, refusal
+
+PATIENCE_WHEN_DROPPED = 2.0  # seconds
+
+logger = logging.getLogger("draftpick.store")
+
+
+class Connection:
+    """Holds the selector's core and not the selector, so it can save one that has been dropped."""
+
+    def __init__(
+        self,
+        replica: Replica,
+        statistics_file: StatisticsFile,
+        log: DecisionLog,
+        listeners: Listeners,
+        *,
+        flush_interval: float | None,
+        is_seeded: bool,
+    ) -> None:
+        self.replica, self.background = replica, SyncThread(replica, log, listeners, flush_interval or 0.0)
+        self._statistics_file, self._log, self._is_seeded = statistics_file, log, is_seeded
+        self._is_closed = self._is_dropped = False
+        self._refuse_as_closed = refusal(f"this selector on {replica.store.name} is closed")
+
+    def start(self) -> None:
+        self.background.start()
+        process_hooks.register(self)
+
+    def retention_days(self) -> int:
+        """Return the store's retention, which may be longer than the selector's own."""
+        with interrupt_safe_lock(self.replica.lock):
+            if self._is_closed:
+                self._refuse_as_closed()
+            header = self.replica.store.header()
+        if header is None:
+            raise gone(self.replica.store.name)
+        return header.retention_days
+
+    def sync(self) -> None:
+        if self.replica.is_interrupted:
+            raise StoreError("can't sync from a signal handler or finaliser that interrupted a store's call")
+        with interrupt_safe_lock(self.replica.lock):
+            if self._is_closed:
+                self._refuse_as_closed()
+            self.background.exchange(flush=True)
+        self.replica.store.persist()
+        self.background.tell_listeners()
+        self._log.write_all()
+
+    def flush(self) -> bool:
+        """Send the journal unless the store is failing, and return whether it was sent."""
+        # Before the lock too, which the thread holds while it waits for the store.
+        if self.background.is_failing or self.replica.is_interrupted:
+            return False
+        with interrupt_safe_lock(self.replica.lock):
+            try:
+                if not (self.background.is_failing or self._is_closed):
+                    self.replica.flush()
+                    return True
+            except StoreError as error:
+                self.background.note_failure(error)
+        return False
+
+    def close(self) -> None:
+        if self.replica.is_interrupted:  # Its last writes must not join a transaction that never commits.
+            self.replica.store.disconnect()
+        try:
+            with interrupt_safe_lock(self.replica.lock):
+                if not self._is_closed:
+                    self._is_closed = True
+                    self.replica.port.add_guard(self._refuse_as_closed)
+                    self._save_and_stop()
+        finally:
+            process_hooks.unregister(self)
+
+    def close_dropped(self) -> None:
+        """Close on our own thread, since a finaliser may run in one that holds any lock."""
+        if self._is_closed:
+            self.replica.port.detach()
+        elif not self.background.is_stopped:
+            self._is_dropped = True
+            self.background.stop(self._close_and_detach)
+            if threading.current_thread() is not self.background.thread:
+                self.background.thread.join(PATIENCE_WHEN_DROPPED)
+
+    def at_exit(self) -> None:
+        """Save without closing, as another exit handler may still record."""
+        try:
+            with interrupt_safe_lock(self.replica.lock):
+                if not self._is_closed:
+                    self._save_and_stop()
+        except StoreError as error:
+            logger.error("%s", error)
+
+    def before_fork(self) -> None:
+        """Disconnect: a SQLite connection that crosses a fork loses commits, even if it is never used."""
+        self.replica.lock.acquire()
+        self._log.lock.acquire()
+        self.replica.seal()
+        self.replica.store.disconnect()
+
+    def after_fork(self, *, in_child: bool) -> None:
+        self._log.lock.release()
+        self.replica.lock.release()
+        if not in_child:
+            return
+        if self._is_closed or self._is_dropped:
+            process_hooks.unregister(self)
+            return
+        port = self.replica.port
+        latest: list[bytes] = []
+        port.seal_journal(latest)
+        if latest:  # Another thread's changes, which the parent will send.
+            port.needs_reload = True
+        port.become_new_writer(None if self._is_seeded else checks.seed(None))
+        self._log.entries.clear()
+        self.start()
+
+    def _close_and_detach(self) -> None:
+        try:
+            self.close()
+        except StoreError as error:
+            logger.error("%s", error)
+        self.replica.port.detach()  # The core and the replica hold each other, and may be large.
+
+    def _save_and_stop(self) -> None:
+        self.background.stop()
+        try:
+            try:
+                self.replica.flush()
+            except StoreError as error:
+                raise StoreError(f"{error}; the selector's latest changes were not saved") from error
+            self._statistics_file.replace(self.replica.port.view, self.replica.follow)
+            self.replica.compactor.tidy()
+        finally:
+            self.replica.store.disconnect()
+            self._log.write_all()
+        self.replica.store.persist()  # The last process to disconnect has nothing left to do here.

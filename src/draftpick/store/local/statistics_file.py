@@ -1,0 +1,193 @@
+"""performance-stats.json: written from a selector's statistics, and read once to start a store."""
+
+import itertools
+import json
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from draftpick import limits
+from draftpick._base import checks
+from draftpick._base.fs import make_folder, replacing
+from draftpick._core.engine import View, unpack_summaries
+from draftpick.errors import InvalidValue, StoreError
+from draftpick.reasons import iso_time
+from draftpick.store.file_lock import local_files_lock
+
+# Our files begin with exactly these bytes, which tells them from one that someone else would miss.
+OPENING = b'{"version": "1.0.0", "agent_stats": [\n'
+MEANS = {"average_completion_time": "duration", "average_quality_score": "quality", "average_cost": "cost"}
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+
+logger = logging.getLogger("draftpick.store")
+
+
+class Record(msgspec.Struct):
+    """The schema's `agent_stats`."""
+
+    agent_name: str
+    task_type: str
+    attempts: Count | None = None
+    successes: Count | None = None
+    failures: Count | None = None
+    success_rate: float | None = None
+    average_completion_time: float | None = None
+    average_quality_score: float | None = None
+    average_cost: float | None = None
+
+
+class Document(msgspec.Struct):
+    agent_stats: list[Record]
+    version: Annotated[str, msgspec.Meta(pattern=r"\A1(\.\d+)*\Z")] = "1.0.0"
+
+
+class Totals(msgspec.Struct):
+    """A checked record. A mean that is unknown is None."""
+
+    agent: str
+    task_type: str
+    attempts: int
+    successes: int
+    duration: float | None
+    quality: float | None
+    cost: float | None
+
+
+class StatisticsFile:
+    def __init__(self, path: Path, folder: Path, metrics: Sequence[str]) -> None:
+        """Reads the file, if there is one. `folder` is the store's, which has the lock."""
+        self._path, self._folder = path.resolve(), folder
+        self._fields = {"agent_name", "task_type", "last_updated", *metrics}
+        if {"attempts", "successes"} <= self._fields:
+            self._fields.add("success_rate")
+        self._content = self._read()
+
+    @property
+    def is_ours(self) -> bool:
+        return self._content is not None and self._content.startswith(OPENING)
+
+    def records(self) -> list[Record]:
+        """A StoreError unless the file is missing or is a whole statistics file."""
+        if self._content is None:
+            return []
+        try:
+            document = json.loads(self._content)
+            if isinstance(document, list):
+                return msgspec.convert(document, list[Record], strict=False)
+            return msgspec.convert(document, Document, strict=False).agent_stats
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise self._damaged(str(error)) from None
+
+    def totals(self) -> list[Totals]:
+        totals = []
+        for number, record in enumerate(self.records(), start=1):
+            try:
+                totals.append(_checked(record))
+            except InvalidValue as error:
+                raise self._damaged(f"record {number}: {error}") from None
+        return totals
+
+    def keep_original(self) -> None:
+        try:
+            with local_files_lock(self._folder):
+                self._keep_original()
+        except OSError as error:
+            raise StoreError(f"can't keep a copy of {self._path}: {error.strerror or error}") from error
+
+    def replace(self, view: View, catch_up: Callable[[], None]) -> None:
+        """Write the file anew. It calls `catch_up` under the lock, so older figures never replace newer.
+
+        The store has all that the file would, so a failure is only a warning.
+        """
+        try:
+            with local_files_lock(self._folder):
+                catch_up()
+                rows = map(msgspec.json.encode, self._rows(view))
+                content = OPENING + b",\n".join(rows) + b"\n]}\n"
+                checked, self._content = self._content, self._read()
+                if content == self._content:
+                    return
+                if self._content != checked:
+                    self.records()
+                if not self.is_ours:
+                    self._keep_original()
+                make_folder(self._path.parent)
+                with replacing(self._path, private=True) as temp_path:
+                    temp_path.write_bytes(content)
+        except (OSError, StoreError) as error:
+            logger.warning("%s was not updated: %s", self._path, error)
+
+    def _rows(self, view: View) -> Iterator[dict[str, Any]]:
+        agents, task_types, packed = view.summaries()
+        for summary in unpack_summaries(packed):
+            total = summary["total"]
+            if not total["attempts"]:
+                continue
+            row = {
+                "agent_name": agents[summary["agent"]],
+                "task_type": task_types[summary["task_type"]],
+                "attempts": total["attempts"],
+                "successes": total["successes"],
+                "failures": total["attempts"] - total["successes"],
+                "success_rate": total["successes"] / total["attempts"],
+            }
+            for field, measure in MEANS.items():
+                if count := total[f"{measure}_count"]:
+                    row[field] = total[measure] / count
+            row["last_updated"] = iso_time(summary["last_updated"])
+            yield {field: value for field, value in row.items() if field in self._fields}
+
+    def _read(self) -> bytes | None:
+        try:
+            return self._path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise StoreError(f"can't read {self._path}: {error.strerror}") from error
+
+    def _keep_original(self) -> None:
+        if self._content is None:
+            return
+        for number in itertools.count(1):
+            copy = self._path.with_stem(f"{self._path.stem}.original{f'-{number}' if number > 1 else ''}")
+            if not copy.exists():
+                with replacing(copy, private=True) as temp_path:
+                    temp_path.write_bytes(self._content)
+            if copy.read_bytes() == self._content:
+                return
+
+    def _damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"{self._path} is damaged or is not a statistics file ({cause}); repair it, or move it away"
+        )
+
+
+def _checked(record: Record) -> Totals:
+    """Any two of the three counts, or the attempts and the rate, give the rest."""
+    attempts, successes, failures = record.attempts, record.successes, record.failures
+    if attempts is None:
+        attempts = (successes or 0) + (failures or 0)
+    if successes is None and failures is not None:
+        successes = max(attempts - failures, 0)
+    if successes is None:
+        successes = round(attempts * (_known(record.success_rate, "success_rate", 1) or 0))
+    if successes + (failures or 0) > attempts:
+        raise InvalidValue(f"it has more successes and failures than its {attempts} attempts")
+    return Totals(
+        checks.name(record.agent_name, "agent"),
+        checks.name(record.task_type, "task type"),
+        attempts,
+        successes,
+        _known(record.average_completion_time, "average_completion_time", limits.MAX_MEASURE),
+        _known(record.average_quality_score, "average_quality_score", 1),
+        _known(record.average_cost, "average_cost", limits.MAX_MEASURE),
+    )
+
+
+def _known(value: float | None, field: str, most: float) -> float | None:
+    return None if value is None or math.isnan(value) else checks.measure(value, field, most)

@@ -1,0 +1,86 @@
+"""An experiment between strategies, as a selector's strategy."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from draftpick._base import checks
+from draftpick._base.records import Request
+from draftpick.errors import InvalidValue
+from draftpick.strategies.protocol import Candidates, Handoff
+from draftpick.strategies.split import Split
+
+
+class Experiment:
+    """Splits a selector's picks between strategies: `Selector(strategy=Experiment({...}))`.
+
+    `variants` maps each strategy to its weight, or a name of your own to (strategy, weight). The others
+    are measured against `control`: by default round-robin, random or fixed, or else the last.
+    """
+
+    def __init__(
+        self,
+        variants: Mapping[str, float | tuple[str, float]],
+        *,
+        name: str | None = None,
+        control: str | None = None,
+    ) -> None:
+        if not isinstance(variants, Mapping):
+            raise InvalidValue(f"variants must map strategies to weights, not {checks.shown(variants)}")
+        entries: dict[str, tuple[str, object]] = {}
+        for variant, entry in variants.items():
+            strategy, weight = (
+                entry if isinstance(entry, tuple | list) and len(entry) == 2 else (variant, entry)
+            )
+            entries[variant] = checks.name(strategy, "strategy"), weight
+        self._split = Split.checked(entries, name, control, of_teams=False)
+        self._strategies = {variant: strategy for variant, strategy, _ in self._split.variants}
+
+    @classmethod
+    def parse(cls, text: str, *, name: str | None = None) -> Self:
+        """From `adaptive=90,round-robin=10`. A variant with a name of its own is `NAME:STRATEGY=WEIGHT`."""
+        variants: dict[str, tuple[str, float]] = {}
+        for part in text.split(","):
+            left, _, weight = part.partition("=")
+            variant, _, strategy = (word.strip() for word in left.partition(":"))
+            if variant in variants:
+                raise InvalidValue(f"{variant!r} is given twice; name the variants, as in a:uct=50,b:uct=50")
+            try:
+                variants[variant] = strategy or variant, float(weight.strip().removesuffix("%"))
+            except ValueError:
+                raise InvalidValue(f"expected STRATEGY=WEIGHT, not {checks.shown(part)}") from None
+        return cls(variants, name=name)
+
+    @property
+    def name(self) -> str:
+        return self._split.name
+
+    @property
+    def control(self) -> str:
+        return self._split.control
+
+    @property
+    def strategies(self) -> dict[str, str]:
+        """Each variant's strategy."""
+        return dict(self._strategies)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each variant's share of the traffic."""
+        return {variant: self._split.share_of(variant) for variant in self.strategies}
+
+    def variant_for(self, key: object) -> str:
+        """The variant that tasks with this key get, in every process and version."""
+        return self._split.variant_at(self._split.bits_of(key))
+
+    def __repr__(self) -> str:
+        return f"Experiment({self.weights}, name={self.name!r})"
+
+    def choose(self, request: Request, candidates: Candidates) -> Handoff:
+        """Draw a variant, and hand the task to its strategy. The variant with the most traffic ranks."""
+        if request.is_ranking:
+            variant = max(self._strategies, key=self._split.share_of)
+        else:
+            variant, request.label = self._split.draw(request.key, candidates.draw)
+            if not request.is_preview:
+                self._split.announce(candidates.port)
+        return Handoff(self._strategies[variant])

@@ -1,0 +1,50 @@
+"""Strategies by name: the native ones, those registered here, and every scorer plugin."""
+
+from collections.abc import Callable
+
+from draftpick._base import checks
+from draftpick._core.engine import STRATEGIES, WritePort
+from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.strategies.protocol import Strategy
+
+EXPERIMENT = "experiment"  # what a selector calls its strategy when it was given an Experiment
+
+_factories: dict[str, Callable[[], Strategy]] = {}
+
+
+def register_strategy(name: str, factory: Callable[[], Strategy]) -> None:
+    """Make a strategy available as `Selector(strategy=name)`, and to experiments and `replay`.
+
+    Args:
+        name: A name that no native strategy has. It replaces an earlier one, and hides a scorer.
+        factory: A class, or any function with no arguments, that makes one for each selector.
+
+    Raises:
+        InvalidValue: The name is bad or reserved, or the factory can't be called.
+    """
+    if checks.name(name, "strategy") in (*STRATEGIES, EXPERIMENT):
+        raise InvalidValue(f"the strategy {name!r} is built in; choose another name")
+    if not callable(factory):
+        raise InvalidValue(f"the strategy {name!r} must be a class, not {checks.shown(factory)}")
+    _factories[name] = factory
+
+
+def check_name(name: object) -> str:
+    """Return the name of a strategy, or raise InvalidValue if there is no such strategy."""
+    known = [*STRATEGIES, *_factories]
+    if name not in known:
+        from draftpick.plugin_host.registry import get_selection_registry
+
+        known += get_selection_registry().list_scorers()
+        if name not in known:
+            raise InvalidValue(f"there is no strategy {name!r}{did_you_mean(str(name), known)}")
+    return str(name)
+
+
+def build(name: str, port: WritePort, selector: object) -> Strategy:
+    """Make a strategy that is not native. `selector` is only handed on, to a scorer's context."""
+    if check_name(name) in _factories:
+        return _factories[name]()
+    from draftpick.strategies.scorer import ScorerStrategy
+
+    return ScorerStrategy(name, port, selector)

@@ -1,0 +1,36 @@
+"""A scorer plugin as a selector's strategy."""
+
+from draftpick._base.records import Request
+from draftpick._core.engine import WritePort, interrupt_safe_lock
+from draftpick.errors import NoAgentAvailable
+from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_host.calling import ScorerCaller
+from draftpick.plugin_host.registry import get_selection_registry
+from draftpick.profile_cache.cache import ProfileCache
+from draftpick.profile_cache.context import fill_in
+from draftpick.strategies.protocol import Candidates, Choice
+
+
+class ScorerStrategy:
+    """Chooses the candidate with the best score. Ties go to the earlier one in the pool."""
+
+    def __init__(self, name: str, port: WritePort, selector: object) -> None:
+        self._scorer = ScorerCaller(get_selection_registry().scorers, name)
+        self._cache, self._context = ProfileCache(port), SelectionContext()
+        fill_in(self._context, self._cache, selector)
+
+    def choose(self, request: Request, candidates: Candidates) -> list[Choice]:
+        cache, task_type = self._cache, request.task_type
+        requirements = TaskRequirements("", request.description or "", task_type, min_agents=1, max_agents=1)
+        with interrupt_safe_lock(cache.lock), cache:
+            cache.refresh(candidates.port.view)
+            builder = cache.builder(candidates.mask(cache.names))
+            if not builder.candidates:
+                iter(candidates)  # If there are none at all, this says why.
+                raise NoAgentAvailable(
+                    f"no agent can take a {task_type!r} task: its candidates' availability is 0"
+                )
+            self._scorer.score(builder, cache, requirements, self._context)
+            rows = builder.best(builder.candidates if candidates.limit is None else candidates.limit)
+            return list(map(Choice, [cache.names[row] for row in rows], builder.scores_of(rows)))

@@ -1,0 +1,1 @@
+"""Picks teams, and learns from their results."""

@@ -1,0 +1,149 @@
+"""The first half of a selection: keeps the context filled, and finds who is in the running."""
+
+import math
+from collections.abc import Mapping
+from copy import copy
+
+from draftpick._base import checks
+from draftpick._core.teams import TeamBuilder
+from draftpick.errors import InvalidValue, NoAgentAvailable, PluginError
+from draftpick.plugin_api.context import EloSystem, SelectionContext
+from draftpick.plugin_api.types import TaskRequirements
+from draftpick.profile_cache.cache import ProfileCache
+from draftpick.profile_cache.change_tracking import TrackedProfile
+from draftpick.profile_cache.context import Pool, check_pool_entry, fill_in
+from draftpick.profile_cache.formula import ask
+from draftpick.profile_cache.table import ProfileTable
+from draftpick.profiles import AgentProfile, encode_profile
+from draftpick.reasons import FULL
+from draftpick.selector import Selector
+
+
+class Eligibility:
+    """Hold the cache's lock to use it."""
+
+    def __init__(self, selector: Selector, context: SelectionContext) -> None:
+        self.selector = selector
+        self.cache = ProfileCache(selector.port)
+        self.adopt(context)
+
+    def adopt(self, context: SelectionContext) -> None:
+        fill_in(context, self.cache, self.selector)
+        self.context = context
+
+    def catch_up(self) -> None:
+        self.cache.refresh()
+        bench = self.cache.bench
+        if bench.spells or bench.listed:
+            bench.show_in(self.context)
+
+    def table(self) -> ProfileTable:
+        """The cache, unless the context holds the user's own pool or ratings."""
+        context, cache = self.context, self.cache
+        if context.performance_monitor is not None:
+            try:
+                context.performance_insights = context.performance_monitor.get_performance_insights()
+            except Exception as error:
+                raise PluginError(f"the context's performance_monitor failed: {error!r}") from error
+        elo_system = None if context.elo_system is cache.systems else context.elo_system
+        if (pool := context.agent_pool) is None or (type(pool) is Pool and pool.cache is cache):
+            if not cache.names:
+                self.selector.port.start_pool()
+                cache.refresh()
+            if elo_system is None:
+                return cache
+            profiles = cache.hand_out_all()
+        else:
+            profiles = self._users_profiles()
+        return ProfileTable([_rated_by(elo_system, each) if elo_system else each for each in profiles])
+
+    def _users_profiles(self) -> list[AgentProfile]:
+        """Agents that are new to the selector join it. One that was removed from it stays out."""
+        pool, learned = self.context.agent_pool, self.cache.learned
+        if not isinstance(pool, Mapping):
+            raise InvalidValue(f"agent_pool must map names to profiles, not be a {type(pool).__name__}")
+        for name, profile in pool.items():
+            check_pool_entry(name, profile)
+            encode_profile(profile)
+        profiles = list(pool.values())
+        outsiders = [profile for profile in profiles if profile.name not in self.cache.rows]
+        is_in_pool = self.selector.view.is_in_pool
+        self.selector.add_agents([each for each in outsiders if is_in_pool(each.name) is not False])
+        for row, profile in enumerate(profiles):
+            if profile.name in learned and not isinstance(profile, TrackedProfile):
+                profiles[row] = learned[profile.name].with_ratings_moved(profile)
+        return profiles
+
+    def team_builder(
+        self, table: ProfileTable, excluded: list[str], requirements: TaskRequirements
+    ) -> TeamBuilder:
+        """With at least `min_agents` in the running."""
+        barred = [*excluded, *self.benched()] if self.context.bench else excluded
+        builder = table.builder(self.selector.view.free_among(table.names), barred)
+        missing = requirements.min_agents - builder.candidates
+        if missing <= 0:
+            return builder
+        if self._recall(table, excluded, missing):
+            return self.team_builder(table, excluded, requirements)
+        raise self.shortage(table, excluded, requirements)
+
+    def benched(self) -> list[str]:
+        return checks.agent_names(self.context.bench or ())
+
+    def _recall(self, table: ProfileTable, excluded: list[str], missing: int) -> bool:
+        """Ends the spells on the bench that would end first, if that is enough to field a team."""
+        bench = self.cache.bench
+        builder = table.builder(self.selector.view.free_among(table.names), excluded)
+        on_spell = [name for name in self.benched() if name in bench.listed and name in table.rows]
+        able = [name for name in on_spell if builder.is_running(table.rows[name])]
+        if len(able) >= missing:
+            bench.recall(self.context, sorted(able, key=bench.listed.__getitem__)[:missing])
+        return len(able) >= missing
+
+    def can_spare(self, leaving: list[str], team_size: int) -> bool:
+        """Whether a team can be filled without these agents, and without any other that keeps failing."""
+        blocked = (name for ends in self.selector.view.blocks().values() for name in ends)
+        barred = [*leaving, *self.benched(), *self.cache.bench.failing(), *blocked]
+        return self.table().builder(barred=barred).candidates >= team_size
+
+    def shortage(
+        self, table: ProfileTable, excluded: list[str], requirements: TaskRequirements
+    ) -> NoAgentAvailable:
+        blocks, free = self.selector.view.blocks(), self.selector.view.free_among(table.names)
+        causes = {
+            "excluded": excluded,
+            "benched": self.benched(),
+            "unavailable": [each.name for each in table.columns.profiles if not each.availability],
+            **{reason: list(ends) for reason, ends in blocks.items() if reason != FULL},
+            FULL: [name for name, is_free in zip(table.names, free, strict=True) if not is_free],
+        }
+        left, out = set(table.names), {}
+        for cause, names in causes.items():
+            out[cause] = left.intersection(names)
+            left -= out[cause]
+        counts = "".join(f", {len(names):,} {cause}" for cause, names in out.items() if names)
+        message = (
+            f"a team needs {requirements.min_agents} agents, but the pool has {len(table.names):,}{counts}"
+        )
+        blocked = (name for reason in blocks if reason != FULL for name in out[reason])
+        ends = (max(gate.get(name, 0.0) for gate in blocks.values()) for name in blocked)
+        returns = sorted(end for end in ends if end < math.inf)
+        missing = max(requirements.min_agents - len(left), 1)
+        if len(returns) < missing:
+            return NoAgentAvailable(message)
+        wait = returns[missing - 1] - self.selector.view.now()
+        return NoAgentAvailable(f"{message}; retry in {wait:.6g} s", wait)
+
+
+def _rated_by(elo_system: EloSystem, profile: AgentProfile) -> AgentProfile:
+    """A copy with the system's ratings, if it has any for this agent."""
+    try:
+        rating = ask(elo_system.get_rating, profile.name)
+        if rating is not None:
+            profile = copy(profile)
+            profile.elo_rating = rating.elo
+            profile.domain_ratings = {**profile.domain_ratings, **rating.domain_elos}
+            encode_profile(profile)
+    except Exception as error:
+        raise PluginError(f"the context's elo_system failed on {profile.name!r}: {error!r}") from error
+    return profile

@@ -1,0 +1,234 @@
+"""Scorer, team selector and role assigner, run in turn over a selector's pool."""
+
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+from draftpick._base import checks
+from draftpick._base.records import Outcome
+from draftpick._core.engine import Events, interrupt_safe_lock
+from draftpick.errors import InvalidValue, PluginError
+from draftpick.limits import MAX_MEASURE, MAX_SELECTION_HISTORY
+from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.protocols import RoleAssignerProtocol, ScorerProtocol, TeamSelectorProtocol
+from draftpick.plugin_api.types import (
+    ByMember,
+    TaskRequirements,
+    TeamComposition,
+    by_member,
+    check_requirements,
+    checked_results,
+    id_and_picks,
+)
+from draftpick.plugin_host.calling import RoleAssignerCaller, ScorerCaller, TeamSelectorCaller
+from draftpick.plugin_host.registry import SelectionPluginRegistry, get_selection_registry
+from draftpick.pool import Agents, Named, known_name
+from draftpick.profile_cache import ratings
+from draftpick.profiles import AgentProfile
+from draftpick.selector import Selector
+from draftpick.teams.eligibility import Eligibility
+
+
+class Pipeline:
+    """Picks teams, and learns from their results. Safe to share between threads.
+
+    Each plugin is a registered name, a class or an instance, and is built once. None is the default.
+    """
+
+    def __init__(
+        self,
+        selector: Selector,
+        scorer: str | type[ScorerProtocol] | ScorerProtocol | None = None,
+        team_selector: str | type[TeamSelectorProtocol] | TeamSelectorProtocol | None = None,
+        role_assigner: str | type[RoleAssignerProtocol] | RoleAssignerProtocol | None = None,
+        *,
+        context: SelectionContext | None = None,
+        registry: SelectionPluginRegistry | None = None,
+    ) -> None:
+        if not isinstance(selector, Selector):
+            raise InvalidValue(f"a Pipeline needs a Selector, not {checks.shown(selector)}")
+        registry = registry or get_selection_registry()
+        self._selector = selector
+        self._scorer = ScorerCaller(registry.scorers, scorer)
+        self._team_selector = TeamSelectorCaller(registry.team_selectors, team_selector)
+        self._role_assigner = RoleAssignerCaller(registry.role_assigners, role_assigner)
+        self.method = f"scored by {self._scorer.name}, seated by {self._team_selector.name}"
+        self._eligibility = Eligibility(selector, SelectionContext() if context is None else context)
+        self._cache = self._eligibility.cache
+
+    @property
+    def selector(self) -> Selector:
+        return self._selector
+
+    @property
+    def scorer(self) -> ScorerProtocol:
+        return cast(ScorerProtocol, self._scorer.plugin)
+
+    @property
+    def team_selector(self) -> TeamSelectorProtocol:
+        return cast(TeamSelectorProtocol, self._team_selector.plugin)
+
+    @property
+    def role_assigner(self) -> RoleAssignerProtocol:
+        return cast(RoleAssignerProtocol, self._role_assigner.plugin)
+
+    @property
+    def context(self) -> SelectionContext:
+        """What the plugins are given, up to date. Assigning another fills in what that leaves out."""
+        if not self._cache.is_busy:
+            with interrupt_safe_lock(self._cache.lock), suppress(InvalidValue):
+                self._eligibility.catch_up()
+        return self._eligibility.context
+
+    @context.setter
+    def context(self, context: SelectionContext) -> None:
+        with interrupt_safe_lock(self._cache.lock):
+            self._eligibility.adopt(context)
+
+    def __repr__(self) -> str:
+        return f"<Pipeline: {self.method}, roles by {self._role_assigner.name}>"
+
+    # Selecting
+
+    def select(
+        self,
+        requirements: TaskRequirements,
+        exclude: Agents | None = None,
+        phase: str | None = None,
+        *,
+        variant: str | None = None,
+    ) -> TeamComposition:
+        """Picks a team, and opens a pick for each member. `variant` labels those picks for an experiment."""
+        check_requirements(requirements)
+        excluded = [] if exclude is None else checks.agent_names(exclude)
+        if phase is not None and not isinstance(phase, str):
+            raise InvalidValue(f"phase must be text, not {checks.shown(phase)}")
+        if variant is not None:
+            variant = checks.name(variant, "variant")
+        team = None
+        with interrupt_safe_lock(self._cache.lock), self._cache:
+            while team is None:  # Again if a member was paused or filled up while the plugins ran.
+                team = self._try_select(requirements, excluded, phase, variant)
+        return team
+
+    def _try_select(
+        self, requirements: TaskRequirements, excluded: list[str], phase: str | None, variant: str | None
+    ) -> TeamComposition | None:
+        eligibility, context = self._eligibility, self._eligibility.context
+        eligibility.catch_up()
+        table = eligibility.table()
+        builder = eligibility.team_builder(table, excluded, requirements)
+        self._scorer.score(builder, table, requirements, context)
+        if self._cache.edited:
+            self._cache.apply_edits()
+            builder.drop_unavailable()
+            if builder.candidates < requirements.min_agents:
+                raise eligibility.shortage(table, excluded, requirements)
+        self._team_selector.seat(builder, table, requirements, context)
+        agents = table.hand_out(builder.seats)
+        roles = self._role_assigner.assign(agents, requirements, context, phase)
+
+        names, domain = list(roles), requirements.primary_domain
+        scores, quality, cost, diversity = builder.figures()
+        opened = self._selector.port.assign_team(
+            names, scores, builder.reasons, domain, self._scorer.name, requirements.description, variant
+        )
+        if opened is None:
+            return None
+        team_id, picks = opened
+        if (history := context.selection_history) is not None:
+            history.append(
+                {
+                    "team_id": team_id,
+                    "task_id": requirements.task_id,
+                    "domain": domain,
+                    "selected": names,
+                    "timestamp": picks[0].timestamp,
+                    "results": None,
+                }
+            )
+            while len(history) > MAX_SELECTION_HISTORY:
+                del history[0]
+        rationale = f"{', '.join(names)}: from {builder.candidates} available for {domain}, {self.method}"
+        return TeamComposition(
+            team_id, requirements.task_id, agents, roles, quality, cost, diversity, rationale, picks
+        )
+
+    # Learning
+
+    def record(
+        self,
+        team: TeamComposition | str,
+        results: ByMember,
+        *,
+        confidence: ByMember | None = None,
+        duration: ByMember | None = None,
+        cost: ByMember | None = None,
+    ) -> bool:
+        """Settles a team, or its `team_id`, with each member's result from 0 to 1. None withdraws a member.
+
+        `confidence` is each member's stated chance of success. Returns True the first time, and False,
+        with nothing changed, on a repeat.
+        """
+        team_id, picks = id_and_picks(team)
+        members, domain = [pick.agent for pick in picks], picks[0].task_type
+        scores = checked_results(results, members)
+        confidences = by_member(confidence, "confidence", 1, members)
+        durations = by_member(duration, "duration", MAX_MEASURE, members)
+        costs = by_member(cost, "cost", MAX_MEASURE, members)
+        successes = {name: score >= ratings.SUCCESS_FROM for name, score in scores.items()}
+        outcomes = [
+            Outcome(successes.get(name), durations.get(name), scores.get(name), costs.get(name))
+            for name in members
+        ]
+
+        with interrupt_safe_lock(self._cache.lock):
+            self._eligibility.catch_up()
+            events = Events()
+            if len(scores) > 1:
+                ratings.rate(events, [self._profile_of(name) for name in scores], scores, domain)
+            for name in confidences.keys() & successes.keys():
+                ratings.note_prediction(events, name, confidences[name], successes[name])
+            if successes:
+                can_spare = partial(self._eligibility.can_spare, team_size=len(members))
+                self._cache.bench.note_results(events, successes, self._cache.learned, can_spare)
+            if not self._selector.port.settle_team(picks, outcomes, events):
+                return False
+            self._eligibility.catch_up()
+            self._tell_context(team_id, scores, domain)
+        return True
+
+    def cancel(self, team: TeamComposition | str) -> bool:
+        """Withdraws a team, with no effect on the statistics. Returns False if it was settled before."""
+        _, picks = id_and_picks(team)
+        return self._selector.port.settle_team(picks, [Outcome()] * len(picks), Events())
+
+    def record_probe(
+        self, agent: str | Named, passed: bool, *, critical: bool = False, start_over: bool = False
+    ) -> None:
+        """Records a test of an agent's reliability. `start_over` forgets its earlier ones, as after a fix."""
+        name, events = checks.agent_name(agent), Events()
+        ratings.note_probe(events, name, checks.success(passed), bool(critical), start_over)
+        known_name(self._selector.port, name)
+        self._selector.port.write(events)
+        self._cache.catch_up()
+
+    def _profile_of(self, name: str) -> AgentProfile:
+        """A member that has left the pool is rated as a newcomer."""
+        row = self._cache.rows.get(name)
+        return AgentProfile(name, name) if row is None else self._cache.columns.profiles[row]
+
+    def _tell_context(self, team_id: str, scores: dict[str, float], domain: str) -> None:
+        context = self._eligibility.context
+        for entry in reversed(context.selection_history or ()):
+            if entry.get("team_id") == team_id:
+                entry["results"] = scores
+                break
+        record_match = getattr(context.elo_system, "record_match", None)
+        if record_match is not None and len(scores) > 1:
+            try:
+                record_match(team_id, list(scores), dict(scores), domain)
+            except Exception as error:
+                raise PluginError(
+                    f"the team is recorded, but the context's elo_system failed: {error!r}"
+                ) from error
