@@ -1,4 +1,4 @@
-"""A whole strategy in one file. docs/architecture.md walks through one like it."""
+"""A whole strategy in one file."""
 
 from collections import Counter
 

@@ -9,6 +9,7 @@ from draftpick.strategies.protocol import Strategy
 
 EXPERIMENT = "experiment"  # what a selector calls its strategy when it was given an Experiment
 
+# One that ships with draftpick is listed here.
 _factories: dict[str, Callable[[], Strategy]] = {}
 
 
