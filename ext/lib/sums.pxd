@@ -39,7 +39,7 @@ cdef struct Summary:
     double decayed_unanswered
     double decayed_shortfall
     double discounted_attempts    # of decayed attempts and unanswered picks, what a change set aside
-    double discounted_successes   # likewise, of the successes' worth
+    double discounted_successes   # likewise, of the successes' reward
 
 
 cdef inline int32_t day_of(double time) noexcept nogil:

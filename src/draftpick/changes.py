@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
 
 def announce(change: Change, hook: Callable[[Change], object] | None) -> None:
-    """A hook's error is only logged: the outcome is recorded, and its caller must not think otherwise."""
+    """Log a change and call the hook. Its error is only logged, since the outcome is recorded anyway."""
     log = logging.getLogger(__name__)
     log.warning("%s", change)
     if hook is not None:

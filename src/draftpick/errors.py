@@ -50,7 +50,7 @@ class UnknownPlugin(InvalidValue, KeyError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """The end of a message that names the nearest known name, or "" when none is near."""
+    """Return the end of a message that names the nearest known name, or "" when none is near."""
     from difflib import get_close_matches
 
     by_folded = {other.casefold(): other for other in islice(known, _MOST_NAMES_COMPARED)}

@@ -79,7 +79,7 @@ def variant_of(label: str) -> str:
 
 
 def selection_result(pick: Any) -> dict[str, Any]:
-    """A pick as the schema's `selection_result`."""
+    """Return a pick as the schema's `selection_result`."""
     score, exploitation, exploration = pick.score, pick.exploitation, pick.exploration
     if not math.isfinite(score):
         score, exploitation, exploration = map(_finite, (score, exploitation, exploration))
@@ -116,7 +116,7 @@ def _iso_second(second: int) -> str:
 
 
 def _finite(score: float) -> float:
-    """JSON has no infinity, and no NaN for the score of a pick known only from its id."""
+    """Return a score that JSON can hold: no infinity, and no NaN for a pick known only from its id."""
     if math.isfinite(score):
         return score
     return 0.0 if math.isnan(score) else math.copysign(sys.float_info.max, score)

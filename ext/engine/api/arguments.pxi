@@ -24,7 +24,7 @@ cdef inline Outcome unmeasured(int result) noexcept nogil:
 
 
 cdef inline bint is_bool(value) noexcept:
-    """By its type: a comparison with True would be mispredicted half the time."""
+    # By its type: a comparison with True would be mispredicted half the time.
     return type(value) is bool
 
 

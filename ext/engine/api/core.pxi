@@ -93,7 +93,7 @@ cdef class Core:
         return self.catch_up() if self.now >= self.state.ledger.due else 0
 
     cdef inline State tick(self):
-        """Reads the clock, and returns the state as of now."""
+        """Read the clock, and return the state as of now."""
         self.read_time()
         return self.state
 
@@ -102,7 +102,7 @@ cdef class Core:
         return self.resume_change()
 
     cdef inline int resume_change(self) except -1:
-        """After Python code, during which the selector may have closed, or a long change begun."""
+        """Get ready to go on after Python code, which may have closed the selector or begun a long change."""
         return 0 if self.guards is None and self.unfinished is None else self.pass_guards()
 
     cdef int pass_guards(self) except -1:
@@ -134,7 +134,7 @@ cdef class Core:
         return 0
 
     cdef int purge_expired(self) except -1:
-        """Rebuilds the state from its own snapshot, which leaves out all that has expired."""
+        """Rebuild the state from its own snapshot, which leaves out all that has expired."""
         cdef State fresh = self.blank_state()
         self.finish_applying()
         cdef int was_on = hold_collector()
@@ -184,7 +184,7 @@ cdef class Core:
         return (<Applier>applier).was_first
 
     cdef int finish_applying(self) except -1:
-        """Ctrl-C stops it between two steps. The change is still made: the next call finishes it."""
+        """Apply the rest of a long change. If Ctrl-C stops it between two steps, the next call ends it."""
         while self.unfinished is not None:
             self.apply_step(self.unfinished, STEPS_AT_ONCE)
         return 0

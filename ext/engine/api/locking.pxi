@@ -3,7 +3,7 @@
 @cython.final
 @cython.no_gc
 cdef class interrupt_safe_lock:
-    """`with interrupt_safe_lock(lock)` also lets go of the lock if the statement is abandoned."""
+    """A `with` statement for a lock, which also lets go of it if the statement is abandoned."""
 
     cdef object lock
     cdef bint is_held

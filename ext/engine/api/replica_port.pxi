@@ -6,7 +6,7 @@ cdef enum:
 
 @cython.final
 cdef class ReplicaPort:
-    """Takes a core's changes out as blobs, and applies those that come from the log."""
+    """The port that takes a core's changes out as blobs, and applies those that come from the log."""
 
     cdef Core core
     cdef readonly View view

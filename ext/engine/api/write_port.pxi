@@ -2,7 +2,7 @@
 
 @cython.final
 cdef class WritePort:
-    """Changes a core, and tells its listeners. `on_change` is called with each Change that it notices."""
+    """The port that changes a core and tells its listeners. `on_change` gets each Change that it notices."""
 
     cdef readonly Core core
     cdef readonly View view

@@ -97,7 +97,7 @@ cdef class Adaptive(Scoring):
         return 0
 
     cdef void charge(self, const TypeFit* kind, const Record* record, int32_t pair, ScoreParts* out) noexcept:
-        """Takes off the expected time and cost, and adds the doubt about them to the slope."""
+        """Take off the expected time and cost, and add the doubt about them to the slope."""
         cdef double variance = out.slope * out.slope, penalty, doubt
         cdef Measures own
         cdef Mean others, here
@@ -169,7 +169,7 @@ cdef class Adaptive(Scoring):
     # Refitting
 
     cdef inline bint needs_refit(self, TaskType task_type, const Evidence* all) noexcept:
-        """A refit reads every pair, so it waits for a quarter as many answers as there are pairs."""
+        # A refit reads every pair, so it waits for a quarter as many answers as there are pairs.
         cdef Fit fit = self.kept_fit
         cdef Ledger ledger = self.ledger
         if fit is None or fit.day != ledger.calendar.today:
@@ -183,7 +183,7 @@ cdef class Adaptive(Scoring):
         )
 
     cdef bint has_new_measure(self, TaskType task_type, const TypeFit* kind) noexcept:
-        """Until a fit has seen the first duration or cost, an unknown one would count as 0."""
+        # Until a fit has seen the first duration or cost, an unknown one would count as 0.
         cdef Measures all
         cdef int j
         read_measures(self.ledger, &task_type.history, &all)
@@ -223,7 +223,7 @@ cdef class Adaptive(Scoring):
         return self.records + agent
 
     cdef int catch_up(self, TaskType task_type, ScoreIndex index) except -1:
-        """Marks the lines of the agents that changed in any task type. Each needs a pair in this one."""
+        """Mark the lines of the agents that changed in any task type. Each needs a pair in this one."""
         cdef Ledger ledger = self.ledger
         cdef int32_t agent = self.latest, pair
         cdef size_t i
@@ -260,7 +260,7 @@ cdef class Adaptive(Scoring):
 
 
 cdef inline int32_t recent_pair(Ledger ledger, int32_t agent, TaskType task_type) noexcept:
-    """`Statistics.find`, for an agent that just changed: its pairs are cached, and the table is not."""
+    """Find a pair of an agent that just changed: its pairs are in the cache, and the table is not."""
     cdef const Pair* pairs = ledger.statistics.pairs
     cdef int32_t pair = ledger.pool.agents[agent].first_pair
     for _ in range(SHORT_CHAIN):

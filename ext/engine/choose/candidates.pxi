@@ -2,7 +2,7 @@
 
 @cython.final
 cdef class Candidates:
-    """Aimed anew at each task. No Python code may run between `aim` and the last use."""
+    """The agents that may take one task. No Python code may run between `aim` and the last use."""
 
     cdef Pool pool
     cdef dict configured     # task type -> Lists
@@ -66,7 +66,7 @@ cdef class Candidates:
         return 0
 
     cdef Indices among(self):
-        """Agents in pool order, among whom are all the candidates and few others."""
+        """Return agents in pool order, among whom are all the candidates and few others."""
         if self.are_given:
             return self.given
         if self.task_type.lists.reaches_past_lists(self.pool):

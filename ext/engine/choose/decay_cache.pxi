@@ -10,7 +10,7 @@ cdef struct DecayCache:
 
 
 cdef inline void fill_decay_cache(Ledger ledger, int32_t pair, DecayCache* out) noexcept:
-    """Comes after `read_evidence`, whose bits it must give."""
+    """Cache a pair's evidence. This comes after `read_evidence`, whose bits it must give."""
     cdef Pair* entry = ledger.statistics.pairs + pair
     cdef History* history = &entry.history
     cdef Decayed decayed

@@ -17,7 +17,7 @@ cdef struct Measures:
 
 
 cdef inline void read_evidence(Ledger ledger, int32_t pair, Evidence* out) noexcept:
-    """NOBODY stands for a pair that was never tried."""
+    """Read a pair's decayed evidence. NOBODY stands for a pair that was never tried."""
     cdef Pair* entry = ledger.statistics.pair_at(pair)
     cdef Decayed decayed
     cdef double weight = weigh_to_newest(&entry.history, &ledger.calendar, &decayed)
@@ -29,7 +29,7 @@ cdef inline void read_evidence(Ledger ledger, int32_t pair, Evidence* out) noexc
 
 
 cdef inline void read_type_evidence(Ledger ledger, TaskType task_type, Evidence* out) noexcept:
-    """With nothing set aside, and no reward."""
+    """Read a whole task type's evidence, with nothing set aside and no reward."""
     cdef Decayed decayed
     cdef double weight = weigh_to_newest(&task_type.history, &ledger.calendar, &decayed)
     out.answered, out.reward = weight * (decayed.attempts + decayed.unanswered), 0

@@ -6,7 +6,7 @@ ctypedef fused AnyScoring:  # Each gets its own copy of these functions, with it
 
 
 cdef enum:
-    SMALL_INDEX = 200  # lines that are drawn in a few microseconds, and need no decay_caches
+    SMALL_INDEX = 200  # lines that are drawn in a few microseconds, and need no decay caches
 
 
 cdef inline int find_leader(AnyScoring scoring, Candidates candidates, Choice* choice) except -1:
@@ -29,7 +29,7 @@ cdef inline int find_leader(AnyScoring scoring, Candidates candidates, Choice* c
 
 
 cdef int enter_first_untried(Scoring scoring, Candidates candidates) except -1:
-    """Untried agents score alike, so only the first that can take the task needs a pair and a line."""
+    """Give a pair and a line to the first untried agent that can take the task. The rest score alike."""
     cdef TaskType task_type = candidates.task_type
     cdef Ledger ledger = scoring.ledger
     cdef int32_t agent, pair
@@ -86,7 +86,7 @@ cdef int rebuild(AnyScoring scoring, TaskType task_type, ScoreIndex index, const
 
 
 cdef int turn_day(Uct uct, TaskType task_type, ScoreIndex index, const TypeTerms* terms) except -1:
-    """Draws the lines from their decay_caches, where those hold."""
+    """Draw a new day's lines from their decay caches, where those hold."""
     cdef const Calendar* calendar = &uct.ledger.calendar
     cdef Indices stale = Indices()
     cdef Evidence own
@@ -108,7 +108,7 @@ cdef int turn_day(Uct uct, TaskType task_type, ScoreIndex index, const TypeTerms
 cdef int redraw(
     AnyScoring scoring, TaskType task_type, ScoreIndex index, const TypeTerms* terms, Indices stale
 ) except -1:
-    """Draws the lines of these pairs, and plays every match."""
+    """Draw the lines of these pairs, and play every match."""
     cdef const Pair* pairs = scoring.ledger.statistics.pairs
     cdef size_t i
     index.terms = terms[0]
@@ -127,7 +127,7 @@ cdef int redraw(
 
 
 cdef inline int draw_line(AnyScoring scoring, TaskType task_type, ScoreIndex index, int32_t pair) except -1:
-    """Returns its slot."""
+    """Draw a pair's line, and return its slot."""
     cdef int32_t agent = scoring.ledger.statistics.pairs[pair].agent
     cdef int32_t slot = scoring.ledger.statistics.pairs[pair].slot
     cdef ScoreParts parts
@@ -143,7 +143,7 @@ cdef inline int draw_line(AnyScoring scoring, TaskType task_type, ScoreIndex ind
 
 
 cdef bint means_are_due(ScoreIndex index, const TypeTerms* terms, size_t pair_count) noexcept:
-    """New means redraw every line. Small moves wait until that costs 32 lines a pick."""
+    """Return whether to redraw every line for new means. Small moves wait until it costs 32 lines a pick."""
     cdef const double* old = index.terms.means
     cdef double duration_moved = fabs(terms.means[0] - old[0]), cost_moved = fabs(terms.means[1] - old[1])
     if duration_moved == 0 and cost_moved == 0:
@@ -157,7 +157,7 @@ cdef bint means_are_due(ScoreIndex index, const TypeTerms* terms, size_t pair_co
 
 
 cdef const Line* best_not_excluded(ScoreIndex index, Candidates candidates, size_t node) noexcept:
-    """Looks only under the matches that an excluded agent won. NULL if it finds nobody."""
+    """Return the best line that is not excluded, or NULL. Only matches that the excluded won are opened."""
     cdef const Line* line = index.result(node).winner
     if line.base == -FAR:
         return NULL

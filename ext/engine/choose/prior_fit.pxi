@@ -39,7 +39,7 @@ cdef struct Cell:
 
 @cython.final
 cdef class Fit:
-    """A function of the ledger's sums alone, so a new process needs nothing else to make it."""
+    """The fitted priors. They depend on the ledger's sums alone, so a new process needs nothing else."""
 
     cdef uint64_t number   # from 1
     cdef double agent_variance, pair_variance
@@ -79,7 +79,7 @@ cdef class Fit:
         return self.types + min(<size_t>task_type, self.type_count)
 
     cdef int gather(self, Ledger ledger, Mean* means, bint with_measures) except -1:
-        """Fills `cells`, and for each task type the means of its rate and its measures."""
+        """Fill `cells`, and for each task type the means of its rate and its measures."""
         cdef Evidence own
         cdef Measures measures
         cdef Mean* mean
@@ -145,13 +145,13 @@ cdef class Fit:
             self.types[t].noise = self.types[t].spread * share
 
     cdef inline Mean effect_of(self, int32_t task_type, double answered, double reward) noexcept:
-        """What one pair says of its agent's effect. No number of outcomes outweighs the pair's own effect."""
+        """Return what a pair says of its agent's effect. No number of outcomes outweighs its own effect."""
         cdef const TypeFit* fit = self.of(task_type)
         cdef double scale = 1 / (fit.noise * (1 + self.pair_variance * answered))
         return Mean((reward - answered * fit.mean) * scale, answered * fit.noise * scale)
 
     cdef void update_variances(self) noexcept:
-        """Each becomes the sum of its squared effects, over the number that the data have settled."""
+        """Set each to the sum of its squared effects, over the number that the data have settled."""
         cdef Mean agents = Mean(0, 0), pairs = Mean(0, 0), said
         cdef double total = 0, weight = 0, total_total = 0, total_weight = 0, weight_weight = 0
         cdef double doubt, effect
@@ -180,7 +180,7 @@ cdef class Fit:
 
 
 cdef inline void add_to_mean(Mean* mean, double total, double count, double variance) noexcept:
-    """Adds one pair, whose weight levels off at 1 / variance."""
+    """Add one pair, whose weight levels off at 1 / variance."""
     if count:
         mean.total += total / (1 + variance * count)
         mean.weight += count / (1 + variance * count)

@@ -54,7 +54,7 @@ cdef class Ranking:
         self.count = min(self.count, limit)
 
     cdef list rows(self, str strategy):
-        """As reasons.Ranked tuples. This runs Python code, and so reads nothing that may change."""
+        """Return reasons.Ranked tuples. This runs Python code, and so reads nothing that may change."""
         cdef Entry* entry
         cdef size_t i
         cdef list rows = []

@@ -81,25 +81,25 @@ cdef class Scoring(PairListener):
 
     @cython.final
     cdef inline int read_terms(self, TaskType task_type, TypeTerms* terms) except -1:
-        """Comes before any score is read."""
+        """Bring the indexes up to date, and find the terms. This comes before any score is read."""
         self.ledger.notify_pair_listeners()
         return self.find_terms(task_type, terms)
 
     cdef int find_terms(self, TaskType task_type, TypeTerms* terms) except -1:
-        """Sets the scale and the means, as they are now."""
+        """Set the scale and the means, as they are now."""
         return 0
 
     cdef int score_parts(
         self, TaskType task_type, int32_t agent, int32_t pair, TypeTerms* terms, ScoreParts* out
     ) except -1:
-        """Scores one agent. `pair` is NOBODY if it has no history in this type."""
+        """Score one agent. `pair` is NOBODY if it has no history in this type."""
         return 0
 
     cdef void keep_terms(self) noexcept:
-        """The last terms led to a pick. Only now may taking them have a lasting effect."""
+        """Keep the last terms, which led to a pick. Only now may taking them have a lasting effect."""
 
     cdef bint is_untried(self, int32_t agent, int32_t pair) noexcept:
-        """Whether it scores at least as high as any unlisted agent that has no pair."""
+        """Return whether an agent scores at least as high as any unlisted agent that has no pair."""
         return tries_of(self.ledger, pair) == 0
 
     cdef int pair_changed(self, int32_t pair) except -1:

@@ -1,7 +1,7 @@
 # The native strategies. One that has no index of its own is served by a scan.
 
 cdef class Strategy:
-    """Picks the candidate with the best score."""
+    """A native strategy. Unless a subclass says otherwise, it picks the candidate with the best score."""
 
     cdef str name
     cdef Scoring scoring
@@ -21,7 +21,7 @@ cdef class Strategy:
 
 
 cdef class Unscored(Strategy):
-    """Ignores the scores, but still reports that of the agent it chose."""
+    """A strategy that ignores the scores, but still reports that of the agent it chose."""
 
     def __cinit__(self):
         self.ignores_scores = True
@@ -82,7 +82,7 @@ cdef inline int32_t one_of(Indices agents, uint64_t* rng) noexcept:
 
 
 cdef int32_t first_after(Candidates candidates, int32_t last) except -2:
-    """The next agent in pool order that can take the task, going round."""
+    """Return the next agent in pool order that can take the task, going round."""
     cdef Indices among = candidates.among()
     cdef size_t start = among.count_below(last + 1), i
     for i in range(start, start + among.count):

@@ -42,7 +42,7 @@ cdef inline Climber climber_of(Match match, double scale) noexcept nogil:
 
 
 cdef inline Climber climbed(Climber ours, Match other, double scale) noexcept nogil:
-    """Plays one match. It has no branches, since each would be mispredicted half the time."""
+    """Play one match. It has no branches, since each would be mispredicted half the time."""
     cdef Climber theirs = climber_of(other, scale), winner
     cdef double lead = theirs.score - ours.score
     # As an integer, a double keeps its sign. So adding 1 decides a tie and nothing else.
@@ -70,7 +70,7 @@ cdef inline int64_t bits_of(double number) noexcept nogil:
 
 
 cdef inline double larger(double first, double second) noexcept nogil:
-    """`first` if either is NaN, like `smaller`."""
+    """Return the larger, or `first` if either is NaN, like `smaller`."""
     return second if second > first else first
 
 
@@ -79,7 +79,7 @@ cdef inline double smaller(double first, double second) noexcept nogil:
 
 
 cdef class Tournament:
-    """Node 1 is the final, and node i is played between 2i and 2i + 1. Slot s is node width + s."""
+    """A tree of matches. Node 1 is the final, i is played between 2i and 2i + 1, and slot s is width + s."""
 
     cdef Line* lines
     cdef Match* matches
@@ -91,7 +91,7 @@ cdef class Tournament:
 
     @cython.final
     cdef int make_room(self, size_t count) except -1:
-        """The caller then sets the first `count` lines, and calls `play_all`."""
+        """Make room for `count` lines. The caller then sets them, and calls `play_all`."""
         cdef size_t width = self.width, capacity = self.width, slot
         if count >= width:
             self.lines = <Line*>grown(self.lines, &width, count + 1, sizeof(Line))
@@ -120,7 +120,7 @@ cdef class Tournament:
 
     @cython.final
     cdef inline void replay_from(self, size_t slot, double scale) noexcept:
-        """After a change to one line."""
+        """Replay the matches above a line that has changed."""
         cdef const Line* changed = self.lines + slot
         cdef const Line* former_winner
         cdef Match* matches = self.matches

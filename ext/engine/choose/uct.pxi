@@ -41,7 +41,7 @@ cdef class Uct(Scoring):
         out.tries, out.is_forced = own.tries, own.tries < self.minimum_attempts
 
     cdef void charge(self, int32_t pair, TypeTerms* terms, ScoreParts* out) noexcept:
-        """Takes off the mean time and cost."""
+        """Take off the mean time and cost."""
         cdef Measures own
         cdef int j
         read_measures(self.ledger, &self.ledger.statistics.pair_at(pair).history, &own)

@@ -61,12 +61,12 @@ cdef inline uint32_t day_count(const History* history) noexcept:
 
 
 cdef inline Day* day_at(History* history, uint32_t at) noexcept:
-    """The history's days, oldest first. Some may have expired."""
+    """Return one of the history's days, counted from the oldest. Some may have expired."""
     return history.older.days + 1 + at if at < older_count(history) else &history.newest
 
 
 cdef inline void prefetch_older(const History* history, bint with_total) noexcept:
-    """The total can be reached only once the rest is in the cache."""
+    """Prefetch the older days' sums, or their total, which can be reached only once those are cached."""
     if history.older != NULL:
         if with_total:
             prefetch(history.older.days, sizeof(Day))
@@ -77,7 +77,7 @@ cdef inline void prefetch_older(const History* history, bint with_total) noexcep
 # Changing
 
 cdef inline Day* sums_on(History* history, int32_t day, const Calendar* calendar) except NULL:
-    """The sums of a day within retention, for the caller to add to."""
+    """Return the sums of a day within retention, for the caller to add to."""
     return &history.newest if day == history.newest.day else other_day(history, day, calendar)
 
 
@@ -113,7 +113,7 @@ cdef Day* insert_older(History* history, uint32_t at) except NULL:
 
 
 cdef void drop_day(History* history, Day* sums) noexcept:
-    """For a day that is empty again. It could change the anchor, and so the last bits of the sums."""
+    """Drop a day that is empty again. It could change the anchor, and so the last bits of the sums."""
     cdef uint32_t count = older_count(history)
     if count == 0:
         start_day(&history.newest, NO_DAY)
@@ -137,7 +137,7 @@ cdef inline void forget_sums(Older* older) noexcept:
 # Reading. Equal histories give equal bits, however they came about.
 
 cdef inline void weigh(History* history, const Calendar* calendar, Decayed* out) noexcept:
-    """Decays the history to today."""
+    """Decay the history to today."""
     cdef Decayed own
     cdef double weight = weigh_to_newest(history, calendar, &own)
     out[0] = Decayed(0, 0, 0, 0, 0)
@@ -145,7 +145,7 @@ cdef inline void weigh(History* history, const Calendar* calendar, Decayed* out)
 
 
 cdef inline double weigh_to_newest(History* history, const Calendar* calendar, Decayed* out) noexcept:
-    """Decays the history to its newest day, and returns what that day weighs today."""
+    """Decay the history to its newest day, and return what that day weighs today."""
     cdef int k
     if history.newest.day < calendar.horizon:
         out[0] = Decayed(0, 0, 0, 0, 0)
@@ -161,7 +161,7 @@ cdef inline double weigh_to_newest(History* history, const Calendar* calendar, D
 
 
 cdef inline int first_holding(const Older* older, int32_t horizon) noexcept:
-    """Which of its sums holds at that horizon; CACHED_EXPIRIES if none does."""
+    """Return which of its sums holds at that horizon; CACHED_EXPIRIES if none does."""
     cdef int k = 0
     while k < CACHED_EXPIRIES and older.horizons[k] < horizon:
         k += 1
@@ -173,7 +173,7 @@ cdef inline void add_older(Decayed* out, Older* older, int k, const Calendar* ca
 
 
 cdef int weigh_older(History* history, const Calendar* calendar) noexcept:
-    """Drops the days that have expired, and sums the rest again. Returns what `first_holding` would."""
+    """Drop the days that have expired, sum the rest again, and return what `first_holding` would."""
     cdef Older* older = history.older
     cdef uint32_t expired = 0, k
     cdef Decayed running = Decayed(0, 0, 0, 0, 0), own
@@ -218,7 +218,7 @@ cdef inline void add_decayed(Decayed* sums, const Decayed* more, double weight) 
 
 
 cdef inline void add_up(History* history, const Calendar* calendar, Day* out) noexcept:
-    """The history's sums, undecayed."""
+    """Add up the history's days, undecayed."""
     start_day(out, 0)
     if history.newest.day >= calendar.horizon:
         if older_count(history):
@@ -227,7 +227,7 @@ cdef inline void add_up(History* history, const Calendar* calendar, Day* out) no
 
 
 cdef const Day* older_total(History* history, int32_t horizon) noexcept:
-    """Its day is the oldest of those in it, so it holds until that expires."""
+    """Return the total of the older days. It is dated as the oldest, so it holds until that expires."""
     cdef Day* total = history.older.days
     cdef uint32_t i
     if total.day < horizon:

@@ -63,7 +63,7 @@ cdef class Cusum:
         return self.runs[way].share if self.runs[way].serial == self.agent.serials[way] else 1
 
     cdef inline double weigh(self, int way, double factor, const Day* before) noexcept:
-        """Takes one outcome's likelihood ratio. Returns the higher of the pair's and the agent's."""
+        """Take one outcome's likelihood ratio, and return the higher of the pair's and the agent's."""
         cdef Run* run = self.runs + way
         cdef double joint = self.agent.ratios[way] * factor
         if run.ratio == 1 and factor > 1:
@@ -108,7 +108,7 @@ cdef class Drift:
         return <Cusum>self.cusums[pair]
 
     cdef int update(self, int32_t pair, int32_t day, bint success) except -1:
-        """Tests an outcome that is about to be added. A backdated one says nothing of the present."""
+        """Test an outcome that is about to be added. A backdated one says nothing of the present."""
         cdef History* history = &self.statistics.pairs[pair].history
         cdef Cusum cusum = self.find(pair)
         cdef Day own, aside
@@ -143,7 +143,7 @@ cdef class Drift:
         return 0
 
     cdef bint is_fallen(self, int32_t pair) except -1:
-        """Whether it used to do better, and there is still more evidence of that than of the present."""
+        """Return whether a pair used to do better, and has more evidence of that than of the present."""
         cdef Decayed own, aside
         weigh(&self.statistics.pairs[pair].history, self.calendar, &own)
         weigh(&self.cusum(pair).aside, self.calendar, &aside)
@@ -162,7 +162,7 @@ cdef class Drift:
         return cusum is not None and cusum.stamp is not None
 
     cdef (double, double) set_aside(self, int32_t pair, const Decayed* own) noexcept:
-        """A marked pair's answers and reward. Never more than it has: a mark may arrive before its counts."""
+        """Return the answers and reward set aside, capped at the pair's own: a mark may arrive first."""
         cdef Decayed aside
         weigh(&self.find(pair).aside, self.calendar, &aside)
         cdef double attempts = min(aside.attempts, own.attempts), reward = reward_of(own, self.quality_weight)
@@ -172,14 +172,14 @@ cdef class Drift:
         )
 
     cdef (double, double) since_mark(self, int32_t pair) noexcept:
-        """What is not set aside."""
+        """Return the answers and reward that are not set aside."""
         cdef Decayed own
         weigh(&self.statistics.pairs[pair].history, self.calendar, &own)
         answered, reward = self.set_aside(pair, &own)
         return own.attempts + own.unanswered - answered, reward_of(&own, self.quality_weight) - reward
 
     cdef bint mark(self, int32_t pair, tuple stamp, double rate_after) except -1:
-        """Starts a mark, for the caller to add the days to. False if a later one stands."""
+        """Start a mark, for the caller to add the days to. Return False if a later one stands."""
         cdef Cusum cusum = self.cusum(pair)
         if cusum.stamp is None:
             (<Indices>self.marked.setdefault(self.statistics.type_of(pair), Indices())).append(pair)

@@ -23,7 +23,7 @@ cdef inline bint is_in_use(Ledger ledger, TaskType task_type) noexcept:
 
 
 cdef bint has_unused_types(Ledger ledger) except -1:
-    """One in a hundred at least, so that purging them is not needed again at once."""
+    """Return whether one task type in a hundred is unused. With fewer, a purge would soon be due again."""
     cdef Py_ssize_t unused = 0
     for task_type in ledger.statistics.task_types:
         unused += not is_in_use(ledger, <TaskType>task_type)
@@ -40,7 +40,7 @@ cdef bint is_worth_keeping(Ledger ledger, int32_t agent) noexcept:
 
 
 cdef bint is_worth_purging(Ledger ledger) noexcept:
-    """Whether a snapshot would leave out over a third of the agents, pairs and task types, by a sample."""
+    """Return whether a purge would drop over a third of the agents, pairs and task types, by a sample."""
     cdef size_t agents = ledger.pool.count, pairs = ledger.statistics.count, kept = 0, at, i
     cdef size_t size = agents + pairs + PyList_GET_SIZE(ledger.statistics.task_types)
     if size < LEAST_WORTH_PURGING:

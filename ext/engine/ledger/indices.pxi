@@ -49,7 +49,7 @@ cdef class Indices:
         return at < self.count and self.items[at] == index
 
     cdef void remove(self, int32_t index) noexcept:
-        """Closes the gap from the nearer end, so that the oldest goes as cheaply as the newest."""
+        """Remove an index, closing the gap from the nearer end: the oldest goes as cheaply as the newest."""
         cdef size_t at = self.count_below(index)
         self.count -= 1
         if at < self.count - at:

@@ -19,7 +19,7 @@ cdef inline void count_outcome(Day* sums, const Outcome* outcome) noexcept nogil
 
 
 cdef class PairListener:
-    """Keeps something that is derived from the ledger up to date."""
+    """Something that is derived from the ledger, and hears of its changes."""
 
     cdef int pair_changed(self, int32_t pair) except -1:
         return 0
@@ -36,7 +36,7 @@ cdef class Ledger:
     cdef size_t open_count
     cdef Notes notes
     cdef list pair_listeners
-    cdef Indices touched       # the pairs that the pair_listeners have yet to hear of
+    cdef Indices touched       # the pairs that the pair listeners have yet to hear of
     cdef Calendar calendar
     cdef int32_t retention_days
     cdef double pick_timeout
@@ -66,7 +66,7 @@ cdef class Ledger:
     # Pairs
 
     cdef inline int touch(self, int32_t pair) except -1:
-        """However often a pair changes between two picks, the pair_listeners hear of it once."""
+        """Mark a pair as changed. However often that is between two picks, the listeners hear of it once."""
         if not self.statistics.pairs[pair].is_touched:
             self.touched.append(pair)
             self.statistics.pairs[pair].is_touched = True
@@ -102,7 +102,7 @@ cdef class Ledger:
         return self.pair_of(self.pool.index_of(agent), self.statistics.task_type(task_type))
 
     cdef void summarize(self, int32_t pair, Summary* out) noexcept:
-        """NOBODY stands for a pair that was never tried."""
+        """Sum up a pair. NOBODY stands for one that was never tried."""
         cdef Pair* entry = self.statistics.pair_at(pair)
         cdef Decayed decayed
         memset(out, 0, sizeof(Summary))
@@ -173,7 +173,7 @@ cdef class Ledger:
         return <Writer>found
 
     cdef inline int open_pick(self, Writer writer, OpenPick pick) except -1:
-        """An UNANSWERED pick comes from a snapshot, whose sums count it already."""
+        """Open a pick. An UNANSWERED one comes from a snapshot, whose sums count it already."""
         writer.last_serial = pick.serial
         writer.last_active = max(writer.last_active, pick.time)
         if writer.settled_early and pick.serial in writer.settled_early:
@@ -198,7 +198,7 @@ cdef class Ledger:
         return 0
 
     cdef inline int open_another(self, Writer writer, OpenPick pick) except -1:
-        """After a pick of the same writer and time, for a caller that sees to the pair_listeners."""
+        """Open a pick after one of the same writer and time. The caller sees to the pair listeners."""
         writer.append(pick)
         writer.last_serial = pick.serial
         self.open_count += 1
@@ -243,7 +243,7 @@ cdef class Ledger:
     cdef bint settle_serial(
         self, Writer writer, uint64_t serial, str agent, str task_type, str variant, const Outcome* outcome
     ) except -1:
-        """False if the pick was settled before. The names serve a pick that has not arrived yet."""
+        """Settle a pick, or return False if it was before. The names serve one that has yet to arrive."""
         cdef OpenPick* pick = writer.find(serial)
         if pick != NULL:
             self.settle(writer, pick, outcome)
@@ -273,7 +273,7 @@ cdef class Ledger:
         return self.touch_agent(agent)
 
     cdef int pause(self, str name, double stamp, double until) except -1:
-        """The latest stamp wins, so every process ends up with the same pause."""
+        """Pause an agent. The latest stamp wins, so every process ends up with the same pause."""
         pause = (stamp, until)
         self.pool.index_of(name)
         if pause < self.pool.pauses.get(name, pause):
@@ -346,7 +346,7 @@ cdef class Ledger:
         return 0
 
     cdef int forget_picks(self, double oldest) except -1:
-        """Picks before `oldest`, which must have timed out, stay unanswered for good."""
+        """Forget the picks before `oldest`, which must have timed out. They stay unanswered for good."""
         cdef Writer writer
         for writer in list(self.writers.values()):
             self.open_count -= writer.close_up(oldest)

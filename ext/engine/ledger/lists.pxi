@@ -20,7 +20,7 @@ cdef class Lists:
         self.present, self.favoured = Indices(), Indices()
 
     cdef bint resolve(self, Pool pool) except -1:
-        """Returns whether the pool holds a candidate."""
+        """Find the listed agents in the pool, and return whether it holds a candidate."""
         cdef int32_t agent
         self.present.count = self.favoured.count = 0
         for name, is_preferred in self.is_preferred.items():
@@ -43,5 +43,5 @@ cdef class Lists:
         return flags & LISTED and self.present.holds(agent)
 
     cdef inline bint prefers(self, Pool pool, int32_t agent) noexcept:
-        """For an agent in the pool."""
+        """Return whether the task type prefers an agent, which must be in the pool."""
         return pool.agents[agent].flags & LISTED and self.favoured.holds(agent)

@@ -4,7 +4,7 @@ cdef str AGENT_TOPIC = "@"  # with an agent's name after it, the topic of the no
 
 
 def topic_of(str agent not None):
-    """The topic of the notes on an agent."""
+    """Return the topic of the notes on an agent."""
     return AGENT_TOPIC + agent
 
 

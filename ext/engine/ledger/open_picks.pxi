@@ -40,7 +40,7 @@ cdef class Writer:
         PyMem_RawFree(self.picks)
 
     cdef bint accept_batch(self, int lane, uint64_t number, double time) noexcept:
-        """False for a batch that was taken before."""
+        """Note a batch's number, and return False if that batch was taken before."""
         if number <= self.last_batch[lane]:
             return False
         self.last_batch[lane], self.last_active = number, max(self.last_active, time)
@@ -84,7 +84,7 @@ cdef class Writer:
             self.close_up(-INFINITY)
 
     cdef size_t close_up(self, double oldest) noexcept:
-        """Drops the holes, and the picks made before `oldest`. Returns how many picks went."""
+        """Drop the holes and the picks made before `oldest`, and return how many picks went."""
         cdef size_t kept = 0, before = self.count - self.holes, i
         for i in range(self.count):
             if self.picks[i].state != SETTLED and self.picks[i].time >= oldest:

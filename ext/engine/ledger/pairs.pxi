@@ -54,7 +54,7 @@ cdef class TaskType(Totals):
 
 @cython.final
 cdef class Statistics:
-    """A pair exists only once it is needed, so those never tried cost nothing."""
+    """The task types and the pairs. A pair exists only once it is needed, so the untried cost nothing."""
 
     cdef Pair* pairs
     cdef size_t count, capacity
@@ -80,7 +80,7 @@ cdef class Statistics:
         PyMem_RawFree(self.table)
 
     cdef inline bint knows(self, str name) except -1:
-        """If so, `recent` is the task type."""
+        """Return whether there is a task type of this name. If so, it is now `recent`."""
         if name is not self.recent_name:
             found = self.task_types_by_name.get(name)
             if found is None:
@@ -110,7 +110,7 @@ cdef class Statistics:
         return <TaskType>self.borrow_type_of(pair)
 
     cdef inline PyObject* borrow_type_of(self, int32_t pair) noexcept:
-        """Spares the reference counting, where that shows in the cycle."""
+        """Return a pair's task type without the reference counting, for where that shows in the cycle."""
         return PyList_GET_ITEM(self.task_types, self.pairs[pair].task_type)
 
     cdef inline int32_t* probe(self, int32_t agent, int32_t task_type) noexcept:
@@ -142,7 +142,7 @@ cdef class Statistics:
         return index
 
     cdef int enter(self, int32_t pair) except -1:
-        """Makes a pair findable under its agent. An entry under its former agent no longer matches."""
+        """Make a pair findable under its agent. An entry under its former agent no longer matches."""
         self.table_used += 1
         if 3 * self.table_used > 2 * self.table_mask:
             return self.rehash()

@@ -21,7 +21,7 @@ cdef struct Agent:
 
 @cython.final
 cdef class Pool:
-    """An agent's index is also its place in the pool's order."""
+    """The agents. An agent's index is also its place in the pool's order."""
 
     cdef Agent* agents
     cdef size_t count, capacity
@@ -56,7 +56,7 @@ cdef class Pool:
         return NOBODY if index is None else <int32_t>index
 
     cdef inline Indices members(self):
-        """Those present, in order. `uct` never asks, so to it a departure costs the same in any pool."""
+        """Return those present, in order. `uct` never asks, so to it a departure costs alike in any pool."""
         if self.departed.count:
             self.drop_departed()
         return self.joined
@@ -80,7 +80,7 @@ cdef class Pool:
         return self.agents[index].in_flight + 1 >= self.agents[index].capacity
 
     cdef int32_t index_of(self, str name) except -1:
-        """A stranger gets an index outside the pool: its outcomes count, but it is never picked."""
+        """Return an agent's index. A stranger's is outside the pool: it has outcomes, but no tasks."""
         cdef int32_t index = self.find(name)
         return self.append(name) if index == NOBODY else index
 
@@ -101,7 +101,7 @@ cdef class Pool:
         return index
 
     cdef int set_membership(self, int32_t index, uint32_t membership) except -1:
-        """Only the last agent can become PRESENT, so that `joined` stays in order."""
+        """Move an agent in or out. Only the last can become PRESENT, so that `joined` stays in order."""
         cdef Agent* agent = self.agents + index
         cdef uint32_t before = agent.flags & (PRESENT | SUPPLIED)
         cdef bint had_supplied = self.supplied_count > 0

@@ -4,7 +4,7 @@ cdef double UNCHANGED_SHARE = 0.5  # a type that speaks this much against a gene
 
 
 cdef tuple confirm_alarm(Ledger ledger, int32_t pair, double now, EventWriter events):
-    """Writes the change that an alarm stands for and returns its fields, or None if it has passed."""
+    """Write the change that an alarm stands for and return its fields, or None if it has passed."""
     cdef Drift drift = ledger.drift
     cdef Cusum cusum = drift.cusum(pair)
     cdef double alarm
@@ -21,7 +21,7 @@ cdef tuple confirm_alarm(Ledger ledger, int32_t pair, double now, EventWriter ev
 
 
 cdef list changed_together(Ledger ledger, int32_t agent, int way, double alarm):
-    """The pairs that a change of the whole agent takes in; none if one task type accounts for it."""
+    """Return the pairs that a change of the whole agent takes in; none if one task type accounts for it."""
     cdef int32_t pair = ledger.pool.agents[agent].first_pair
     cdef AgentCusum whole = ledger.drift.agent_cusums[ledger.pool.names[agent]]
     cdef list pairs = []
@@ -69,7 +69,7 @@ cdef tuple write_change(Ledger ledger, list pairs, int way, double now, EventWri
 
 
 cdef list days_before(Ledger ledger, int32_t pair, const Run* run):
-    """All of a pair's days but for the outcomes of its run. Unanswered picks go too, as they are old news."""
+    """Return a pair's days less the outcomes of its run. Unanswered picks go too, as they are old news."""
     cdef list days = kept_days(ledger, &ledger.statistics.pairs[pair].history)
     cdef Day sums
     cdef Py_ssize_t i

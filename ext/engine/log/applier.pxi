@@ -2,7 +2,7 @@
 
 @cython.final
 cdef class Applier(EventReader):
-    """Applies batches some events at a time, so that a caller can yield the GIL between the steps."""
+    """A reader that applies some events at a time, so that a caller can yield the GIL between the steps."""
 
     cdef list batches          # those yet to begin, last first
     cdef bint may_pause        # the batch is the journal of many calls, so others may see a part of it
@@ -89,7 +89,7 @@ cdef class Applier(EventReader):
 
 
 cdef int apply_batches(Ledger ledger, list batches, meanwhile) except -1:
-    """For a ledger that no other thread can see. `meanwhile` is called between the steps, unless None."""
+    """Apply batches to a ledger that no other thread sees, calling any `meanwhile` between the steps."""
     cdef Applier applier = Applier(batches)
     while applier.step(ledger, STEPS_AT_ONCE):
         if meanwhile is not None:

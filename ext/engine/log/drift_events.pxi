@@ -44,7 +44,7 @@ cdef int put_change(EventWriter events, tuple key, tuple change) except -1:
 
 
 cdef int apply_change(EventReader reader, str agent, str first_type) except -1:
-    """Two processes that notice the same change give it the same key."""
+    """Record a change. Two processes that notice the same one give it the same key."""
     cdef Input source = reader.source
     cdef dict changes = reader.ledger.drift.changes
     key, time = (agent, first_type, source.get()), source.get_time()

@@ -6,7 +6,7 @@ cdef enum:  # A writer numbers its two kinds of batch apart, as they reach its o
 
 
 cdef bytes sealed(bytes events, uint64_t writer_id, int lane, uint64_t number, double time):
-    """A batch: events with a checksum, and a number by which a second copy is recognised."""
+    """Return a batch: events with a checksum, and a number by which a second copy is recognised."""
     cdef Output head = Output(), frame = Output()  # `events` may be megabytes, so it is copied only once.
     head.put(writer_id)
     head.put(lane)
@@ -20,7 +20,7 @@ cdef bytes sealed(bytes events, uint64_t writer_id, int lane, uint64_t number, d
 
 
 cdef list unsealed(bytes blob):
-    """A blob's batches, as the arguments of `sealed`. All are checked before any is applied."""
+    """Return a blob's batches, as the arguments of `sealed`. All are checked before any is applied."""
     cdef Input source = Input(blob), body
     cdef list batches = []
     while source.at < source.end:
@@ -37,5 +37,5 @@ cdef list unsealed(bytes blob):
 
 
 cdef tuple unnumbered(bytes events):
-    """A batch that is never taken for a second copy."""
+    """Return a batch that is never taken for a second copy."""
     return events, 0, JOURNALLED, 0, 0

@@ -3,7 +3,16 @@
 @cython.no_gc
 @cython.freelist(1024)
 cdef class Pick:
-    """Which agent got a task, and why. Hand it, or its `id`, to `record` or `cancel`."""
+    """Which agent got a task, and why. Hand it, or its `id`, to `record` or `cancel`.
+
+    Attributes:
+        agent, task_type, description: Who got which task.
+        timestamp: When, in epoch seconds.
+        score, exploitation, exploration: The score is the sum of the other two.
+        strategy, reason: How the agent was chosen.
+        ranking: With `explain=True`, the best candidates as `Ranked` tuples; otherwise None.
+        variant, label: In an experiment, the variant, and that with what its report needs; otherwise None.
+    """
 
     cdef readonly str agent
     cdef readonly str task_type
@@ -53,7 +62,7 @@ cdef class Pick:
         return id_from("p", out)
 
     def to_dict(self):
-        """The schema's `selection_result`, ready for JSON."""
+        """Return the schema's `selection_result`, ready for JSON."""
         return reasons.selection_result(self)
 
     def __repr__(self):
@@ -145,14 +154,14 @@ cdef int get_identity(Input source, Pick pick) except -1:
 
 
 cdef str id_from(str letter, Output content):
-    """The letter tells the kind of id, and keeps a command line from taking it for an option."""
+    """Return an id. The letter tells its kind, and keeps a command line from taking it for an option."""
     cdef uint32_t checksum = crc32(content.written())
     content.put_raw(&checksum, sizeof(uint32_t))
     return letter + b2a_base64(content.written(), newline=False).translate(TO_URL_SAFE, b"=").decode()
 
 
 cdef Input content_of(str letter, str id):
-    """A ValueError unless `id_from` made the id."""
+    """Return what `id_from` was given, or raise ValueError if it didn't make this id."""
     cdef bytes raw = a2b_base64(id[1:].encode().translate(FROM_URL_SAFE) + b"==")
     cdef bytes content = raw[:max(len(raw) - <Py_ssize_t>sizeof(uint32_t), 0)]
     cdef uint32_t checksum = crc32(content)
@@ -162,7 +171,7 @@ cdef Input content_of(str letter, str id):
 
 
 cdef Pick unscored_pick():
-    """Only the selector that made a pick knew its score."""
+    """Return a blank pick with no score: only the selector that made a pick knew that."""
     cdef Pick pick = Pick.__new__(Pick)
     pick.exploitation = pick.exploration = NAN
     return pick

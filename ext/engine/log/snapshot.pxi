@@ -1,7 +1,7 @@
 # A ledger as the shortest list of events that rebuilds it. What has expired is left out.
 
 def compact_log(blobs, config, meanwhile=yield_gil):
-    """The snapshot that replaces these blobs: an older snapshot, and the log after it.
+    """Return the snapshot that replaces these blobs: an older snapshot, and the log after it.
 
     It reads no clock, and counts only the days on which something happened. So a process whose
     clock is years ahead costs the others one day of history, not all of it. `meanwhile` is called
@@ -21,7 +21,7 @@ def compact_log(blobs, config, meanwhile=yield_gil):
 
 
 cdef list active_days(Ledger ledger):
-    """Newest first."""
+    """Return the days on which something happened, newest first."""
     cdef TaskType task_type
     cdef Writer writer
     cdef size_t i
@@ -118,7 +118,7 @@ cdef int write_picks(Ledger ledger, EventWriter events) except -1:
 
 
 cdef int write_drift(Ledger ledger, EventWriter events) except -1:
-    """For a snapshot. Marks come before all runs, since a mark ends its agent's."""
+    """Write the drift tests into a snapshot. Marks come before all runs, since a mark ends its agent's."""
     cdef Cusum cusum
     tested = [
         (ledger.pool.names[ledger.statistics.pairs[pair].agent], ledger.statistics.type_of(pair).name, cusum)

@@ -1,7 +1,7 @@
 # One id for all the picks of a team.
 
 cdef str id_of_team(list picks):
-    """The picks differ only in their agents and their serials, which run on."""
+    """Return a team's id. Its picks differ only in their agents and their serials, which run on."""
     cdef Output out = Output()
     put_identity(out, picks[0])
     for pick in picks[1:]:

@@ -48,7 +48,7 @@ cdef class Output:
 @cython.no_gc
 @cython.freelist(8)
 cdef class Input:
-    """Reads what Output wrote. Anything out of bounds or out of range is a StoreError."""
+    """A reader of what Output wrote. Anything out of bounds or out of range is a StoreError."""
 
     cdef bytes source
     cdef const unsigned char* at

@@ -24,12 +24,12 @@ def clock(value: Callable[[], float] | None) -> Callable[[], float] | None:
 
 
 def seed(value: object) -> int:
-    """64 bits, which are random for None."""
+    """Return a seed as 64 bits, which are random for None."""
     return int.from_bytes(os.urandom(8)) if value is None else whole_number(value, "seed") % 2**64
 
 
 def name(value: object, what: str) -> str:
-    """The name of an agent or a task type, as an exact `str`."""
+    """Return the name of an agent or a task type, as an exact `str`."""
     if not isinstance(value, str):
         raise InvalidValue(f"the {what}'s name must be text, not {shown(value)}")
     if fault := fault_in_name(value):
@@ -48,12 +48,12 @@ def fault_in_name(text: str) -> str | None:
 
 
 def agent_name(agent: object) -> str:
-    """From a name, or from a profile."""
+    """Return the name of an agent that is given by name or as a profile."""
     return name(agent if isinstance(agent, str) else getattr(agent, "name", agent), "agent")
 
 
 def agent_list(agents: object) -> list[Any]:
-    """One name or profile is a list of one, never a list of its letters."""
+    """Return agents as a list. One name or profile is a list of one, never a list of its letters."""
     is_one = isinstance(agents, str) or (hasattr(agents, "name") and not isinstance(agents, Iterable))
     return [agents] if is_one else listed(agents, "agents")
 
@@ -63,7 +63,7 @@ def agent_names(agents: object) -> list[str]:
 
 
 def description(value: object) -> str:
-    """A task's description, as an exact `str`."""
+    """Return a task's description, as an exact `str`."""
     if not isinstance(value, str):
         raise InvalidValue(f"a task's description must be text, not {type(value).__name__}")
     if len(value) > limits.MAX_TEXT_LENGTH:
@@ -74,7 +74,7 @@ def description(value: object) -> str:
 
 
 def success(value: object) -> bool:
-    """True, False, 1 or 0. Truthiness would take the string "false" for a success."""
+    """Return True, False, 1 or 0 as a bool. Truthiness would take the string "false" for a success."""
     if getattr(value, "shape", None) == () and hasattr(value, "item"):
         value = value.item()  # a NumPy scalar
     if isinstance(value, int) and value in (0, 1):
@@ -132,7 +132,7 @@ def limit(value: object) -> int | None:
 
 
 def epoch_seconds(value: object, what: str) -> float:
-    """A datetime with no zone is UTC, as it is in a table."""
+    """Return a time in epoch seconds. A datetime with no zone is UTC, as it is in a table."""
     if isinstance(value, datetime) and value == value:  # pandas' NaT is a datetime that equals nothing
         value = (value if value.utcoffset() is not None else value.replace(tzinfo=UTC)).timestamp()
     seconds = number(value, what)
@@ -160,7 +160,7 @@ def room_for(count: int, most: int, what: str) -> None:
 
 
 def listed(values: object, what: str) -> list[Any]:
-    """A new list, from any iterable, array or Arrow column."""
+    """Return a new list, from any iterable, array or Arrow column."""
     most = limits.MAX_LIST_LENGTH
     if operator.length_hint(values) <= most:
         if type(values) is list:
@@ -176,7 +176,7 @@ def listed(values: object, what: str) -> list[Any]:
 
 
 def outcome_rows(outcomes: object, pick_count: int) -> list[Any]:
-    """The rows that `record_many` was given, each still to be checked by `outcome_row`."""
+    """Return the rows that `record_many` was given, each still to be checked by `outcome_row`."""
     if type(outcomes) is not list and (isinstance(outcomes, dict) or hasattr(outcomes, "__arrow_c_stream__")):
         import pyarrow as pa
 

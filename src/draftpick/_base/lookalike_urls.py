@@ -1,4 +1,4 @@
-"""Tells a mangled URL from a path, so that no folder is ever named after a password."""
+"""The test that tells a mangled URL from a path, so that no folder is ever named after a password."""
 
 import re
 

@@ -11,7 +11,7 @@ _brief.maxstring, _brief.maxother, _brief.maxlevel = 80, 80, 2
 
 
 def shown(value: object) -> str:
-    """A repr that is short enough for a message."""
+    """Return a repr that is short enough for a message."""
     try:
         return _brief.repr(str(value) if isinstance(value, str) else value)
     except ValueError:  # Python won't print an integer of thousands of digits.
@@ -19,7 +19,7 @@ def shown(value: object) -> str:
 
 
 def plain(text: str) -> str:
-    """`text` on one line, with whatever a terminal would obey spelled as an escape."""
+    """Return `text` on one line, with whatever a terminal would obey spelled as an escape."""
     return _NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

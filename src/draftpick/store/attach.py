@@ -1,4 +1,4 @@
-"""Puts a selector on a store: the body of `Selector.open`."""
+"""The body of `Selector.open`, which puts a selector on a store."""
 
 import weakref
 from collections.abc import Callable
@@ -70,7 +70,7 @@ def open_selector(
 
 
 def _load(make: Callable[[Config], S], location: Location, config: Config, store: Store) -> S:
-    """A selector in memory, which starts from what the store has now."""
+    """Return a selector in memory, which starts from what the store has now."""
     header = store.header()
     selector = make(_with_retention_of(header, config))
     replica = Replica(store, ReplicaPort(selector.port.core))
@@ -141,7 +141,7 @@ def _statistics_file(location: Location, config: Config) -> StatisticsFile:
 
 
 def _may_import(file: StatisticsFile, location: Location) -> bool:
-    """Every URL has the same local folder, so a file that we wrote there may be another store's."""
+    # Every URL has the same local folder, so a file that we wrote there may be another store's.
     return not (file.is_ours and server_url(location))
 
 

@@ -1,4 +1,4 @@
-"""Keeps a store's log short, by folding it into a snapshot."""
+"""Compaction, which keeps a store's log short by replacing its older part with a snapshot."""
 
 import logging
 import threading
@@ -18,7 +18,7 @@ logger = logging.getLogger("draftpick.store")
 
 
 class Compactor:
-    """`lock` guards the store and the two sizes. It is free during a fold, so that writers need not wait."""
+    """A store's compactor. `lock` guards the store and the sizes. Writers may have it during the work."""
 
     def __init__(self, store: Store, config: Config, lock: "threading.RLock") -> None:
         self._store, self._config, self._lock = store, config, lock
@@ -27,19 +27,19 @@ class Compactor:
 
     @property
     def is_outrun(self) -> bool:
-        """Whether the log has grown so far that writers should wait for the next fold."""
+        """Whether the log has grown so far that writers should wait for the next compaction."""
         return self.backlog > max(LEAST_OVERGROWN, 4 * self.snapshot_size)
 
     @property
     def _worth_compacting(self) -> int:
-        """A log as large as the snapshot, so that compacting costs a constant for each byte written."""
+        """The size at which to compact: the snapshot's, so that it costs a constant for each byte written."""
         return max(LEAST_WORTH_COMPACTING, self.snapshot_size)
 
     def measure(self, whole: Tail) -> None:
         self.snapshot_size, self.backlog = len(whole.snapshot or b""), size_of(whole.blobs)
 
     def compact_if_due(self, is_stopped: Callable[[], bool], meanwhile: Callable[[], None]) -> None:
-        """Leaves the store alone once the caller `is_stopped`. Calls `meanwhile` often during the fold."""
+        """Compact a long log, calling `meanwhile` often. Leave the store alone once `is_stopped()`."""
         if self.backlog > self._worth_compacting:
             self._compact(self._worth_compacting // 2, is_stopped, meanwhile)
 
@@ -48,7 +48,7 @@ class Compactor:
             self._compact(self._worth_compacting)
 
     def tidy(self) -> None:
-        """Compacts sooner than is due, so that the next process opens quickly."""
+        """Compact sooner than is due, so that the next process opens quickly."""
         if self.backlog > (least := self._worth_compacting // 16):
             self._compact(least)
 
@@ -58,15 +58,15 @@ class Compactor:
         is_stopped: Callable[[], bool] = lambda: False,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
-        """A failure is only logged: what was written is safe, and the next try may succeed."""
+        """Compact a log of over `least` bytes. A failure is only logged, since what was written is safe."""
         try:
             with interrupt_safe_lock(self._lock):
                 if is_stopped():
                     return
                 whole, header = self._store.read(None), self._store.header()
                 self.measure(whole)
-                folded = self.backlog
-            if header is None or folded <= least:  # Another process has just done it.
+                covered = self.backlog
+            if header is None or covered <= least:  # Another process has just done it.
                 return
             config = self._config.replace(retention_days=header.retention_days)
             snapshot = compact_log([whole.snapshot or b"", *whole.blobs], config, meanwhile)
@@ -75,7 +75,7 @@ class Compactor:
             with interrupt_safe_lock(self._lock):
                 if not is_stopped():
                     self._store.compact(snapshot, whole.end, whole.positions[-kept - 1])
-                    self.snapshot_size, self.backlog = len(snapshot), max(self.backlog - folded, 0)
+                    self.snapshot_size, self.backlog = len(snapshot), max(self.backlog - covered, 0)
         except StoreError as error:
             logger.warning("the log was not compacted: %s", error)
             self.backlog = 0
@@ -86,7 +86,7 @@ def size_of(blobs: Sequence[bytes]) -> int:
 
 
 def fitting(blobs: Sequence[bytes], room: int) -> int:
-    """How many of the first blobs fit."""
+    """Return how many of the first blobs fit."""
     for count, blob in enumerate(blobs):
         room -= len(blob) + BLOB_COST
         if room < 0:

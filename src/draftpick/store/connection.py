@@ -19,7 +19,7 @@ logger = logging.getLogger("draftpick.store")
 
 
 class Connection:
-    """Holds the selector's core and not the selector, so it can save one that has been dropped."""
+    """A selector's tie to its store. It holds only the core, so it can save a selector that was dropped."""
 
     def __init__(
         self,

@@ -15,13 +15,13 @@ LOCK_TIMEOUT = 30.0  # seconds
 
 @contextmanager
 def local_files_lock(folder: Path) -> Iterator[None]:
-    """Held while a log or the statistics file is written."""
+    """Hold the lock under which a log or the statistics file is written."""
     with closing(FileLock(folder / "files.lock")) as lock, lock:
         yield
 
 
 class FileLock:
-    """Excludes other processes, and other FileLocks in this one. A process that dies lets go of it.
+    """A lock against other processes, and other FileLocks in this one. A process that dies lets go of it.
 
     It keeps its file open: filelock's own class reopens it each time, which costs more than a commit.
     """

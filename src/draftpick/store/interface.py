@@ -30,35 +30,35 @@ class Tail(msgspec.Struct, gc=False):
 
 
 class Store(Protocol):
-    """One thread at a time may call a store. Every failure is a StoreError that names it."""
+    """A log and its snapshot, for one thread at a time. Every failure is a StoreError that names it."""
 
     name: str  # for messages, so it holds no password
 
     def header(self) -> Header | None:
-        """None if there is no store here. Creates nothing."""
+        """Return the header, or None if there is no store here. This creates nothing."""
 
     def create(self, retention_days: int) -> Header:
-        """Creates the store unless it exists, and gives the header of whoever was first."""
+        """Create the store unless it exists, and return the header of whoever was first."""
 
     def set_retention(self, days: int) -> None: ...
 
     def read(self, after: Position) -> Tail:
-        """The blobs after a position; or the snapshot and its tail, if the log no longer goes on from it."""
+        """Return the blobs after a position; or the snapshot and its tail, if the log lacks that position."""
 
     def append(self, blob: bytes, after: Position) -> Tail:
-        """Commits a blob, and gives what `read` would, with this blob last. A retry may add it twice."""
+        """Commit a blob, and return what `read` would, with this blob last. A retry may add it twice."""
 
     def compact(self, snapshot: bytes, covers: Position, trim: Position) -> None:
-        """Keeps a snapshot of the log through `covers`, and drops the blobs through `trim`.
+        """Keep a snapshot of the log through `covers`, and drop the blobs through `trim`.
 
-        Does nothing if the store has a snapshot that is as new.
+        This does nothing if the store has a snapshot that is as new.
         """
 
     def persist(self) -> None:
-        """Forces our commits to the disk, where that is ours to do. Any thread may call it, at any time."""
+        """Force our commits to the disk, where that is ours to do. Any thread may call it, at any time."""
 
     def disconnect(self) -> None:
-        """Lets go of every file and socket. The next call connects again."""
+        """Let go of every file and socket. The next call connects again."""
 
 
 def new_store_id() -> int:

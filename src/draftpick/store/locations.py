@@ -15,7 +15,7 @@ DEFAULT_LOCATION = ".aiwg/agent-selection"
 
 
 def server_url(location: Location) -> str | None:
-    """The URL that `location` is, or None for a folder. No message repeats it: it may hold a password."""
+    """Return the URL that `location` is, or None for a folder. No message repeats it, or its password."""
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else None
     if not isinstance(text, str) or not text.strip() or "\0" in text:
         raise InvalidValue("a store's location must be a folder or a redis:// URL")
@@ -33,12 +33,15 @@ def server_url(location: Location) -> str | None:
 
 
 def local_folder(location: Location = DEFAULT_LOCATION) -> Path:
-    """The folder of the configuration, statistics and logs. For a URL it is the default folder."""
+    """Return the folder of the configuration, statistics and logs. For a URL it is the default folder.
+
+    Here and in every call on a store, a `location` that is neither a path nor a valid URL is an InvalidValue.
+    """
     return Path(DEFAULT_LOCATION if server_url(location) else os.path.expanduser(location))
 
 
 def reports_folder(location: Location = DEFAULT_LOCATION) -> Path:
-    """`.aiwg/reports/agent-selection` beside a default folder, and `reports` inside any other."""
+    """Return the folder for reports: `.aiwg/reports/agent-selection` by default, else `reports` inside."""
     folder = local_folder(location)
     if folder.parts[-2:] == Path(DEFAULT_LOCATION).parts:
         return folder.parent / "reports" / folder.name
@@ -46,16 +49,17 @@ def reports_folder(location: Location = DEFAULT_LOCATION) -> Path:
 
 
 def config_path(location: Location = DEFAULT_LOCATION) -> Path:
+    """Return the path of the store's config.yaml, which need not exist."""
     return local_folder(location) / "config.yaml"
 
 
 def load_config(location: Location = DEFAULT_LOCATION) -> Config:
-    """The store's config.yaml, or the defaults if it has none."""
+    """Read the store's config.yaml, or return the defaults if it has none. A bad file is a ConfigError."""
     path = config_path(location)
     return Config.load(path) if os.path.lexists(path) else Config()
 
 
 def statistics_path(location: Location, config: Config) -> Path:
-    """`storage_path` if it was changed; otherwise the file lies with the store's others."""
+    """Return the statistics file's path: `storage_path` if that was changed, or else in the local folder."""
     path = Path(os.path.expanduser(config.storage_path))
     return local_folder(location) / path.name if path == Path(Config.storage_path) else path

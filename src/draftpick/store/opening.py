@@ -12,7 +12,7 @@ from draftpick.store.process_hooks import no_forking
 
 
 def store_at(location: Location, *, read_only: bool = False, accept_data_loss: bool = False) -> Store:
-    """Connects to nothing yet."""
+    """Return the Store for a location. It connects to nothing yet."""
     if url := server_url(location):
         from draftpick.store.backends.valkey import ValkeyStore
 
@@ -23,13 +23,16 @@ def store_at(location: Location, *, read_only: bool = False, accept_data_loss: b
 
 
 def exists(location: Location = DEFAULT_LOCATION) -> bool:
-    """Whether there is a store at `location`. Creates nothing; a damaged store is a StoreError."""
+    """Return whether a folder or URL holds a store, and create nothing. A damaged one is a StoreError."""
     with _visiting(store_at(location, read_only=True)) as store:
         return store.header() is not None
 
 
 def set_retention(location: Location, days: int) -> None:
-    """Changes how long a store keeps outcomes. Older ones are dropped for good at its next compaction."""
+    """Change how many `days` a store keeps outcomes. Older ones go for good at its next compaction.
+
+    Raises ConfigError if `days` is out of range, and StoreError if there is no store or it can't be written.
+    """
     days = Config(retention_days=days).retention_days
     with _visiting(store_at(location)) as store:
         if store.header() is None:

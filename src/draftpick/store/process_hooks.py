@@ -1,4 +1,4 @@
-"""Carries open selectors through a fork, and saves them when the process ends."""
+"""The hooks that carry open selectors through a fork, and save them when the process ends."""
 
 import atexit
 import logging  # noqa: F401  Its fork hooks must be registered before ours, as we log under our locks.
@@ -39,7 +39,7 @@ def _at_exit() -> None:
 
 
 def _hook_into_multiprocessing(_: object = None) -> None:
-    """Its forked workers leave by `os._exit`, which skips `atexit` but not their finalisers."""
+    """Save when a forked worker ends. It leaves by `os._exit`, which skips `atexit` but not finalisers."""
     global _finaliser
     util = sys.modules.get("multiprocessing.util")
     if util and not (_finaliser and _finaliser.still_active()):

@@ -1,4 +1,4 @@
-"""Keeps a selector's memory in step with a store's log."""
+"""A selector's memory, kept in step with a store's log."""
 
 import threading
 
@@ -13,7 +13,7 @@ OTHERS_DISCOUNT = 16
 
 
 class Replica:
-    """Any step may fail or be interrupted, and be tried again: applying a blob twice changes nothing."""
+    """A copy of the log's state. Any step may be cut short and tried again: applying is idempotent."""
 
     def __init__(self, store: Store, port: ReplicaPort) -> None:
         self.store, self.port = store, port

@@ -20,7 +20,7 @@ logger = logging.getLogger("draftpick.store")
 
 
 class SyncThread:
-    """Holds the listeners weakly, since they may hold the selector, which must be free to be dropped."""
+    """The thread. It holds the listeners weakly: they may hold the selector, which must be free to go."""
 
     def __init__(
         self, replica: Replica, log: DecisionLog, listeners: Listeners, flush_interval: float

@@ -1,4 +1,4 @@
-"""Takes a store's URL apart, so that its password can be kept out of every message."""
+"""A store's URL, taken apart so that its password can be kept out of every message."""
 
 import re
 from dataclasses import dataclass, field

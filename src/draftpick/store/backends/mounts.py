@@ -20,7 +20,7 @@ NETWORK_KINDS = (
 
 
 def network_kind(folder: Path) -> str | None:
-    """The network file system that holds the folder, or will. None if there is none that we can see."""
+    """Return the network file system that holds the folder, or will; None if we can see none."""
     if sys.platform == "win32":  # Resolving turns a mapped drive into its share.
         return None if folder.resolve().drive.endswith(":") else "SMB"
     if not os.access(MOUNT_TABLE, os.R_OK):

@@ -170,11 +170,11 @@ class SQLiteStore:
 
     @property
     def _wal(self) -> Path:
-        """SQLite follows a symbolic link before it names the file."""
+        """The write-ahead log's path. SQLite follows a symbolic link before it names the file."""
         return Path(f"{os.path.realpath(self._path)}-wal")
 
     def _is_in_place(self) -> bool:
-        """SQLite would go on with a deleted file, and nobody else would see what it wrote."""
+        # SQLite would go on with a deleted file, and nobody else would see what it wrote.
         return self._path.exists() and self._path.stat().st_ino == self._inode
 
     def _read(self, after: Position) -> Tail:
@@ -193,7 +193,7 @@ class SQLiteStore:
         return Tail(snapshot, positions, blobs, positions[-1])
 
     def _build(self, retention_days: int) -> None:
-        """The file gets its name only when whole, so an empty one is always a damaged one."""
+        """Make the file. It gets its name only when whole, so an empty one is always a damaged one."""
         temp_path = self._path.with_name("store.draft")
         # SQLite would play what a deleted database left behind into the new one.
         for leftover in (temp_path, self._path):

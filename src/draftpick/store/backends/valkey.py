@@ -84,7 +84,7 @@ class ValkeyStore:
         self._run("compact", scripts.COMPACT, snapshot, covers, trim)
 
     def persist(self) -> None:
-        """The server's `appendfsync` decides."""
+        """Do nothing: the server's `appendfsync` decides."""
 
     def disconnect(self) -> None:
         self._client.connection_pool.disconnect()
@@ -154,7 +154,7 @@ class ValkeyStore:
 
 
 def _may_pass(error: Exception) -> bool:
-    """Whether it comes of a restart, a failover, the network or another client's slow script."""
+    """Return whether it comes of a restart, a failover, the network or another client's slow script."""
     if isinstance(error, redis.AuthenticationError):  # which is a kind of ConnectionError
         return False
     kinds = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, MasterDownError)

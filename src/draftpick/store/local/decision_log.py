@@ -1,4 +1,4 @@
-"""Writes a selector's picks and outcomes to the two local logs, and finds them there again."""
+"""The two local logs, of a selector's picks and of their outcomes."""
 
 import logging
 import math
@@ -34,19 +34,22 @@ class Logged(NamedTuple):
 
 
 def find_pick(location: Location, pick_id: str) -> Logged:
-    """A pick's lines in this machine's logs. Either is None if it was never written here, or has expired."""
+    """Return the `selection` and `outcome` lines of a pick in this machine's logs, as dicts.
+
+    Either is None if it was never written here, or has expired. A bad `location` is an InvalidValue.
+    """
     logs = (RotatingFile(local_folder(location), name) for name in (SELECTIONS, OUTCOMES))
     return Logged(*(next(log.find(pick_id.strip()), None) for log in logs))
 
 
 def is_outcome_log(location: Location, path: Path) -> bool:
-    """Whether `path` is the store's outcome log, or a rotated part of that."""
+    """Return whether `path` is the store's outcome log, or a rotated part of that."""
     path = path.resolve()
     return path.parent == local_folder(location).resolve() and path.match(f"{OUTCOMES}*.jsonl")
 
 
 class DecisionLog:
-    """Writes the records that a subscription adds to `entries`. A failure is only a warning."""
+    """The writer of the records that a subscription adds to `entries`. A failure is only a warning."""
 
     def __init__(self, folder: Path, retention_days: int, *, log_task_text: bool) -> None:
         self.entries: list[object] = []
@@ -74,7 +77,7 @@ class DecisionLog:
                 logger.warning("can't delete the old logs in %s: %s", self._folder, error)
 
     def write_all(self) -> None:
-        """All that is there now; other threads may go on adding."""
+        """Write all the entries that are there now. Other threads may go on adding."""
         for _ in range(len(self.entries) // ENTRIES_AT_ONCE + 1):
             self.write_some()
 

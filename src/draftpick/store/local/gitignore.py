@@ -1,4 +1,4 @@
-"""Keeps a store's files out of git."""
+"""The .gitignore that keeps a store's files out of git."""
 
 from contextlib import suppress
 from fnmatch import fnmatch

@@ -29,7 +29,7 @@ class RotatingFile:
         return self._path.exists() or bool(self._rotated())
 
     def append(self, lines: Sequence[bytes], times: Sequence[float], retention_days: int) -> None:
-        """`times` are those of the lines, in order. The lines have no ending."""
+        """Add lines, which have no ending. `times` are theirs, in order."""
         span = _span(retention_days)
         while lines:
             with open(self._path, "a+b", buffering=0, opener=owner_only) as file:
@@ -49,7 +49,7 @@ class RotatingFile:
                 self.expire(times[0], retention_days)
 
     def expire(self, now: float, retention_days: int) -> None:
-        """Deletes the files whose newest line can only be past retention, and those beyond the total."""
+        """Delete the files whose newest line can only be past retention, and those beyond the total."""
         room = LARGEST_TOTAL
         for path in (path for path in [self._path, *self._rotated()] if path.exists()):
             room -= 0 if path == self._path else path.stat().st_size
@@ -57,7 +57,7 @@ class RotatingFile:
                 path.unlink()
 
     def find(self, pick_id: str) -> Iterator[dict[str, Any]]:
-        """The lines with this id: the newest file first, and each file from its start."""
+        """Yield the lines with this id: the newest file first, and each file from its start."""
         needle = json.dumps(pick_id).encode()
         yield from _lines_with(self._path, needle, pick_id)
         for path in self._rotated():
@@ -68,13 +68,13 @@ class RotatingFile:
         self._path.replace(self._path.with_suffix(f".{newest + 1:06}.jsonl"))
 
     def _rotated(self) -> list[Path]:
-        """Newest first."""
+        """Return the rotated files, newest first."""
         paths = self._path.parent.glob(f"{self._path.stem}.*.jsonl")
         return sorted(filter(_number_of, paths), key=_number_of, reverse=True)
 
 
 def _span(retention_days: int) -> int:
-    """The seconds that one file may cover."""
+    """Return the seconds that one file may cover."""
     return DAY * max(1, min(retention_days, LONGEST_SPAN_DAYS))
 
 
@@ -92,7 +92,7 @@ def _start_of(path: Path) -> float:
 
 
 def _drop_torn_line(file: IO[bytes]) -> int:
-    """Cuts off the half line of a writer that was killed, and returns the size that is left."""
+    """Cut off the half line of a writer that was killed, and return the size that is left."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - 1, 0))
     if file.read(1) in (b"", b"\n"):

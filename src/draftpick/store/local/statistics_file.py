@@ -60,7 +60,7 @@ class Totals(msgspec.Struct):
 
 class StatisticsFile:
     def __init__(self, path: Path, folder: Path, metrics: Sequence[str]) -> None:
-        """Reads the file, if there is one. `folder` is the store's, which has the lock."""
+        """Read the file, if there is one. `folder` is the store's, which has the lock."""
         self._path, self._folder = path.resolve(), folder
         self._fields = {"agent_name", "task_type", "last_updated", *metrics}
         if {"attempts", "successes"} <= self._fields:
@@ -72,7 +72,7 @@ class StatisticsFile:
         return self._content is not None and self._content.startswith(OPENING)
 
     def records(self) -> list[Record]:
-        """A StoreError unless the file is missing or is a whole statistics file."""
+        """Return the file's records. Raise StoreError unless it is missing or is a whole statistics file."""
         if self._content is None:
             return []
         try:
@@ -168,7 +168,7 @@ class StatisticsFile:
 
 
 def _checked(record: Record) -> Totals:
-    """Any two of the three counts, or the attempts and the rate, give the rest."""
+    """Check a record, and fill it in: two of the three counts, or attempts and rate, give the rest."""
     attempts, successes, failures = record.attempts, record.successes, record.failures
     if attempts is None:
         attempts = (successes or 0) + (failures or 0)
