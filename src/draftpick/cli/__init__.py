@@ -11,17 +11,17 @@ from draftpick.cli.mistakes import one_line_messages
 from draftpick.cli.options import shared_options
 from draftpick.errors import did_you_mean
 
-# Each command is the `command` of a module in this package, imported only when it is wanted.
+# Each command's module, imported only when it is wanted. The function is `command`, unless named here.
 COMMANDS = {
     "select": "select",
-    "record": "record",
-    "cancel": "cancel",
+    "record": "settling:record",
+    "cancel": "settling:cancel",
     "stats": "stats",
     "explain": "explain",
     "report": "report",
     "agents": "agents",
-    "import": "import_",
-    "export": "export",
+    "import": "transfer:import_",
+    "export": "transfer:export",
     "replay": "replay",
     "init": "init",
     "classify": "classify",
@@ -41,7 +41,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
+        module, _, function = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), function or "command")
         return command
 
     def resolve_command(

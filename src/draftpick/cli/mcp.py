@@ -2,11 +2,11 @@
 
 import click
 
-from draftpick.cli.options import State, comma_separated, scoring_options, with_state
+from draftpick.cli.options import State, list_option, scoring_options, with_state
 
 
 @click.command("mcp")
-@click.option("--agents", type=comma_separated, metavar="A,B", help="Add these to the pool.")
+@list_option("--agents", help="Add these to the pool.")
 @click.option(
     "--agent-selection", "strategy", default="uct", metavar="STRATEGY", help="As for select.  [default: uct]"
 )

@@ -78,12 +78,16 @@ class State:
             say(line)
 
 
-def comma_separated(text: str) -> list[str]:
-    """Split an option's names at the commas between them."""
-    names = [name for part in text.split(",") if (name := part.strip())]
-    if not names:
-        raise click.BadParameter("give at least one name")
-    return list(dict.fromkeys(names))
+def list_option(name: str, help: str) -> Decorator:
+    """Return an option that takes names with commas between them."""
+
+    def split(text: str) -> list[str]:
+        names = [name for part in text.split(",") if (name := part.strip())]
+        if not names:
+            raise click.BadParameter("give at least one name")
+        return list(dict.fromkeys(names))
+
+    return click.option(name, type=split, metavar="A,B", help=help)
 
 
 def complete_agent(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

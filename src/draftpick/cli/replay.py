@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from draftpick._base.text import counted
-from draftpick.cli.options import State, comma_separated, scoring_options, with_state
+from draftpick.cli.options import State, list_option, scoring_options, with_state
 from draftpick.cli.output import figure, note, print_json, print_table, say
-from draftpick.cli.reading import FILE, read_file, reading_options
+from draftpick.cli.transfer import FILE, read_file, reading_options
 
 if TYPE_CHECKING:
     from draftpick.replay import Baseline, Replay
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 @click.argument("table", type=FILE, required=False)
 @click.option("--tasks", default=5_000, show_default=True, help="Tasks in each run.")
 @click.option("--runs", default=20, show_default=True, help="Runs of each strategy, each from no history.")
-@click.option(
-    "--strategies", type=comma_separated, metavar="A,B", help="What to compare.  [default: the built-in ones]"
-)
+@list_option("--strategies", help="What to compare.  [default: the built-in ones]")
 @click.option("--in-flight", default=1, show_default=True, help="Picks that are open at a time.")
 @click.option("--unanswered", default=0.0, metavar="SHARE", help="Results that are never reported, 0 to 1.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same result.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from draftpick import Pick
-from draftpick.cli.options import State, comma_separated, complete_task_type, scoring_options, with_state
+from draftpick.cli.options import State, complete_task_type, list_option, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
@@ -17,10 +17,8 @@ if TYPE_CHECKING:
 @click.command("select")
 @click.argument("text", required=False)
 @click.option("--task-type", shell_complete=complete_task_type, help="Use this type; don't classify TEXT.")
-@click.option(
-    "--agents", type=comma_separated, metavar="A,B", help="Choose among these. New names join the pool."
-)
-@click.option("--exclude", type=comma_separated, metavar="A,B", help="Pass over these agents.")
+@list_option("--agents", help="Choose among these. New names join the pool.")
+@list_option("--exclude", help="Pass over these agents.")
 @click.option(
     "--agent-selection",
     "strategy",

@@ -1,7 +1,5 @@
 """`draftpick stats`: what has been learned."""
 
-from typing import Any
-
 import click
 
 from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
@@ -38,12 +36,12 @@ def command(state: State, agent: str | None, task_type: str | None) -> None:
         print_json(rows)
     elif rows:
         headers = ["task type", "agent", *(heading for heading, _, _ in _FIGURES)]
-        print_table(headers, map(_cells, rows), align="<<" + ">" * len(_FIGURES))
+        cells = (
+            [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in _FIGURES)]
+            for row in rows
+        )
+        print_table(headers, cells, align="<<" + ">" * len(_FIGURES))
     elif everything:
         note("Nothing matches.")
     else:
         note("Nothing yet. Start with `draftpick select TEXT`, or `draftpick import FILE`.")
-
-
-def _cells(row: dict[str, Any]) -> list[str]:
-    return [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in _FIGURES)]

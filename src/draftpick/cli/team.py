@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from draftpick._base.text import counted
-from draftpick.cli.options import State, comma_separated, scoring_options, with_state
+from draftpick.cli.options import State, list_option, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.selector import Selector
 
@@ -22,17 +22,15 @@ _SHARE = click.FloatRange(0, 1)
 @click.command("team")
 @click.argument("words", nargs=-1, metavar="TEXT | --record TEAM_ID AGENT=RESULT...")
 @click.option("--task-type", help="The primary domain.  [default: read from TEXT]")
-@click.option("--domains", type=comma_separated, metavar="A,B", help="Secondary domains.")
-@click.option("--traits", type=comma_separated, metavar="A,B", help="Traits that the task calls for.")
+@list_option("--domains", help="Secondary domains.")
+@list_option("--traits", help="Traits that the task calls for.")
 @click.option("--min-agents", type=click.IntRange(1), help="[default: 2, or --max-agents if less]")
 @click.option("--max-agents", type=click.IntRange(1), help="[default: 5, or --min-agents if more]")
 @click.option("--quality-priority", type=_SHARE, default=0.5, help="Over 0.5, speed and cost don't count.")
 @click.option("--diversity", type=_SHARE, default=0.5, help="The chance that a later seat goes to variety.")
 @click.option("--phase", help="Give the roles of this phase, such as design or verify.")
-@click.option(
-    "--agents", type=comma_separated, metavar="A,B", help="Draw from these; new ones join the pool."
-)
-@click.option("--exclude", type=comma_separated, metavar="A,B", help="Leave these out.")
+@list_option("--agents", help="Draw from these; new ones join the pool.")
+@list_option("--exclude", help="Leave these out.")
 @click.option(
     "--profiles",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -90,7 +88,14 @@ def _select(state: State, text: str, options: dict[str, Any]) -> None:
         dry_run=options["dry_run"],
         seed=options["seed"],
     )
-    _show(team, state.as_json, options)
+    if state.as_json:
+        print_json(team.to_dict() | {"team_id": None} if options["dry_run"] else team.to_dict())
+    else:
+        print_table(("Agent", "Role"), team.roles.items(), align="<<")
+        if not options["dry_run"]:
+            say(f"Team id: {team.team_id}")
+    if options["show_selection"]:
+        _explain(team)
 
 
 def _team_from(
@@ -121,25 +126,18 @@ def _team_from(
     return pipeline.select(requirements, excluded, options["phase"])
 
 
-def _show(team: "TeamComposition", as_json: bool, options: dict[str, Any]) -> None:
-    if as_json:
-        print_json(team.to_dict() | {"team_id": None} if options["dry_run"] else team.to_dict())
-    else:
-        print_table(("Agent", "Role"), team.roles.items(), align="<<")
-        if not options["dry_run"]:
-            say(f"Team id: {team.team_id}")
-    if options["show_selection"]:
-        note()
-        note(team.rationale)
-        rows = [
-            (pick.agent, team.roles[pick.agent], f"{pick.score:.3f}", f"{agent.elo_rating:.0f}", pick.reason)
-            for agent, pick in zip(team.agents, team.picks, strict=True)
-        ]
-        print_table(("Agent", "Role", "Score", "Elo", "Reason"), rows, align="<<>><", err=True)
-        note(
-            f"Expected quality {team.expected_quality:.3f}, cost {team.expected_cost:g},"
-            f" diversity {team.diversity_score:.2f}"
-        )
+def _explain(team: "TeamComposition") -> None:
+    note()
+    note(team.rationale)
+    rows = [
+        (pick.agent, team.roles[pick.agent], f"{pick.score:.3f}", f"{agent.elo_rating:.0f}", pick.reason)
+        for agent, pick in zip(team.agents, team.picks, strict=True)
+    ]
+    print_table(("Agent", "Role", "Score", "Elo", "Reason"), rows, align="<<>><", err=True)
+    note(
+        f"Expected quality {team.expected_quality:.3f}, cost {team.expected_cost:g},"
+        f" diversity {team.diversity_score:.2f}"
+    )
 
 
 def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[str, Any]) -> None:

@@ -62,7 +62,11 @@ def replay(
     seed = checks.count(seed, "seed", 0, 2**64 - 1)
     unanswered, config = checks.measure(unanswered, "unanswered", 1), config_or_default(config)
     players = _players(strategies, config)
-    world = World(_usable_rows(_load(outcomes), config))
+    if isinstance(outcomes, str | os.PathLike):
+        table = read_outcomes(outcomes)
+    else:
+        table = checked_outcomes(simulated_outcomes() if outcomes is None else outcomes)
+    world = World(_usable_rows(table, config))
     done = 0
 
     def advance(picks: int) -> None:
@@ -118,12 +122,6 @@ def _players(
                 f"strategy {label!r} must be a name or a factory, not {checks.shown(strategy)}"
             )
     return players
-
-
-def _load(outcomes: object) -> pa.Table:
-    if isinstance(outcomes, str | os.PathLike):
-        return read_outcomes(outcomes)
-    return checked_outcomes(simulated_outcomes() if outcomes is None else outcomes)
 
 
 def _usable_rows(outcomes: pa.Table, config: Config) -> pa.Table:

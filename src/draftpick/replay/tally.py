@@ -75,28 +75,23 @@ class Tally:
 
 def baselines(world: World) -> tuple[Baseline, Baseline]:
     """Return the figures of a random agent, and of the best single agent in hindsight."""
-    by_chance, by_agent = world.expected(world.success)
-    best = int(by_agent.argmax())
-    random_means, best_means = {}, {}
-    for name, column in world.measures.items():
-        random_total, totals = world.expected(np.nan_to_num(column))
-        random_known, known = world.expected(1.0 - np.isnan(column))
-        random_means[f"mean_{name}"] = _mean(random_total, random_known)
-        best_means[f"mean_{name}"] = _mean(float(totals[best]), float(known[best]))
+    rates = world.expected(world.success).tolist()
+    sums = {
+        f"mean_{name}": (world.expected(np.nan_to_num(column)), world.expected(1.0 - np.isnan(column)))
+        for name, column in world.measures.items()
+    }
 
-    def baseline(name: str, rate: float, means: dict[str, float | None]) -> Baseline:
-        return Baseline(
-            name=name, success_rate=rate, rework_rate=1 - rate, gain=100 * (rate - by_chance), **means
-        )
+    def baseline(name: str, place: int) -> Baseline:
+        rate, gain = rates[place], 100 * (rates[place] - rates[-1])
+        means = {key: _mean(totals[place], known[place]) for key, (totals, known) in sums.items()}
+        return Baseline(name=name, success_rate=rate, rework_rate=1 - rate, gain=gain, **means)
 
-    return (
-        baseline("a random agent", by_chance, random_means),
-        baseline(world.agents[best], float(by_agent[best]), best_means),
-    )
+    best = int(np.argmax(rates[:-1]))
+    return baseline("a random agent", -1), baseline(world.agents[best], best)
 
 
 def _mean(total: float, known: float) -> float | None:
-    return total / known if known > 1e-12 else None  # shares that should cancel leave rounding behind
+    return float(total / known) if known > 1e-12 else None  # shares that should cancel leave rounding behind
 
 
 def _student_margin(samples: Floats) -> float:

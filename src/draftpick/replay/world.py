@@ -67,8 +67,8 @@ class World:
         groups = np.split(self.by_type.agent, np.cumsum(self._candidate_counts)[:-1])
         return [[self.agents[agent] for agent in group] for group in groups]
 
-    def expected(self, values: Floats) -> tuple[float, Floats]:
-        """Return the mean that a column would have with a random candidate, and with each agent alone.
+    def expected(self, values: Floats) -> Floats:
+        """Return the mean that a column would have with each agent alone, and last with a random candidate.
 
         A task of a type that the agent has no row of goes to a random candidate.
         """
@@ -78,7 +78,8 @@ class World:
         totals += np.bincount(self._pair_of_cell, differences)
         at_random = np.bincount(type_of_pair, totals) / self._candidate_counts
         edges = np.bincount(self.by_type.agent, totals - at_random[type_of_pair])
-        return float(at_random.sum() / tasks), (at_random.sum() + edges) / tasks
+        means: Floats = (at_random.sum() + np.append(edges, 0.0)) / tasks
+        return means
 
     def _chance(self) -> Floats:
         """Return, for each task, the probability that a random candidate succeeds."""

@@ -1,4 +1,4 @@
-"""`draftpick record`: report how a task ended."""
+"""`draftpick record` and `cancel`: report how a task ended, or that it never ran."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from draftpick.selector import Selector
 @click.option("--quality", type=float, help="How good the work was, 0 to 1.")
 @click.option("--cost", type=float, help="What it cost, in any one unit.")
 @with_state
-def command(
+def record(
     state: State,
     pick_id: str | None,
     agent: str | None,
@@ -53,6 +53,19 @@ def command(
     else:
         line = f"Pick {pick_id} was already settled; nothing was changed."
     state.print({"id": pick_id, "recorded": recorded}, line)
+
+
+@click.command("cancel")
+@click.argument("pick_id")
+@with_state
+def cancel(state: State, pick_id: str) -> None:
+    """Withdraw a pick whose task was never run.
+
+    The statistics stay as they were. A pick that is left open counts against its agent after a while.
+    """
+    cancelled = state.change(lambda selector: selector.cancel(pick_id))
+    line = f"Cancelled pick {pick_id}." if cancelled else f"Pick {pick_id} was already settled."
+    state.print({"id": pick_id, "cancelled": cancelled}, line)
 
 
 def _record_by_agent(
