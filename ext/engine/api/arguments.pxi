@@ -38,7 +38,9 @@ cdef inline int check_outcome(Outcome* outcome, success, duration, quality, cost
 
 cdef int check_ending(Outcome* outcome, record) except -1:
     """Check a `records.Outcome`, whose success may be None to cancel."""
-    success, duration, quality, cost = record
+    if not isinstance(record, tuple):
+        raise TypeError(f"expected an Outcome, not {checks.shown(record)}")
+    success, duration, quality, cost = <tuple>record
     outcome[0] = unmeasured(CANCELLED)
     return 0 if success is None else check_outcome(outcome, success, duration, quality, cost)
 

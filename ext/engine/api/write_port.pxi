@@ -176,6 +176,16 @@ cdef class WritePort:
 
     # Settling
 
+    def settle(self, pick_or_id, outcome, bint wait):
+        """Do as `record` with an Outcome; or as `cancel`, if its success is None."""
+        cdef Outcome ending
+        cdef bint is_first
+        check_ending(&ending, outcome)
+        with cython.critical_section(self.core):
+            is_first = settle(self.core, as_pick(pick_or_id), &ending, wait)
+            self.listeners.notify()
+        return is_first
+
     @cython.boundscheck(True)
     def settle_team(self, list picks not None, list outcomes not None, Events lessons not None):
         """Settle each pick with its Outcome, and return whether any was still open.

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from draftpick._base.records import Outcome
@@ -23,10 +24,6 @@ class Recorder(Protocol):
 
     @property
     def port(self) -> WritePort: ...
-    @property
-    def record(self) -> Callable[..., bool]: ...
-    @property
-    def cancel(self) -> Callable[..., bool]: ...
     @property
     def observe(self) -> Callable[..., None]: ...
     def flush(self) -> bool: ...
@@ -68,7 +65,10 @@ class Attempt:
             except BaseException:
                 self.withdraw()
                 raise
-        self._settle(outcome)()
+        if self._is_strict:
+            self._record(outcome, True)
+        elif self._record_without_waiting(outcome):
+            self._selector.flush()
 
     async def afinish(
         self,
@@ -87,7 +87,11 @@ class Attempt:
             except BaseException:
                 self.withdraw()
                 raise
-        await aio.write_off_loop(self._selector.port, self._settle(outcome), writers)
+        port = self._selector.port
+        if self._is_strict:
+            await aio.write_off_loop(port, partial(self._record, outcome, True), writers)
+        elif self._record_without_waiting(outcome):
+            await aio.write_off_loop(port, self._selector.flush, writers)
 
     def withdraw(self) -> None:
         """Cancel the pick, unless it is settled. This never waits or raises."""
@@ -95,27 +99,23 @@ class Attempt:
             self._selector.port.withdraw(self._pick)
         elif self._pick is not None:
             with suppress(DraftpickError):
-                self._selector.cancel(self._pick, wait=False)
+                self._selector.port.settle(self._pick, Outcome(), False)
 
-    def _settle(self, outcome: Outcome) -> Callable[[], object]:
-        """Do what needs no store, and return the rest."""
-        selector = self._selector
-        if self._is_strict:
-            return lambda: self._record(outcome, wait=True)
+    def _record_without_waiting(self, outcome: Outcome) -> bool:
+        """Record the outcome, or log why not. Return whether `record` would have waited for the store."""
         try:
-            self._record(outcome, wait=False)
+            self._record(outcome, False)
         except DraftpickError as error:
             logger.warning("a change was not recorded: %s", error)
             self.withdraw()
-        return lambda: selector.port.writes_through and selector.flush()
+        return self._selector.port.writes_through
 
-    def _record(self, outcome: Outcome, *, wait: bool) -> None:
-        selector, pick, is_first = self._selector, self._pick, False
-        # With a pair to fall back on, the pick may be one that has outlived its time or its selector.
-        with suppress(InvalidPick) if self._pair else nullcontext():
-            if pick is not None and outcome.success is None:
-                selector.cancel(pick, wait=wait)
-            elif pick is not None:
-                is_first = selector.record(pick, **outcome._asdict(), wait=wait)
-        if self._pair and not is_first and outcome.success is not None:
-            selector.observe(*self._pair, **outcome._asdict(), wait=wait)
+    def _record(self, outcome: Outcome, wait: bool) -> None:
+        try:
+            if self._pick is not None and self._selector.port.settle(self._pick, outcome, wait):
+                return
+        except InvalidPick:
+            if self._pair is None:  # Otherwise the pick may well have outlived its time or its selector.
+                raise
+        if self._pair is not None and outcome.success is not None:
+            self._selector.observe(*self._pair, **outcome._asdict(), wait=wait)

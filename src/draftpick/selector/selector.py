@@ -253,8 +253,7 @@ class Selector(Engine):
                 answer, pick.cost = run(pick.agent)
                 pick.success = is_good(answer)
         """
-        select = partial(self.select, description, **options)
-        return Task(self, select, lambda: self.aselect(description, **options))
+        return Task(self, description, options)
 
     def preview(
         self,

@@ -2,12 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 from types import TracebackType
-from typing import Self
+from typing import Any, Protocol, Self
 
 from draftpick._base import checks
 from draftpick._base.records import Outcome
 from draftpick._core.engine import Pick, copy_pick
 from draftpick.selector.attempt import Attempt, Recorder
+
+
+class Picker(Recorder, Protocol):
+    """What a task needs of a Selector."""
+
+    @property
+    def select(self) -> Callable[..., Pick]: ...
+    @property
+    def aselect(self) -> Callable[..., Awaitable[Pick]]: ...
 
 
 class TaskPick(Pick):
@@ -62,15 +71,13 @@ class TaskPick(Pick):
 class Task:
     """An attempt as a block. An exception is a failure; a cancellation or Ctrl-C withdraws the pick."""
 
-    def __init__(
-        self, selector: Recorder, select: Callable[[], Pick], aselect: Callable[[], Awaitable[Pick]]
-    ) -> None:
-        self._selector, self._select, self._aselect = selector, select, aselect
+    def __init__(self, selector: Picker, description: str | None, options: dict[str, Any]) -> None:
+        self._selector, self._description, self._options = selector, description, options
         self._was_entered = False
 
     def __enter__(self) -> TaskPick:
         self._enter_once()
-        return self._start(self._select())
+        return self._start(self._selector.select(self._description, **self._options))
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
@@ -79,7 +86,7 @@ class Task:
 
     async def __aenter__(self) -> TaskPick:
         self._enter_once()
-        return self._start(await self._aselect())
+        return self._start(await self._selector.aselect(self._description, **self._options))
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None

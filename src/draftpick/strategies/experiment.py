@@ -33,7 +33,7 @@ class Experiment:
             )
             entries[variant] = checks.name(strategy, "strategy"), weight
         self._split = Split.checked(entries, name, control, of_teams=False)
-        self._strategies = {variant: strategy for variant, strategy, _ in self._split.variants}
+        self._handoffs = {variant: Handoff(strategy) for variant, strategy, _ in self._split.variants}
 
     @classmethod
     def parse(cls, text: str, *, name: str | None = None) -> Self:
@@ -61,7 +61,7 @@ class Experiment:
     @property
     def strategies(self) -> dict[str, str]:
         """Each variant's strategy."""
-        return dict(self._strategies)
+        return {variant: handoff.strategy for variant, handoff in self._handoffs.items()}
 
     @property
     def weights(self) -> dict[str, float]:
@@ -78,9 +78,9 @@ class Experiment:
     def choose(self, request: Request, candidates: Candidates) -> Handoff:
         """Draw a variant, and hand the task to its strategy. The variant with the most traffic ranks."""
         if request.is_ranking:
-            variant = max(self._strategies, key=self._split.share_of)
+            variant = max(self._handoffs, key=self._split.share_of)
         else:
             variant, request.label = self._split.draw(request.key, candidates.draw)
             if not request.is_preview:
                 self._split.announce(candidates.port)
-        return Handoff(self._strategies[variant])
+        return self._handoffs[variant]
