@@ -10,7 +10,8 @@ import pytest
 
 import draftpick
 from draftpick import Config
-from draftpick.reference.tables import Outcome, read_outcomes
+from draftpick._base.records import Outcome
+from draftpick.reference.tables import Observation, read_outcomes
 from draftpick.tables import group_by_day, statistics_table
 from draftpick.tables.records import SUMMARY
 from draftpick.tables.statistics import STATISTICS_SCHEMA
@@ -135,7 +136,7 @@ def test_group_by_day_counts_what_the_reference_reads():
     outcomes, expected = random_outcomes(5000, days=20), {}
     for row in read_outcomes(outcomes, NOW):
         attempts, successes = expected.get(key := (row.agent, row.task_type, row.timestamp // DAY), (0, 0))
-        expected[key] = (attempts + 1, successes + row.success)
+        expected[key] = (attempts + 1, successes + row.outcome.success)
     sums = group_by_day(outcomes, now=NOW, retention_days=90)
     assert expected == {
         (sums.agents[agent], sums.task_types[task_type], day): (attempts, successes)
@@ -144,7 +145,8 @@ def test_group_by_day_counts_what_the_reference_reads():
 
 
 def test_read_outcomes():
-    assert read_outcomes([outcome(cost=2)], NOW) == [Outcome("coder", "testing", True, None, None, 2.0, NOW)]
+    expected = Observation("coder", "testing", Outcome(True, None, None, 2.0), NOW)
+    assert read_outcomes([outcome(cost=2)], NOW) == [expected]
 
 
 def test_a_pair_with_only_open_picks_has_no_rate_and_no_time():

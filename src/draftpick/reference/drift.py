@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from draftpick.changes import Change
-from draftpick.reference.history import DaySums, History, Outcome, day_of
+from draftpick.reference.history import DaySums, History, Observation, day_of
 
 FALL, RISE = 1 / 4, 4.0  # the shifts in the odds that are tested for
 ALARM, RECOVERY_ALARM = 1e6, 1e3
@@ -61,13 +61,13 @@ class DriftDetector:
         self._tests = {FALL: Cusum(), RISE: Cusum()}
         self._rate_after: dict[str, float] = {}  # the rate that led to each task type's last mark
 
-    def update(self, outcome: Outcome, history: History, now: float) -> bool:
+    def update(self, seen: Observation, history: History, now: float) -> bool:
         """Test an outcome that is about to be added. Return False if it could say nothing."""
-        if day_of(outcome.timestamp) < max(history.days, default=0):
+        if day_of(seen.timestamp) < max(history.days, default=0):
             return False
         attempts, successes = history.since_mark(now)
         if has_fallen(history, now):
-            rate = (successes + BASELINE * self._rate_after[outcome.task_type]) / (attempts + BASELINE)
+            rate = (successes + BASELINE * self._rate_after[seen.task_type]) / (attempts + BASELINE)
             rates = {FALL: rate, RISE: rate}
         elif attempts >= BASELINE:
             # Each test leans one outcome against itself, or the errors of short histories would add up.
@@ -75,18 +75,18 @@ class DriftDetector:
         else:
             return False
         for shift, test in self._tests.items():
-            factor = (shift if outcome.success else 1) / (1 - rates[shift] + rates[shift] * shift)
-            test.weigh(outcome.task_type, factor, history)
+            factor = (shift if seen.outcome.success else 1) / (1 - rates[shift] + rates[shift] * shift)
+            test.weigh(seen.task_type, factor, history)
         return True
 
-    def detect(self, outcome: Outcome, histories: dict[str, History], now: float) -> Change | None:
+    def detect(self, seen: Observation, histories: dict[str, History], now: float) -> Change | None:
         """Return the change if a test has passed its alarm, and set aside what came before its run."""
         tried = sorted(name for name, history in histories.items() if history.evidence(now).attempts)
         for shift, test in self._tests.items():
-            is_recovery = shift == RISE and has_fallen(histories[outcome.task_type], now)
-            if task_types := test.changed(outcome.task_type, tried, RECOVERY_ALARM if is_recovery else ALARM):
+            is_recovery = shift == RISE and has_fallen(histories[seen.task_type], now)
+            if task_types := test.changed(seen.task_type, tried, RECOVERY_ALARM if is_recovery else ALARM):
                 before, after = self._mark({name: histories[name] for name in task_types}, test, now)
-                return Change(outcome.agent, now, tuple(task_types), before, after)
+                return Change(seen.agent, now, tuple(task_types), before, after)
         return None
 
     def _mark(self, histories: dict[str, History], test: Cusum, now: float) -> tuple[float, float]:

@@ -8,20 +8,18 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from draftpick import reasons
+from draftpick._base.records import Outcome
 from draftpick.config import Config
 from draftpick.limits import SETTLE_DAYS
 from draftpick.reference.uct import Evidence
 
 
-class Outcome(NamedTuple):
-    """How one task ended. A measure is None when it is unknown."""
+class Observation(NamedTuple):
+    """An outcome, with whose it was and when."""
 
     agent: str
     task_type: str
-    success: bool
-    duration: float | None
-    quality: float | None
-    cost: float | None
+    outcome: Outcome
     timestamp: float
 
 
@@ -70,7 +68,7 @@ class DaySums:
 
     def add(self, outcome: Outcome) -> None:
         self.attempts += 1
-        self.successes += outcome.success
+        self.successes += bool(outcome.success)
         if outcome.success and outcome.quality is not None:
             self.shortfall += 1 - outcome.quality
         if outcome.duration is not None:
@@ -86,16 +84,16 @@ class History:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.outcomes: list[Outcome] = []
+        self.observations: list[Observation] = []
         self.days: dict[int, DaySums] = defaultdict(DaySums)
         self.open_picks: dict[str, Pick] = {}
         # The last mark: the counts that a change in the agent has set aside.
         self._days_aside: dict[int, DaySums] = {}
         self._unanswered_aside: Counter[int] = Counter()
 
-    def add(self, outcome: Outcome) -> None:
-        self.outcomes.append(outcome)
-        self.days[day_of(outcome.timestamp)].add(outcome)
+    def add(self, seen: Observation) -> None:
+        self.observations.append(seen)
+        self.days[day_of(seen.timestamp)].add(seen.outcome)
 
     def evidence(self, now: float) -> Evidence:
         late = self._unanswered(now) if self.open_picks else None
@@ -164,11 +162,12 @@ class History:
     def statistics(self, agent: str, task_type: str, now: float) -> dict[str, Any]:
         """Return a row of the statistics table, with some keys that its schema leaves out."""
         days = dict(self._weights(self.days, now))
-        kept = [outcome for outcome in self.outcomes if day_of(outcome.timestamp) in days]
-        successes = sum(outcome.success for outcome in kept)
-        durations = [outcome.duration for outcome in kept if outcome.duration is not None]
-        qualities = [outcome.quality for outcome in kept if outcome.quality is not None]
-        costs = [outcome.cost for outcome in kept if outcome.cost is not None]
+        kept = [seen for seen in self.observations if day_of(seen.timestamp) in days]
+        results, durations, qualities, costs = (
+            [value for seen in kept if (value := getattr(seen.outcome, name)) is not None]
+            for name in Outcome._fields
+        )
+        successes = sum(results)
         return asdict(self.evidence(now)) | {
             "agent_name": agent,
             "task_type": task_type,
@@ -179,5 +178,5 @@ class History:
             "average_quality_score": fmean(qualities) if qualities else None,
             "average_cost": fmean(costs) if costs else None,
             "quality_count": len(qualities),
-            "last_updated": round(max(outcome.timestamp for outcome in kept) * 1e6) if kept else None,
+            "last_updated": round(max(seen.timestamp for seen in kept) * 1e6) if kept else None,
         }

@@ -9,11 +9,8 @@ class Rng:
     def __init__(self, seed: int) -> None:
         self.state = seed
 
-    def next_u64(self) -> int:
+    def one_of(self, agents: list[str]) -> str:
         bits = self.state = (self.state + 0x9E3779B97F4A7C15) & _BITS
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _BITS
         bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _BITS
-        return bits ^ bits >> 31
-
-    def one_of(self, agents: list[str]) -> str:
-        return agents[self.next_u64() % len(agents)]
+        return agents[(bits ^ bits >> 31) % len(agents)]

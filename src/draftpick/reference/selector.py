@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from draftpick import limits, reasons
 from draftpick._base import checks
-from draftpick._base.records import Ingested, ranking_table
+from draftpick._base.records import Ingested, Outcome, ranking_table
 from draftpick.changes import Change, announce
 from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config, config_or_default
@@ -24,7 +24,7 @@ from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.reference import uct
 from draftpick.reference.adaptive import Adaptive, Situation
 from draftpick.reference.drift import DriftDetector, has_fallen
-from draftpick.reference.history import History, Outcome, Pick, day_of
+from draftpick.reference.history import History, Observation, Pick, day_of
 from draftpick.reference.pool import Candidates, Pool
 from draftpick.reference.rng import Rng
 from draftpick.reference.scores import Scores
@@ -232,11 +232,11 @@ class Selector:
         quality: float | None = None,
         cost: float | None = None,
     ) -> bool:
-        success, measures = checks.success(success), checks.measures(duration, quality, cost)
+        outcome = Outcome(checks.success(success), *checks.measures(duration, quality, cost))
         pick = self._own_pick(pick_or_id)
         if not self.cancel(pick):
             return False
-        self._add_and_detect(Outcome(pick.agent, pick.task_type, success, *measures, self._now))
+        self._add_and_detect(Observation(pick.agent, pick.task_type, outcome, self._now))
         return True
 
     def cancel(self, pick_or_id: Pick | str) -> bool:
@@ -260,11 +260,13 @@ class Selector:
         cost: float | None = None,
         at: float | datetime | None = None,
     ) -> None:
-        success, measures = checks.success(success), checks.measures(duration, quality, cost)
+        outcome = Outcome(checks.success(success), *checks.measures(duration, quality, cost))
         task_type, agent = checks.name(task_type, "task type"), checks.name(agent, "agent")
         timestamp = self._tick() if at is None else checks.past_time(at, self._tick())
         self._pool.require([agent])
-        if not self._add_and_detect(Outcome(agent, task_type, success, *measures, timestamp)):
+        if self._is_kept(timestamp):
+            self._add_and_detect(Observation(agent, task_type, outcome, timestamp))
+        else:
             reasons.warn_of_expired(1, self.config.retention_days)
 
     def ingest(self, outcomes: TableLike) -> Ingested:
@@ -272,11 +274,13 @@ class Selector:
         if rows:
             # An agent that was removed stays out: its history is no reason to pick it again.
             removed = self._pool.known - self._pool.places.keys()
-            self._pool.add(outcome.agent for outcome in rows if outcome.agent not in removed)
-        taken = sum(self._add(outcome) for outcome in rows)
-        if taken < len(rows):
-            reasons.warn_of_expired(len(rows) - taken, self.config.retention_days)
-        return Ingested(taken, len(rows) - taken)
+            self._pool.add(seen.agent for seen in rows if seen.agent not in removed)
+        kept = [seen for seen in rows if self._is_kept(seen.timestamp)]
+        for seen in kept:
+            self._history(seen.agent, seen.task_type).add(seen)
+        if expired := len(rows) - len(kept):
+            reasons.warn_of_expired(expired, self.config.retention_days)
+        return Ingested(len(kept), expired)
 
     def stats(self) -> pa.Table:
         now = self._tick()
@@ -292,26 +296,17 @@ class Selector:
         kept = (change for change in self._changes if self._is_kept(change.time))
         return tuple(sorted(kept, key=lambda change: (change.time, change)))
 
-    def _add_and_detect(self, outcome: Outcome) -> bool:
+    def _add_and_detect(self, seen: Observation) -> None:
         """Add an outcome and test for drift: for outcomes that come one by one, whose order counts."""
-        if not (self._detects_drift and self._is_kept(outcome.timestamp)):
-            return self._add(outcome)
-        agent, detector = outcome.agent, self._detectors[outcome.agent]
-        is_telling = detector.update(outcome, self._history(agent, outcome.task_type), self._now)
-        self._add(outcome)
-        if is_telling and (change := detector.detect(outcome, self._histories_of(agent), self._now)):
+        history, detector = self._history(seen.agent, seen.task_type), self._detectors[seen.agent]
+        is_telling = self._detects_drift and detector.update(seen, history, self._now)
+        history.add(seen)
+        if is_telling and (change := detector.detect(seen, self._histories_of(seen.agent), self._now)):
             self._changes.append(change)
             announce(change, self._on_drift)
-        return True
 
     def _is_kept(self, timestamp: float) -> bool:
         return day_of(self._now) - day_of(timestamp) <= self.config.retention_days
-
-    def _add(self, outcome: Outcome) -> bool:
-        is_kept = self._is_kept(outcome.timestamp)
-        if is_kept:
-            self._history(outcome.agent, outcome.task_type).add(outcome)
-        return is_kept
 
     def _history(self, agent: str, task_type: str) -> History:
         return self._histories[task_type].setdefault(agent, History(self.config))

@@ -12,22 +12,25 @@ from datetime import datetime
 import pyarrow as pa
 
 from draftpick._base import checks
+from draftpick._base.records import Outcome
 from draftpick.config import Config, config_or_default
 from draftpick.reference import uct
-from draftpick.reference.history import History, Outcome, day_of
+from draftpick.reference.history import History, Observation, day_of
 from draftpick.tables import TableLike, columns, rules
 from draftpick.tables.rules import Row
 from draftpick.tables.statistics import STATISTICS_SCHEMA
 
 
-def read_outcomes(outcomes: TableLike, now: float) -> list[Outcome]:
+def read_outcomes(outcomes: TableLike, now: float) -> list[Observation]:
     """Check and return every row, whatever its age. A row without a timestamp happened `now`."""
     rows = _rows(columns.read_whole(outcomes, rules.OUTCOME_COLUMNS), rules.OUTCOME_COLUMNS)
+    found = []
     for number, row in enumerate(rows):
         rules.check_outcome(row, number, now)
-        row["success"], row["timestamp"] = bool(row["success"]), _value(row, "timestamp", now)
+        outcome = Outcome(bool(row["success"]), row.get("duration"), row.get("quality"), row.get("cost"))
+        found.append(Observation(row["agent"], row["task_type"], outcome, _value(row, "timestamp", now)))
     rules.check_name_counts(len({row["agent"] for row in rows}), len({row["task_type"] for row in rows}))
-    return [Outcome._make(map(row.get, Outcome._fields)) for row in rows]
+    return found
 
 
 def aggregate(
@@ -36,9 +39,9 @@ def aggregate(
     """Return the statistics of each agent and task type, as `draftpick.aggregate` does."""
     config, now = config_or_default(config), checks.now(now)
     by_pair: dict[tuple[str, str], History] = defaultdict(lambda: History(config))
-    for outcome in read_outcomes(outcomes, now):
-        if day_of(now) - day_of(outcome.timestamp) <= config.retention_days:
-            by_pair[outcome.agent, outcome.task_type].add(outcome)
+    for seen in read_outcomes(outcomes, now):
+        if day_of(now) - day_of(seen.timestamp) <= config.retention_days:
+            by_pair[seen.agent, seen.task_type].add(seen)
     return statistics_table(history.statistics(*pair, now) for pair, history in by_pair.items())
 
 
