@@ -74,7 +74,7 @@ def baseline_run(world, strategy, exploration, tasks, seed):
         pick = selector.select(task_type=str(kind))
         pair = int(pick.agent), kind
         selector.record(pick, bool(luck < rates[pair]), duration=float(paces[pair] * delay))
-    counts = Counts.of(selector)
+    counts = Counts(selector)
     means = counts.by_type(counts.pairs["successes"] / counts.pairs["attempts"]) / np.bincount(
         counts.task_type
     )

@@ -132,9 +132,8 @@ def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Rec
     is_weak = (tasks >= LEAST_TASKS) & ~has_a_niche & (at_best < expected - RETIRING_GAP)
     is_weak[[decline.agent for decline in declines]] = False
     task_types = counts.by_agent(running)
-    for agent in sorted(
-        np.flatnonzero(is_weak), key=lambda agent: won[agent] - expected[agent] * tasks[agent]
-    ):
+    surplus = won - expected * tasks
+    for agent in sorted(np.flatnonzero(is_weak), key=lambda agent: surplus[agent]):
         yield Recommendation(
             "retire",
             f"Retire {shortened(counts.agents[agent])}",

@@ -12,7 +12,7 @@ from draftpick.reasons import iso_time
 from draftpick.report import advice, comparison
 from draftpick.report.counts import Counts, figures, iso_day, summed
 from draftpick.report.declines import current_sums, find_declines
-from draftpick.report.extra import require_extra
+from draftpick.report.drawing import require_extra
 from draftpick.report.lift import experiment_results
 from draftpick.report.markdown import markdown
 from draftpick.report.pooling import fit_each_strength, fit_prior
@@ -69,10 +69,9 @@ def build(selector: Selector) -> Report:
     """
     if not isinstance(selector, Selector):
         raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
-    counts = Counts.of(selector)
-    experiments = experiment_results(
-        selector, int(counts.days["day"].max(initial=0)) + 1 - advice.RECENT_DAYS
-    )
+    counts = Counts(selector)
+    pairs, days = counts.pairs, counts.days["day"]
+    experiments = experiment_results(selector, int(days.max(initial=0)) + 1 - advice.RECENT_DAYS)
     changes = selector.changes
     declines = find_declines(counts, changes)
     fits, current = fit_each_strength(counts), current_sums(counts, declines, changes)
@@ -82,7 +81,6 @@ def build(selector: Selector) -> Report:
     obstacle = comparison.obstacle(counts)
     baseline = None if obstacle else comparison.estimate_baseline(counts, fits)
 
-    pairs, days = counts.pairs, counts.days["day"]
     agents = figures(summed(pairs, counts.agent, len(counts.agents)), counts.agents, None)
     task_types = figures(summed(pairs, counts.task_type, len(counts.task_types)), None, counts.task_types)
     return Report(
@@ -132,13 +130,9 @@ def _json_parts(report: Report) -> Iterator[str]:
 
 
 def _traffic(counts: Counts) -> list[Traffic]:
-    width = max(len(counts.agents), 1)
-    keys, groups = np.unique(
-        counts.days["day"].astype(np.int64) * width + counts.days["agent"], return_inverse=True
-    )
-    sums = (
-        np.bincount(groups, counts.days[name]).astype(np.int64).tolist() for name in ("attempts", "successes")
-    )
+    days, width = counts.days, max(len(counts.agents), 1)
+    keys, groups = np.unique(days["day"].astype(np.int64) * width + days["agent"], return_inverse=True)
+    sums = (np.bincount(groups, days[name]).astype(np.int64).tolist() for name in ("attempts", "successes"))
     dates = {day: iso_day(day) for day in np.unique(keys // width).tolist()}
     return [
         Traffic(dates[key // width], counts.agents[key % width], attempts, successes)

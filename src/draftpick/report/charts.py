@@ -53,10 +53,9 @@ def heat_map(report: Findings) -> Picture:
     active = [row.agent for row in report.agents if row.attempts]
     wanted = set(list(dict.fromkeys(chain(leaders.values(), active)))[:MOST_ROWS])
     rows = {agent: place for place, agent in enumerate(agent for agent in active if agent in wanted)}
-    names = [
-        *map(label, rows),
-        *([counted(len(active) - len(rows), "other")] if len(active) > len(rows) else []),
-    ]
+    names = list(map(label, rows))
+    if len(active) > len(rows):
+        names.append(counted(len(active) - len(rows), "other"))
     attempts, successes = np.zeros((2, len(rows) + 1, len(columns)))
     for each in chain(report.agents, report.pairs):
         if each.task_type in columns:
@@ -131,9 +130,8 @@ def traffic(report: Findings) -> Picture:
     above.grid(axis="y")
     shown = np.flatnonzero(attempts.any(1)).tolist()
     middles = tops[:, -1] - shares[:, -1] / 2
-    for band, height in zip(
-        shown, spread([max(middles[band], 0.03) for band in shown], 0.075, 0.97), strict=True
-    ):
+    heights = spread([max(middles[band], 0.03) for band in shown], 0.075, 0.97)
+    for band, height in zip(shown, heights, strict=True):
         colour, bottoms = colours[band], tops[band] - shares[band]
         axes.bar(range(periods), shares[band], 0.92, bottoms, color=colour, edgecolor="white", linewidth=0.7)
         axes.annotate(
@@ -172,20 +170,14 @@ def _bands(report: Findings) -> tuple[dict[str | None, int], list[str], list[str
 def trade_offs(report: Findings) -> Picture | None:
     least = ENOUGH if report.agents[0].attempts >= ENOUGH else 1
     agents = [row for row in report.agents if row.attempts >= least]
-    panels = {
-        axis: points[:MOST_POINTS]
-        for axis, points in (
-            ("cost", [(row.mean_cost, row) for row in agents if row.mean_cost is not None]),
-            ("time", [(row.mean_duration, row) for row in agents if row.mean_duration is not None]),
-        )
-        if points
-    }
+    costs = [(row.mean_cost, row) for row in agents if row.mean_cost is not None]
+    times = [(row.mean_duration, row) for row in agents if row.mean_duration is not None]
+    panels = {axis: points[:MOST_POINTS] for axis, points in (("cost", costs), ("time", times)) if points}
     if not panels:
         return None
     figure = Figure((WIDTH, 3.3 * len(panels)))
-    for axes, (axis, points) in zip(
-        figure.subplots(len(panels), squeeze=False).flat, panels.items(), strict=True
-    ):
+    for place, (axis, points) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(len(panels), 1, place)
         _scatter(axes, points, "" if axis == "cost" else " s")
         axes.set_xlabel("Mean cost of a task" if axis == "cost" else "Mean time for a task, in seconds")
     caption = (

@@ -1,10 +1,7 @@
 """A selector's sums as arrays: for each pair and day, and for each pair."""
 
 import math
-from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -19,61 +16,38 @@ _COUNTS = ("attempts", "successes", *(f"{measure}_count" for measure in MEASURES
 SUMS = np.dtype([(name, "f8") for name in ("unanswered", *_COUNTS, *MEASURES)])
 
 
-@dataclass(frozen=True)
 class Counts:
     """A selector's sums. Agents and task types are known by their places in the two lists."""
 
-    agents: list[str]  # the pool, then those that have left it
-    task_types: list[str]  # those with any history, sorted
-    pool_size: int
-    today: int
-    days: Columns  # those of DAY_ROW
-    pair_of_day: Array
-    pairs: Array  # SUMS, in order of task type, then agent
-    agent: Array  # of each pair, like the two below
-    task_type: Array
-    is_candidate: Array
-    rosters: list[Array]  # each distinct set of candidates
-    roster_of_type: Array
-
-    @classmethod
-    def of(cls, selector: Selector) -> Self:
+    def __init__(self, selector: Selector) -> None:
         agent_names, type_names, packed = selector.view.days()
-        days = day_rows(packed)
-        pool = selector.agents
-        agents = list(dict.fromkeys([*pool, *(agent_names[i] for i in distinct(days["agent"]).tolist())]))
-        task_types = sorted({type_names[i] for i in distinct(days["task_type"]).tolist()})
-        places = {name: place for place, name in enumerate(agents)}
+        self.days = days = day_rows(packed)  # the columns of DAY_ROW
+        self.today = int(selector.view.now() // DAY)
+        pool, with_history = selector.agents, [agent_names[i] for i in distinct(days["agent"]).tolist()]
+        self.agents = list(dict.fromkeys([*pool, *with_history]))  # the pool, then those that have left it
+        self.pool_size = len(pool)
+        self.task_types = sorted({type_names[i] for i in distinct(days["task_type"]).tolist()})
+        places = places_of(self.agents)
         days["agent"] = _renumber(days["agent"], agent_names, places)
-        days["task_type"] = _renumber(
-            days["task_type"], type_names, {name: place for place, name in enumerate(task_types)}
-        )
-        width = max(len(agents), 1)
-        keys, pair_of_day = np.unique(
-            days["task_type"].astype(np.int64) * width + days["agent"], return_inverse=True
-        )
-        task_type, agent = np.divmod(keys, width)
+        days["task_type"] = _renumber(days["task_type"], type_names, places_of(self.task_types))
 
-        rosters, roster_of_type = _rosters(selector, task_types, places, len(pool))
-        listed = np.concatenate([number * width + roster for number, roster in enumerate(rosters)])
-        is_candidate = np.isin(roster_of_type[task_type] * width + agent, listed)
-        pairs = summed(days, pair_of_day, len(keys))
-        today = int(selector.view.now() // DAY)
-        return cls(
-            agents, task_types, len(pool), today, days, pair_of_day, pairs,
-            agent, task_type, is_candidate, rosters, roster_of_type,
-        )  # fmt: skip
+        # Pairs are in order of task type, then agent. Each type has at least one.
+        width = max(len(self.agents), 1)
+        key_of_day = days["task_type"].astype(np.int64) * width + days["agent"]
+        keys, self.pair_of_day = np.unique(key_of_day, return_inverse=True)
+        self.pairs = summed(days, self.pair_of_day, len(keys))
+        self.task_type, self.agent = np.divmod(keys, width)  # of each pair, like `is_candidate`
+        self._type_starts = np.searchsorted(self.task_type, np.arange(len(self.task_types)))
+
+        self.rosters, self.roster_of_type = _rosters(selector, self.task_types, places, self.pool_size)
+        listed = np.concatenate([number * width + roster for number, roster in enumerate(self.rosters)])
+        self.is_candidate = np.isin(self.roster_of_type[self.task_type] * width + self.agent, listed)
 
     def by_agent(self, values: Array) -> Array:
         return np.bincount(self.agent, values, len(self.agents))
 
     def by_type(self, values: Array) -> Array:
         return np.add.reduceat(values, self._type_starts, dtype=float)
-
-    @cached_property
-    def _type_starts(self) -> Array:
-        """The first pair of each task type. Each has at least one, and its pairs are together."""
-        return np.searchsorted(self.task_type, np.arange(len(self.task_types)))
 
     def since(self, first_days: Array) -> Array:
         """Return each pair's sums from its own first day on."""
@@ -139,20 +113,18 @@ def known(values: Array) -> list[float | None]:
 
 def figures(sums: Array, agents: list[str] | None, task_types: list[str] | None) -> list[Figures]:
     everyone = [None] * len(sums)
-    return list(
-        map(
-            Figures,
-            agents or everyone,
-            task_types or everyone,
-            *(sums[name].astype(np.int64).tolist() for name in ("attempts", "successes", "unanswered")),
-            rates(sums["successes"], sums["attempts"]),
-            *(known(mean_of(sums, measure)) for measure in MEASURES),
-        )
-    )
+    counts = (sums[name].astype(np.int64).tolist() for name in ("attempts", "successes", "unanswered"))
+    success_rates = rates(sums["successes"], sums["attempts"])
+    means = (known(mean_of(sums, measure)) for measure in MEASURES)
+    return list(map(Figures, agents or everyone, task_types or everyone, *counts, success_rates, *means))
 
 
 def iso_day(day: int) -> str:
     return (date(1970, 1, 1) + timedelta(int(day))).isoformat()
+
+
+def places_of(names: list[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
 
 
 def _renumber(numbers: Array, names: list[str], places: dict[str, int]) -> Array:

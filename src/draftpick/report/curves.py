@@ -10,12 +10,10 @@ import numpy as np
 from draftpick._base.fs import replacing
 from draftpick._base.text import counted
 from draftpick.errors import InvalidValue
-from draftpick.report.extra import require_extra
+from draftpick.report.drawing import COLOURS, QUIET, house_style, label, require_extra
 from draftpick.report.intervals import Array
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from draftpick.replay import Replay
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -46,8 +44,6 @@ def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
-    from draftpick.report.drawing import COLOURS, QUIET, house_style, label
-
     with house_style():
         figure = Figure((11, 4.2), dpi=130)
         success, gain = figure.subplots(1, 2)
@@ -59,17 +55,17 @@ def plot_replay(result: "Replay", path: str | os.PathLike[str]) -> None:
         for baseline, dashes in ((result.best_agent, "--"), (result.random_agent, ":")):
             success.axhline(baseline.success_rate, color=QUIET, linestyle=dashes, linewidth=1)
             gain.axhline(baseline.gain, color=QUIET, linestyle=dashes, linewidth=1)
-        _finish(success, "Success rate at the time")
-        _finish(gain, "Gain so far, in points over a random agent")
+        success.set_title("Success rate at the time")
+        gain.set_title("Gain so far, in points over a random agent")
+        for axes in (success, gain):
+            axes.set(xlabel="Tasks", xlim=(0, None))
+            axes.xaxis.set_major_formatter("{x:,.10g}")
+            axes.grid()
         success.yaxis.set_major_formatter(PercentFormatter(1))
-        names = [
-            *(label(each.name) for each in result.strategies),
-            "best agent in hindsight",
-            "a random agent",
-        ]
-        legend = figure.legend(
-            gain.get_lines(), ["-"] * len(names), loc="outside right center", frameon=False
-        )
+        names = [label(each.name) for each in result.strategies]
+        names += ["best agent in hindsight", "a random agent"]
+        blanks = ["-"] * len(names)
+        legend = figure.legend(gain.get_lines(), blanks, loc="outside right center", frameon=False)
         # Set afterwards, because a legend drops a name that starts with an underscore.
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(name)
@@ -87,9 +83,3 @@ def _stretches(checkpoints: tuple[int, ...], rates: tuple[float, ...]) -> tuple[
     lengths, stretch = np.diff(ends, prepend=0), np.arange(len(ends)) * min(STRETCHES, len(ends)) // len(ends)
     tasks = np.bincount(stretch, lengths)
     return tasks.cumsum() - tasks / 2, np.bincount(stretch, lengths * np.array(rates)) / tasks
-
-
-def _finish(axes: "Axes", title: str) -> None:
-    axes.set(xlabel="Tasks", title=title, xlim=(0, None))
-    axes.xaxis.set_major_formatter("{x:,.10g}")
-    axes.grid()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from draftpick.changes import Change
-from draftpick.report.counts import DAY, Counts, tasks_of
+from draftpick.report.counts import DAY, Counts, places_of, tasks_of
 from draftpick.report.intervals import Array, ratio, z_for
 
 WINDOWS = (1, 2, 3, 5, 7, 10, 14, 21, 28, 42)  # days, up to the latest with any outcome
@@ -44,9 +44,7 @@ def _detected(counts: Counts, changes: Iterable[Change]) -> Iterator[Decline]:
     latest = {(change.agent, task_type): change for change in changes for task_type in change.task_types}
     if not latest:
         return
-    agents, task_types = (
-        {name: i for i, name in enumerate(names)} for names in (counts.agents, counts.task_types)
-    )
+    agents, task_types = places_of(counts.agents), places_of(counts.task_types)
     pairs = set(zip(counts.agent.tolist(), counts.task_type.tolist(), strict=True))
     for (agent, task_type), change in latest.items():
         if change.fell and (agents.get(agent), task_types.get(task_type)) in pairs:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from draftpick.report.rows import (
     Recommendation,
     Route,
     Target,
+    VariantFigures,
 )
 from draftpick.report.words import UNKNOWN, amount, change, percent, points, shortened, span
 
@@ -34,14 +34,7 @@ HOW_TO_START = (
     "draftpick record PICK_ID --success         # once the task has ended",
     "draftpick import outcomes.csv              # or bring the history that you have",
 )
-_TONES = {
-    "met": "good",
-    "better": "good",
-    "clear": "good",
-    "missed": "bad",
-    "worse": "bad",
-    "uneven split": "bad",
-}
+_GOOD, _BAD = ("met", "better", "clear"), ("missed", "worse", "uneven split")  # verdicts
 
 
 class Cell(NamedTuple):
@@ -51,8 +44,7 @@ class Cell(NamedTuple):
     bar: Estimate | None = None
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     headers: Sequence[str]
     align: str  # a < or > for each column
     rows: list[list[Cell]]
@@ -60,11 +52,10 @@ class Table:
     left_out: int = 0
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     title: str
     lead: str = ""
-    tables: list[Table] = field(default_factory=list)
+    tables: Sequence[Table] = ()
     note: str = ""
 
 
@@ -159,9 +150,8 @@ def routing(report: Findings) -> Section:
 
 
 def agents(report: Findings) -> Section:
-    table = _figures_table(
-        report, report.agents[:MOST_AGENTS], len(report.agents), set(report.removed_agents)
-    )
+    removed = set(report.removed_agents)
+    table = _figures_table(report, report.agents[:MOST_AGENTS], len(report.agents), removed)
     return Section(
         "Agents",
         tables=[table],
@@ -175,13 +165,12 @@ def task_types(report: Findings) -> Section:
         pairs[pair.task_type].append(pair)
     tables, removed = [], set(report.removed_agents)
     for kind in report.task_types[:MOST_TYPES]:
-        busiest = nlargest(
-            MOST_AGENTS_OF_TYPE, pairs[kind.task_type], key=lambda row: (row.attempts, row.successes)
-        )
+        rows = pairs[kind.task_type]
+        busiest = nlargest(MOST_AGENTS_OF_TYPE, rows, key=lambda row: (row.attempts, row.successes))
         title = f"{shortened(kind.task_type or '')}: {counted(kind.attempts, 'outcome')}"
         if kind.success_rate:
             title += f", {percent(kind.success_rate.value)} success"
-        tables.append(_figures_table(report, busiest, len(pairs[kind.task_type]), removed, title))
+        tables.append(_figures_table(report, busiest, len(rows), removed, title))
     rest = len(report.task_types) - len(tables)
     note = f"The JSON report has {counted(rest, 'more task type')}." if rest else ""
     return Section("Agents in each task type", tables=tables, note=note)
@@ -208,7 +197,7 @@ def _period(first: str, last: str | None) -> str:
 
 
 def _verdict(word: str) -> Cell:
-    return Cell(word, tone=_TONES.get(word, "open"))
+    return Cell(word, tone="good" if word in _GOOD else "bad" if word in _BAD else "open")
 
 
 def _lead(estimate: Estimate | None) -> Cell:
@@ -232,19 +221,9 @@ def _target_row(target: Target) -> list[Cell]:
 
 def _experiment(experiment: ExperimentResult) -> Section:
     lifts = {lift.variant: lift for lift in experiment.lifts}
-    rows = [
-        [
-            Cell(
-                shortened(variant.name),
-                "" if variant.strategy == variant.name else shortened(variant.strategy),
-            ),
-            Cell(percent(variant.weight)),
-            Cell(f"{variant.picks:,}", f"{variant.unanswered:,} unanswered" if variant.unanswered else ""),
-            Cell(percent(variant.successes / variant.picks if variant.picks else None)),
-            *_lift_cells(lifts.get(variant.name)),
-        ]
-        for variant in sorted(experiment.variants, key=lambda variant: variant.name not in lifts)
-    ]
+    control_last = sorted(experiment.variants, key=lambda variant: variant.name not in lifts)
+    rows = [_variant_row(variant, lifts.get(variant.name)) for variant in control_last]
+    headers = ["Variant", "Weight", "Picks", "Success", "Lift", "Time", "Cost", "Verdict"]
     period = _period(experiment.first_day, experiment.last_day)
     notes = [
         "These 95% intervals hold however often you look. The variants learn from each other's outcomes."
@@ -258,24 +237,23 @@ def _experiment(experiment: ExperimentResult) -> Section:
     return Section(
         f"Experiment: {shortened(experiment.name)}",
         f"Measured against {shortened(experiment.control)}, {period}.",
-        [
-            Table(
-                ["Variant", "Weight", "Picks", "Success", "Lift", "Time", "Cost", "Verdict"], "<>>>>>><", rows
-            )
-        ],
+        [Table(headers, "<>>>>>><", rows)],
         " ".join(notes),
     )
 
 
-def _lift_cells(lift: Lift | None) -> list[Cell]:
-    if lift is None:
-        return [Cell(""), Cell(""), Cell(""), Cell("control")]
-    return [
-        _lead(lift.success),
-        _relative(lift.time_change),
-        _relative(lift.cost_change),
-        _verdict(lift.verdict),
+def _variant_row(variant: VariantFigures, lift: Lift | None) -> list[Cell]:
+    strategy = "" if variant.strategy == variant.name else variant.strategy
+    own = [
+        Cell(shortened(variant.name), shortened(strategy)),
+        Cell(percent(variant.weight)),
+        Cell(f"{variant.picks:,}", f"{variant.unanswered:,} unanswered" if variant.unanswered else ""),
+        Cell(percent(variant.successes / variant.picks if variant.picks else None)),
     ]
+    if lift is None:
+        return [*own, Cell(""), Cell(""), Cell(""), Cell("control")]
+    changes = map(_relative, (lift.time_change, lift.cost_change))
+    return [*own, _lead(lift.success), *changes, _verdict(lift.verdict)]
 
 
 def _route_row(route: Route) -> list[Cell]:
@@ -286,13 +264,8 @@ def _route_row(route: Route) -> list[Cell]:
         return [Cell(shortened(contender.agent)), rate]
 
     verdict = _verdict(route.verdict)._replace(aside=f"{route.untried:,} untried" if route.untried else "")
-    return [
-        Cell(shortened(route.task_type)),
-        Cell(f"{route.tasks:,}"),
-        verdict,
-        *cells(route.leader),
-        *cells(route.runner_up),
-    ]
+    contenders = [*cells(route.leader), *cells(route.runner_up)]
+    return [Cell(shortened(route.task_type)), Cell(f"{route.tasks:,}"), verdict, *contenders]
 
 
 def _figures_table(

@@ -1,14 +1,14 @@
-"""The look that all pictures share."""
+"""What all pictures share: the extra that they need, and their look."""
 
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
-import matplotlib.style
-
 from draftpick._base.text import plain
+from draftpick.errors import DraftpickError
 from draftpick.report.words import shortened
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -33,8 +33,15 @@ _STYLE: dict[str, Any] = {
 _lock = threading.Lock()  # Matplotlib's settings are global.
 
 
+def require_extra(purpose: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise DraftpickError(f"{purpose} needs the report extra: pip install 'draftpick[report]'")
+
+
 @contextmanager
 def house_style() -> Iterator[None]:
+    import matplotlib.style
+
     with _lock, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

@@ -144,9 +144,8 @@ def _change(totals: Array, counts: Array, alpha: float) -> Estimate | None:
         return None
     value = float(np.divide(*_means(totals.sum(2), counts.sum(2))))
     padding = float((CAUTION / _beside(counts).sum(1) ** 2).sum())
-    radius = _radius(
-        _jackknife(np.subtract(*np.log(partial))) + padding, _groups(counts), LIKELY_LOG_RATIO, alpha
-    )
+    variance = _jackknife(np.subtract(*np.log(partial))) + padding
+    radius = _radius(variance, _groups(counts), LIKELY_LOG_RATIO, alpha)
     if radius > 10:
         return None
     return Estimate(value - 1, value / math.exp(radius) - 1, value * math.exp(radius) - 1)

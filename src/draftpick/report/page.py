@@ -32,9 +32,8 @@ def _tiles(report: Findings) -> list[tuple[str, str]]:
     if overall.success_rate:
         tiles.append((percent(overall.success_rate.value), "of outcomes were successes"))
     if overall.unanswered:
-        tiles.append(
-            (percent(overall.unanswered / (overall.attempts + overall.unanswered)), "of picks unanswered")
-        )
+        picks = overall.attempts + overall.unanswered
+        tiles.append((percent(overall.unanswered / picks), "of picks unanswered"))
     if overall.mean_duration is not None:
         tiles.append((amount(overall.mean_duration, " s"), "mean time"))
     if overall.mean_cost is not None:

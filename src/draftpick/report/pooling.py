@@ -63,10 +63,8 @@ def fit_prior(counts: Counts, sums: Array, strength: float, fixed_variance: floa
         return Fit(strength, 0.0, 0.5, 0.5, tasks, tasks)
     overall = math.log((successes.sum() + 1) / ((tasks - successes).sum() + 1))
     level, skill = np.full(len(counts.task_types), overall), np.zeros(len(counts.agents))
-    is_tried, skill_variance = (
-        counts.by_agent(tasks) > 0,
-        1e-9 if strength == ALIKE else fixed_variance or USUAL_SKILL_VARIANCE,
-    )
+    is_tried = counts.by_agent(tasks) > 0
+    skill_variance = 1e-9 if strength == ALIKE else fixed_variance or USUAL_SKILL_VARIANCE
     # What a pair's outcomes are worth as evidence of its prior mean: never more than strength + 1 tasks.
     worth = tasks * (strength + 1) / (tasks + strength)
     observed = ratio(successes, tasks, 0.0)

@@ -30,9 +30,8 @@ class Standings:
         self.is_rival = self.is_running & (np.arange(len(sums)) != self.leader)
         self.is_near_top = self.assured > self.assured[self.leader] - EQUAL_WITHIN
         # The standard errors by which each pair trails its leader.
-        self.behind = (self.rate[self.leader] - self.rate) / np.sqrt(
-            self.variance[self.leader] + self.variance
-        )
+        error = np.sqrt(self.variance[self.leader] + self.variance)
+        self.behind = (self.rate[self.leader] - self.rate) / error
 
     def routes(self) -> list[Route]:
         """Judge each type, the busiest first. A leader is clear if a better rival's chance is under 5%."""
@@ -57,11 +56,10 @@ class Standings:
     def _contenders(self, pairs: Array) -> list[Contender | None]:
         tasks = np.where(pairs >= 0, self.tasks[pairs], 0)
         found = rates(np.minimum(self.successes[pairs], tasks), tasks)
+        agents = self.counts.agent[pairs].tolist()
         return [
             Contender(self.counts.agents[agent], int(count), rate) if rate else None
-            for agent, count, rate in zip(
-                self.counts.agent[pairs].tolist(), tasks.tolist(), found, strict=True
-            )
+            for agent, count, rate in zip(agents, tasks.tolist(), found, strict=True)
         ]
 
 
