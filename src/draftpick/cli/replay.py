@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import draftpick
 from draftpick._base.text import counted
 from draftpick.cli.options import State, list_option, scoring_options, with_state
 from draftpick.cli.output import figure, note, print_json, print_table, say
 from draftpick.cli.transfer import FILE, read_file, reading_options
-
-if TYPE_CHECKING:
-    from draftpick.replay import Baseline, Replay
 
 
 @click.command("replay")
@@ -40,8 +38,6 @@ def command(
     Draws tasks from TABLE, a file like those that `import` takes, and shows each strategy only the results
     of the agents that it picks. With no TABLE, it runs a simulated scenario. The store is not changed.
     """
-    from draftpick.replay import DEFAULT_STRATEGIES, replay
-
     if plot is not None:
         from draftpick.report.curves import check_plot, plot_replay
 
@@ -49,9 +45,9 @@ def command(
     playing = {name: options.pop(name) for name in ("tasks", "runs", "in_flight", "unanswered", "seed")}
     outcomes = None if table is None else read_file(table, **options)
     with _progress() as progress:
-        result = replay(
+        result = draftpick.replay.replay(
             outcomes,
-            strategies=strategies or DEFAULT_STRATEGIES,
+            strategies=strategies or draftpick.replay.DEFAULT_STRATEGIES,
             config=state.config(),
             progress=progress,
             **playing,
@@ -88,7 +84,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
     yield report
 
 
-def _print_result(result: "Replay") -> None:
+def _print_result(result: "draftpick.replay.Replay") -> None:
     if result.simulated:
         say("These outcomes are simulated. Give a table of your own to learn about your agents.")
     say(
@@ -113,7 +109,7 @@ def _print_result(result: "Replay") -> None:
         say("One run can't show how much a strategy's luck varies; more runs give a surer interval.")
 
 
-def _row(label: str, figures: "Baseline", interval: str = "") -> list[str]:
+def _row(label: str, figures: "draftpick.replay.Baseline", interval: str = "") -> list[str]:
     return [
         label,
         f"{figures.success_rate:.1%}",

@@ -1,17 +1,12 @@
 """`draftpick select`: pick the agent for a task."""
 
-from typing import TYPE_CHECKING
-
 import click
 
-from draftpick import Pick
+import draftpick
 from draftpick.cli.options import State, complete_task_type, list_option, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
-
-if TYPE_CHECKING:
-    from draftpick.strategies.experiment import Experiment
 
 
 @click.command("select")
@@ -56,7 +51,7 @@ def command(
     if text == "-":
         text = click.open_file("-", encoding="utf-8", errors="replace").read(MAX_TEXT_LENGTH + 1)
 
-    def pick_from(selector: Selector) -> Pick:
+    def pick_from(selector: Selector) -> draftpick.Pick:
         if agents:
             pool = set(selector.agents)
             selector.add_agents([name for name in agents if name not in pool])
@@ -75,19 +70,15 @@ def command(
         say(pick.agent)
 
 
-def _strategy(text: str, experiment: str | None) -> "str | Experiment":
-    if "=" not in text:
-        if experiment is not None:
-            raise click.UsageError(
-                "--experiment needs weights, as in --agent-selection uct=90,round-robin=10"
-            )
-        return text
-    from draftpick.strategies.experiment import Experiment
-
-    return Experiment.parse(text, name=experiment)
+def _strategy(text: str, experiment: str | None) -> "str | draftpick.Experiment":
+    if "=" in text:
+        return draftpick.Experiment.parse(text, name=experiment)
+    if experiment is not None:
+        raise click.UsageError("--experiment needs weights, as in --agent-selection uct=90,round-robin=10")
+    return text
 
 
-def _explain(pick: Pick) -> None:
+def _explain(pick: draftpick.Pick) -> None:
     note(f"Task type: {pick.task_type}")
     if pick.variant is not None:
         note(f"Variant:   {pick.variant}")

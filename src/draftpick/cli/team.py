@@ -1,18 +1,16 @@
 """`draftpick team`: pick a team, and record how it did."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+import draftpick
 from draftpick._base.text import counted
 from draftpick.cli.options import State, list_option, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
 from draftpick.selector import Selector
-
-if TYPE_CHECKING:
-    from draftpick.plugins import AgentProfile, TeamComposition
 
 _MEASURES = ("confidence", "duration", "cost")
 _SETTLED_BEFORE = "This team was settled before; nothing changed."
@@ -99,8 +97,8 @@ def _select(state: State, text: str, options: dict[str, Any]) -> None:
 
 
 def _team_from(
-    selector: Selector, text: str, profiles: "list[AgentProfile]", options: dict[str, Any]
-) -> "TeamComposition":
+    selector: Selector, text: str, profiles: "list[draftpick.AgentProfile]", options: dict[str, Any]
+) -> "draftpick.plugins.TeamComposition":
     from draftpick.plugin_api.types import check_requirements
     from draftpick.plugins import Pipeline, TaskRequirements
 
@@ -126,7 +124,7 @@ def _team_from(
     return pipeline.select(requirements, excluded, options["phase"])
 
 
-def _explain(team: "TeamComposition") -> None:
+def _explain(team: "draftpick.plugins.TeamComposition") -> None:
     note()
     note(team.rationale)
     rows = [
@@ -141,13 +139,11 @@ def _explain(team: "TeamComposition") -> None:
 
 
 def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[str, Any]) -> None:
-    from draftpick.plugins import Pipeline
-
     results = _by_agent(words)
     measures = {name: _by_agent(options[name]) for name in _MEASURES}
 
     def record(selector: Selector) -> tuple[bool, dict[str, float], list[str]]:
-        pipeline = Pipeline(selector)
+        pipeline = draftpick.plugins.Pipeline(selector)
         is_first = pipeline.record(team_id, results, **measures)
         pool, bench = pipeline.context.agent_pool, pipeline.context.bench
         return is_first, {name: pool[name].elo_rating for name in results if name in pool}, list(bench)
@@ -164,9 +160,7 @@ def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[st
 
 
 def _cancel(state: State, team_id: str) -> None:
-    from draftpick.plugins import Pipeline
-
-    is_first = state.change(lambda selector: Pipeline(selector).cancel(team_id))
+    is_first = state.change(lambda selector: draftpick.plugins.Pipeline(selector).cancel(team_id))
     state.print({"cancelled": is_first}, "Cancelled." if is_first else _SETTLED_BEFORE)
 
 

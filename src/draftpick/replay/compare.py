@@ -78,7 +78,7 @@ def replay(
     game = Game(world, in_flight, advance)
     tallies = {label: Tally(world, tasks) for label in players}
     for run in range(runs):
-        draws = Draws.make(world, tasks, unanswered, seed, run)
+        draws = Draws(world, tasks, unanswered, seed, run)
         for label, make_player in players.items():
             tallies[label].add(draws.tasks, game.play(make_player, draws))
 

@@ -2,15 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import isnan
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 
 from draftpick.errors import NoAgentAvailable, PluginError
 from draftpick.limits import SETTLE_DAYS
-from draftpick.replay.world import Floats, Ints, World
+from draftpick.replay.world import Ints, World
 
 _START = 1_767_225_600.0  # a UTC midnight, so that the days, and with them decay, fall the same way each time
 _PROGRESS_STEP = 1_000
@@ -42,25 +41,16 @@ class PlayerFactory(Protocol):
     def __call__(self, agents: list[str], /, *, seed: int, clock: Callable[[], float]) -> Player: ...
 
 
-@dataclass(frozen=True)
 class Draws:
     """Everything left to chance in one run. Each strategy gets the same."""
 
-    tasks: Ints
-    luck: Floats  # chooses among an agent's rows
-    answered: Sequence[bool]
-    seed: int
-
-    @classmethod
-    def make(cls, world: World, tasks: int, unanswered: float, seed: int, run: int) -> Self:
+    def __init__(self, world: World, tasks: int, unanswered: float, seed: int, run: int) -> None:
         # A stream for each, so that a longer run begins as a shorter one does.
         for_tasks, for_luck, for_answers, for_player = np.random.default_rng([seed, run]).spawn(4)
-        return cls(
-            for_tasks.integers(len(world.type_of_task), size=tasks),
-            for_luck.random(tasks),
-            (for_answers.random(tasks) >= unanswered).tolist(),
-            int(for_player.integers(2**31)),
-        )
+        self.tasks: Ints = for_tasks.integers(len(world.type_of_task), size=tasks)
+        self.luck = for_luck.random(tasks)  # chooses among an agent's rows
+        self.answered = (for_answers.random(tasks) >= unanswered).tolist()
+        self.seed = int(for_player.integers(2**31))
 
 
 class Game:
