@@ -68,7 +68,16 @@ class EmbeddingClassifier:
     def _load(self) -> "tuple[SentenceModel, Anchors]":
         with self._lock:
             if self._loaded is None:
-                self._loaded = _load(self._config, self._anchor_texts)
+                try:
+                    from draftpick.classify.model import load_model
+                    from draftpick.classify.similarity import Anchors
+                except ModuleNotFoundError as error:
+                    remedy = 'pip install "draftpick[embeddings]"'
+                    raise ConfigError(f"{METHOD} needs {error.name}: {remedy}") from error
+                model = load_model(self._config.embedding_model)
+                groups = model.embed_cached(self._anchor_texts, self._config.embedding_cache)
+                has_examples = any(task_type.examples for task_type in self._config.task_types)
+                self._loaded = model, Anchors(groups, learn_contrast=has_examples)
             return self._loaded
 
 
@@ -78,15 +87,3 @@ def _anchors(task_type: TaskType) -> list[str]:
         return [*task_type.keywords, *task_type.examples]
     name = task_type.type.replace("_", " ")
     return [name, *(f"{name}: {keyword}" for keyword in task_type.keywords), *task_type.examples]
-
-
-def _load(config: Config, anchor_texts: Sequence[Sequence[str]]) -> "tuple[SentenceModel, Anchors]":
-    try:
-        from draftpick.classify.cache import cached_vectors
-        from draftpick.classify.model import load_model
-        from draftpick.classify.similarity import Anchors
-    except ModuleNotFoundError as error:
-        raise ConfigError(f'{METHOD} needs {error.name}: pip install "draftpick[embeddings]"') from error
-    model = load_model(config.embedding_model)
-    groups = cached_vectors(model, anchor_texts, config.embedding_cache)
-    return model, Anchors(groups, learn_contrast=any(task_type.examples for task_type in config.task_types))

@@ -1,5 +1,7 @@
 """A sentence model in ONNX form, from the Hugging Face hub or a folder."""
 
+import hashlib
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -10,9 +12,13 @@ from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
+from platformdirs import user_cache_path
 
+from draftpick._base.fs import replacing
 from draftpick.classify.similarity import Vectors
 from draftpick.errors import ConfigError
+
+logger = logging.getLogger(__name__)
 
 # The model reads a few hundred tokens at most, but would tokenise all of a long text first.
 CHARACTERS_READ = 4_000
@@ -41,7 +47,7 @@ class SentenceModel:
             raise ConfigError(f"can't load the embedding_model {name!r}: {cause}") from error
         files = [(folder / file).resolve() for file in (weights, *_TOKENIZER)]
         versions = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        self.fingerprint = ascii([CHARACTERS_READ, versions])
+        self._fingerprint = ascii([CHARACTERS_READ, versions])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return a row for each text. There must be at least one."""
@@ -50,6 +56,27 @@ class SentenceModel:
         order = np.argsort([len(text) for text in readable])
         rows = self._model.embed([readable[index] for index in order], batch_size=BATCH_SIZE)
         return np.array(list(rows), dtype=np.float32)[np.argsort(order)]
+
+    def embed_cached(self, groups: Sequence[Sequence[str]], folder: str | None) -> list[Vectors]:
+        """Embed each group through a disk cache. Its file is named by its texts and the model's files."""
+        home = Path(folder).expanduser() if folder else user_cache_path("draftpick", appauthor=False)
+        found, failure = [], None
+        for texts in groups:
+            digest = hashlib.sha256(ascii([self._fingerprint, *texts]).encode()).hexdigest()
+            path = home / f"{digest}.npz"
+            vectors = _read_cached(path)
+            if vectors is None:
+                vectors = self.embed(texts)
+                try:
+                    home.mkdir(parents=True, exist_ok=True)
+                    with replacing(path) as temp_path:
+                        np.savez(temp_path, vectors=vectors)
+                except OSError as error:
+                    failure = error
+            found.append(vectors)
+        if failure:
+            logger.warning("can't cache embeddings in %s (%s); set embedding_cache", home, failure.strerror)
+        return found
 
 
 @lru_cache(maxsize=2)
@@ -87,3 +114,12 @@ def _registered(weights: str) -> str:
         name, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=name), dim=0, model_file=weights
     )
     return name
+
+
+def _read_cached(path: Path) -> Vectors | None:
+    # A missing or damaged file is computed again. The archive has a checksum, and NumPy and zipfile
+    # report damage with many kinds of error.
+    with suppress(Exception), path.open("rb") as file:
+        vectors: Vectors = np.load(file)["vectors"]
+        return vectors
+    return None

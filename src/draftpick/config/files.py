@@ -58,10 +58,6 @@ def _parse_yaml(text: str) -> Any:
     return parse_yaml(text)
 
 
-def _parse_json(text: str) -> Any:
-    return json.loads(text, object_pairs_hook=_without_repeats)
-
-
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = {}
     for key, value in pairs:
@@ -82,6 +78,6 @@ def _parse_toml(text: str) -> Any:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".yaml": _parse_yaml,
     ".yml": _parse_yaml,
-    ".json": _parse_json,
+    ".json": lambda text: json.loads(text, object_pairs_hook=_without_repeats),
     ".toml": _parse_toml,
 }

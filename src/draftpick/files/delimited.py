@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,8 +26,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _FORMULA = r"'*\s*[=+\-@]"
 
 
-@dataclass(frozen=True)
-class _Header:
+class _Header(NamedTuple):
     headings: list[str]
     delimiter: str
     line: int

@@ -36,7 +36,7 @@ _WHOLE_NUMBER = r"^0*(\d+)(\.0+)?$"
 
 
 def fingerprints(table: pa.Table, now: int) -> Prints:
-    """Of checked outcomes. A missing column counts as nulls."""
+    """Return the fingerprint of each checked outcome. A missing column counts as nulls."""
     if "task_id" in table.column_names:
         ids = pc.replace_substring_regex(pc.utf8_trim_whitespace(table["task_id"]), _WHOLE_NUMBER, r"\1")
         table = table.drop_columns("task_id").append_column("task_id", ids)
@@ -54,19 +54,19 @@ def fingerprints(table: pa.Table, now: int) -> Prints:
 
 
 def time_span(prints: Prints) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """When each outcome can have happened, with the end left out."""
+    """Return when each outcome can have happened, with the end left out."""
     times, untimed = prints["time"], prints["grain"] == NO_TIME
     lengths = np.where(untimed, int(MAX_CLOCK_SKEW * 1e6), GRAINS[prints["grain"]])
     return np.where(untimed, 0, times), times + lengths
 
 
 def same_rows(ours: Prints, theirs: Prints) -> tuple[Mask, Mask]:
-    """Pairs off the rows that are equal, and have a task_id or a time so exact that this is no accident."""
+    """Pair off the rows that are equal, and have a task_id or a time so exact that this is no accident."""
     return _matched(ours, theirs), _matched(theirs, ours)
 
 
 def suspects(ours: Prints, theirs: Prints) -> Mask:
-    """Our rows that nothing tells from one of theirs: neither a task_id, nor, failing that, the time."""
+    """Mark our rows that may repeat one of theirs: neither a task_id nor the time tells them apart."""
     found, ours = np.zeros(len(ours), np.bool_), ours.copy()
     # A log may have had its times cut short, and then have grown. A lone round time is just luck.
     roundness = _coarsest_grains(ours["time"])
@@ -82,7 +82,7 @@ def suspects(ours: Prints, theirs: Prints) -> Mask:
 
 
 def copies(new: Prints, old: Prints) -> Mask:
-    """A file's new rows that equal its old ones, as when files that overlap were joined."""
+    """Mark a file's new rows that equal its old ones, as when files that overlap were joined."""
     # A log that is still being written may well repeat a row within its last second.
     is_last = (new["task"] == 0) & (new["time"] == old["time"].max(initial=0))
     found: Mask = np.isin(new["row"], old["row"]) & _is_telling(new) & ~is_last
@@ -97,7 +97,7 @@ def _coarsest_grains(times: NDArray[np.int64]) -> NDArray[np.uint8]:
 
 
 def _matched(ours: Prints, theirs: Prints) -> Mask:
-    """Of our rows that are alike, as many as they have."""
+    """Mark our rows that equal one of theirs, using each of theirs once."""
     order, known = np.argsort(ours["row"]), np.sort(theirs["row"][_is_telling(theirs)])
     rows = ours["row"][order]
     nth = np.arange(len(rows)) - np.searchsorted(rows, rows)
@@ -112,14 +112,14 @@ def _is_telling(prints: Prints) -> Mask:
 
 
 def _kinds(prints: Prints) -> Iterator[tuple[Mask, bool, int]]:
-    """Groups of rows, with whether they have ids and with their grain."""
+    """Yield groups of rows, with whether they have ids and with their grain."""
     kinds = 2 * prints["grain"] + (prints["task"] != 0)
     for kind in np.unique(kinds).tolist():
         yield kinds == kind, bool(kind % 2), kind // 2
 
 
 def _coincide(ours: Prints, theirs: Prints, grain: int) -> Mask:
-    """Our rows that have the pair of one of theirs, and its time at this grain."""
+    """Mark our rows that have the pair of one of theirs, and its time at this grain."""
 
     def keys(prints: Prints, shift: int) -> Hashes:
         keys: Hashes = prints["pair"] + ((prints["time"] + shift) // GRAINS[grain]).astype(np.uint64)
@@ -138,7 +138,7 @@ def _coincide(ours: Prints, theirs: Prints, grain: int) -> Mask:
 def _with(
     table: pa.Table, names: tuple[str, ...], hashes: Hashes, spell: Callable[[str], str] = str
 ) -> Hashes:
-    """The hashes, with the known values of these columns mixed in."""
+    """Return the hashes, with the known values of these columns mixed in."""
     hashes = hashes.copy()
     for salt, name in enumerate(names, start=1):
         if name in table.column_names:
@@ -166,7 +166,7 @@ def _bits(column: pa.Array, spell: Callable[[str], str]) -> Hashes:
 
 
 def _mix(bits: Hashes) -> Hashes:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    """Apply the finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))

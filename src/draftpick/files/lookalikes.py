@@ -10,12 +10,12 @@ from draftpick.config import Config
 
 
 def looks(name: str) -> str:
-    """The same for all such names."""
+    """Return a key that is the same for all such names."""
     return unicodedata.normalize("NFKC", name).casefold().strip(" .")
 
 
 def warn_of_lookalikes(outcomes: pa.Table, agents: Iterable[str], config: Config, stacklevel: int) -> None:
-    """Names are exact, so one that a spreadsheet capitalised would quietly start a history of its own."""
+    """Warn of a new name that looks like a known one, since it would quietly start a history of its own."""
     for column, known in (("agent", agents), ("task_type", [kind.type for kind in config.task_types])):
         new = dict.fromkeys(outcomes[column].unique().to_pylist())
         by_looks = {}

@@ -156,6 +156,5 @@ def _one_row_an_attempt(cells: Cells, statistics: pa.Table, numbers: dict[str, p
     nth = np.arange(len(rows)) - (np.cumsum(attempts) - attempts)[rows]
     # Successes are spread evenly, since a run of failures at the end would look like a change for the worse.
     due = successes[rows] * nth % attempts[rows] < successes[rows]
-    return (
-        statistics.take(rows).add_column(2, "success", pa.array(due)).replace_schema_metadata(FROM_STATISTICS)
-    )
+    outcomes = statistics.take(rows).add_column(2, "success", pa.array(due))
+    return outcomes.replace_schema_metadata(FROM_STATISTICS)

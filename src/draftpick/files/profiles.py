@@ -14,7 +14,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_profiles(path: Path) -> list[AgentProfile]:
-    """The file's `agents` is a list of mappings, each with fields of AgentProfile."""
+    """Read a file's `agents`: a list of mappings, each with fields of AgentProfile."""
     fields = AgentProfile.__dataclass_fields__
     try:
         document = read_document(path)

@@ -35,7 +35,7 @@ class Receipt(msgspec.Struct, array_like=True, frozen=True):
         return cls(len(file), digest, horizon, int(starts.min()), int(ends.max()), int(newest), listed)
 
     def absorbing(self, other: "Receipt") -> "Receipt":
-        """This receipt, answering for the rows that the other took too."""
+        """Return this receipt, answering for the rows that the other took too."""
         return msgspec.structs.replace(
             self,
             horizon=min(self.horizon, other.horizon),
@@ -47,7 +47,7 @@ class Receipt(msgspec.Struct, array_like=True, frozen=True):
 
 
 def encode(receipts: Sequence[Receipt]) -> bytes:
-    """They come oldest first. Past the limits the oldest are merged, and lose their lists."""
+    """Encode receipts, given oldest first. Past the limits the oldest are merged, and lose their lists."""
     surplus = max(len(receipts) - limits.MAX_REMEMBERED_IMPORTS, 0)
     kept, room = [], limits.MAX_REMEMBERED_ROWS * PRINT.itemsize
     for receipt in reversed([reduce(_merged, receipts[: surplus + 1]), *receipts[surplus + 1 :]]):
@@ -58,7 +58,7 @@ def encode(receipts: Sequence[Receipt]) -> bytes:
 
 
 def decode(encoded: bytes | None, horizon: int) -> list[Receipt]:
-    """Those with an outcome that still counts."""
+    """Decode the receipts with an outcome that still counts."""
     receipts = msgspec.msgpack.decode(encoded, type=list[Receipt]) if encoded else []
     return [receipt for receipt in receipts if receipt.newest >= horizon]
 
@@ -68,7 +68,7 @@ def listed_rows(receipts: Sequence[Receipt]) -> Prints:
 
 
 def whole_imports(file: Prints, receipts: Sequence[Receipt]) -> tuple[Mask, list[Receipt], list[Receipt]]:
-    """Takes earlier files off this one's ends. Gives the rows taken then, their receipts, and the others."""
+    """Take earlier files off this one's ends. Return the rows taken then, their receipts, and the others."""
     inside, taken = np.zeros(len(file), np.bool_), np.zeros(len(file), np.bool_)
     found, others = [], list(receipts)
     orders = list(_orders(file)) if others else []
@@ -88,13 +88,13 @@ def is_within(prints: Prints, horizon: int) -> Mask:
 
 
 def _merged(older: Receipt, newer: Receipt) -> Receipt:
-    """As if their files had been joined."""
+    """Merge two receipts, as if their files had been joined."""
     count, digest = older.count + newer.count, (older.digest + newer.digest) % 2**64
     return msgspec.structs.replace(newer.absorbing(older), count=count, digest=digest)
 
 
 def _prefixes(hashes: Hashes, receipts: Sequence[Receipt]) -> list[Receipt]:
-    """Those whose files these rows begin with."""
+    """Return the receipts whose files these rows begin with."""
     digests = np.cumsum(hashes)
     return [
         each for each in receipts if each.count <= len(digests) and digests[each.count - 1] == each.digest
@@ -102,7 +102,7 @@ def _prefixes(hashes: Hashes, receipts: Sequence[Receipt]) -> list[Receipt]:
 
 
 def _orders(file: Prints) -> Iterator[NDArray[np.intp]]:
-    """The orders in which a log's old rows may come first."""
+    """Yield the orders in which a log's old rows may come first."""
     rows = np.arange(len(file))
     yield rows
     yield rows[::-1]

@@ -54,7 +54,8 @@ def aggregate(
     """
     from draftpick.tables import grouping
 
-    grouper = grouping.group_by_pair(outcomes, config_or_default(config), checks.now(now), threads)
+    config = config_or_default(config)
+    grouper = grouping.group(outcomes, checks.now(now), config.retention_days, config.decay_factor, threads)
     return statistics_table(*grouping.names(grouper), grouper.summaries())
 
 
@@ -93,7 +94,8 @@ def group_by_day(outcomes: TableLike, *, now: float, retention_days: int) -> Dai
     """Check a table of outcomes, and sum those within retention in the form that the engine takes."""
     from draftpick.tables import grouping
 
-    grouper = grouping.group_by_day(outcomes, retention_days, checks.now(now))
+    # There can be nearly as many days as outcomes, so merging would cost what threads save.
+    grouper = grouping.group(outcomes, checks.now(now), retention_days, decay=None, threads=1)
     return DailySums(*grouping.names(grouper), grouper.day_rows(), grouper.taken, grouper.expired)
 
 

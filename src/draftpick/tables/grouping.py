@@ -1,26 +1,14 @@
 """The driver of the native grouper, over a table of outcomes."""
 
-from collections.abc import Callable
 from functools import partial
 
 from draftpick._core.tables import Grouper
-from draftpick.config import Config
 from draftpick.tables import columns, rules, running
 from draftpick.tables.inputs import TableLike
 
 # Each thread has sums of its own to merge at the end, which these limits keep small beside its work.
 _LEAST_ROWS_FOR_A_THREAD = 250_000
 _MOST_THREADS = 8
-
-
-def group_by_pair(outcomes: TableLike, config: Config, now: float, threads: int | None) -> Grouper:
-    new = partial(Grouper, now, config.retention_days, config.decay_factor, running.instruction_set())
-    return _group(outcomes, now, new, min(running.thread_count(threads), _MOST_THREADS))
-
-
-def group_by_day(outcomes: TableLike, retention_days: int, now: float) -> Grouper:
-    # There can be nearly as many days as outcomes, so merging would cost what threads save.
-    return _group(outcomes, now, partial(Grouper, now, retention_days, None, running.instruction_set()), 1)
 
 
 def names(grouper: Grouper) -> tuple[list[str], list[str]]:
@@ -31,7 +19,10 @@ def names(grouper: Grouper) -> tuple[list[str], list[str]]:
         return agents, grouper.task_types()
 
 
-def _group(outcomes: TableLike, now: float, new: Callable[[], Grouper], threads: int) -> Grouper:
+def group(outcomes: TableLike, now: float, days: int, decay: float | None, threads: int | None) -> Grouper:
+    """Sum the outcomes of the last `days` days by pair; with no `decay`, by pair and day."""
+    new = partial(Grouper, now, days, decay, running.instruction_set())
+    threads = min(running.thread_count(threads), _MOST_THREADS)
     groupers, first_row = [new()], 0
     for piece in columns.read_pieces(outcomes, rules.OUTCOME_COLUMNS, threads * running.PIECE_ROWS):
         shares = _shares(len(piece), threads)
