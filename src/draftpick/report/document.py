@@ -34,7 +34,8 @@ HOW_TO_START = (
     "draftpick record PICK_ID --success         # once the task has ended",
     "draftpick import outcomes.csv              # or bring the history that you have",
 )
-_GOOD, _BAD = ("met", "better", "clear"), ("missed", "worse", "uneven split")  # verdicts
+_GOOD_VERDICTS = ("met", "better", "clear")
+_BAD_VERDICTS = ("missed", "worse", "uneven split")
 
 
 class Cell(NamedTuple):
@@ -197,7 +198,7 @@ def _period(first: str, last: str | None) -> str:
 
 
 def _verdict(word: str) -> Cell:
-    return Cell(word, tone="good" if word in _GOOD else "bad" if word in _BAD else "open")
+    return Cell(word, tone="good" if word in _GOOD_VERDICTS else "bad" if word in _BAD_VERDICTS else "open")
 
 
 def _lead(estimate: Estimate | None) -> Cell:
