@@ -12,14 +12,8 @@ from typing import Any
 
 from draftpick.errors import PluginError
 from draftpick.plugin_api.protocols import fast_path_is_valid
-from draftpick.plugins import (
-    PHASE_ROLES,
-    AgentProfile,
-    Pipeline,
-    SelectionContext,
-    TaskRequirements,
-    TeamComposition,
-)
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements, TeamComposition
+from draftpick.plugins import PHASE_ROLES, AgentProfile, Pipeline
 from draftpick.selector import Selector
 
 __all__ = ["check_role_assigner", "check_scorer", "check_team_selector", "sample_agents", "sample_tasks"]

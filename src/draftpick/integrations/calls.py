@@ -2,7 +2,7 @@
 
 import asyncio
 import weakref
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,10 +71,16 @@ class Calls:
             self._close(call).withdraw()
 
     def finish(self, call: Call, outcome: Outcome, question: Question | None = None) -> None:
+        def on_done(task: asyncio.Task[None]) -> None:
+            self._settling.discard(task)
+            if task.cancelled():  # It may not have begun.
+                attempt.withdraw()
+
         attempt = self._close(call)
-        self._in_background(
-            attempt, attempt.afinish(outcome, question, judges=self._judges, writers=self._writer)
-        )
+        work = attempt.afinish(outcome, question, judges=self._judges, writers=self._writer)
+        task = asyncio.create_task(work)
+        self._settling.add(task)
+        task.add_done_callback(on_done)
 
     def rate_limited(self, call: Call, seconds: float) -> None:
         """Pause the agent, but never shorten a pause, such as an operator's."""
@@ -104,16 +110,6 @@ class Calls:
         del self._open[call.pick.id]
         call.stop_watching()
         return call.attempt
-
-    def _in_background(self, attempt: Attempt, work: Coroutine[Any, Any, None]) -> None:
-        def on_done(task: asyncio.Task[None]) -> None:
-            self._settling.discard(task)
-            if task.cancelled():  # It may not have begun.
-                attempt.withdraw()
-
-        task = asyncio.create_task(work)
-        self._settling.add(task)
-        task.add_done_callback(on_done)
 
 
 def _log_and_continue(change: Callable[[], object]) -> None:

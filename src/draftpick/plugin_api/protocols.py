@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from draftpick._base.checks import shown
 from draftpick.errors import PluginError
-from draftpick.plugin_api.context import SelectionContext
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
 if TYPE_CHECKING:

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 from draftpick._base.checks import shown
-from draftpick._core.teams import TeamBuilder
 from draftpick.errors import PluginError
-from draftpick.plugin_api.context import SelectionContext
 from draftpick.plugin_api.protocols import (
     RoleAssignerProtocol,
     ScorerProtocol,
@@ -15,10 +13,10 @@ from draftpick.plugin_api.protocols import (
     check_methods,
     fast_path_is_valid,
 )
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.plugin_host.registry import KindRegistry, build
 from draftpick.plugin_host.seating import ColumnTeamSelector
-from draftpick.profile_cache.table import ProfileTable
+from draftpick.profile_cache.table import Selection
 from draftpick.profiles import AgentProfile
 
 Plugin = TypeVar("Plugin")
@@ -42,7 +40,7 @@ class Caller(Generic[Plugin]):
         self._subject = f"{kind.label} {self.name!r}"
 
     def failure(self, error: Exception) -> PluginError:
-        return PluginError(f"{self._subject} failed: {type(error).__name__}: {error}")
+        return self.wrong(f"failed: {type(error).__name__}: {error}")
 
     def wrong(self, answer: str) -> PluginError:
         return PluginError(f"{self._subject} {answer}")
@@ -61,16 +59,12 @@ class ScorerCaller(Caller[ScorerProtocol]):
         self._is_built_in = fast_path_is_valid(self.plugin, "score_columns", "score_table", "score_agent")
         self._takes_table = fast_path_is_valid(self.plugin, "score_table", "score_agent")
 
-    def score(
-        self,
-        builder: TeamBuilder,
-        table: ProfileTable,
-        requirements: TaskRequirements,
-        context: SelectionContext,
-    ) -> None:
+    def score(self, selection: Selection) -> None:
+        table, builder = selection.table, selection.builder
+        requirements, context = selection.requirements, selection.context
         try:
             if self._is_built_in:
-                self.plugin.score_columns(builder, table, requirements, context)
+                self.plugin.score_columns(selection)
             elif self._takes_table:
                 from draftpick.profile_cache.arrow import as_scores
 
@@ -97,26 +91,21 @@ class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
             self.plugin, "seat_columns", "select_team"
         )
 
-    def seat(
-        self,
-        builder: TeamBuilder,
-        table: ProfileTable,
-        requirements: TaskRequirements,
-        context: SelectionContext,
-    ) -> None:
+    def seat(self, selection: Selection) -> None:
         if self._is_built_in:
-            self.plugin.seat_columns(builder, requirements, context)
+            self.plugin.seat_columns(selection)
             return
+        table, builder, requirements = selection.table, selection.builder, selection.requirements
         ranked = builder.best(builder.candidates)
         scored_agents = list(zip(table.hand_out(ranked), builder.scores_of(ranked), strict=True))
         try:
-            team = self.plugin.select_team(scored_agents, requirements, context)
+            team = self.plugin.select_team(scored_agents, requirements, selection.context)
             members = list(team) if isinstance(team, Iterable) else None
         except Exception as error:
             raise self.failure(error) from error
         if members is None:
             raise self.wrong(f"must give a list of profiles, not {shown(team)}")
-        rows = self._rows_of(members, builder, table)
+        rows = self._rows_of(members, selection)
         if not requirements.min_agents <= len(rows) <= requirements.max_agents:
             raise self.wrong(
                 f"gave a team of {len(rows):,}, but the task needs"
@@ -124,7 +113,7 @@ class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
             )
         builder.seat(rows, f"chosen by {self.name}")
 
-    def _rows_of(self, members: list[Any], builder: TeamBuilder, table: ProfileTable) -> list[int]:
+    def _rows_of(self, members: list[Any], selection: Selection) -> list[int]:
         rows: dict[str, int] = {}
         for member in members:
             name = getattr(member, "name", None)
@@ -132,9 +121,9 @@ class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
                 raise self.wrong(f"must give profiles, not {shown(member)}")
             if name in rows:
                 raise self.wrong(f"gave {name!r} twice")
-            if name not in table.rows or not builder.is_running(table.rows[name]):
+            if (row := selection.table.rows.get(name)) is None or not selection.builder.is_running(row):
                 raise self.wrong(f"gave {shown(name)}, which was not among the agents offered")
-            rows[name] = table.rows[name]
+            rows[name] = row
         return list(rows.values())
 
 

@@ -1,7 +1,6 @@
 """Plugins by name: the built-in ones, those registered by hand, and those of installed packages."""
 
 import inspect
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -35,9 +34,8 @@ class KindRegistry(Generic[Plugin]):
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
         self.default: str | None = None
-        self.discovers = False
         self._classes: dict[str, type[Plugin]] = {}
-        self._entry_points: dict[str, EntryPoint] | None = None
+        self._entry_points: dict[str, EntryPoint] | None = {}  # None if they are yet to be looked for
 
     def register(self, name: str, cls: type[Plugin], set_default: bool = False) -> None:
         name = checks.name(name, self.kind.label)
@@ -45,6 +43,12 @@ class KindRegistry(Generic[Plugin]):
         self._classes[name] = cls
         if set_default or self.default is None:
             self.default = name
+
+    def add_standard(self, *built_in: Any) -> None:
+        """Register these classes, and offer the installed plugins too."""
+        for cls in built_in:
+            self.register(cls.name, cls)
+        self._entry_points = None
 
     def names(self) -> list[str]:
         return list({**self._classes, **self._installed()})
@@ -81,8 +85,6 @@ class KindRegistry(Generic[Plugin]):
         return cls
 
     def _installed(self) -> "dict[str, EntryPoint]":
-        if not self.discovers:
-            return {}
         if self._entry_points is None:
             from importlib.metadata import entry_points
 
@@ -121,21 +123,14 @@ class SelectionPluginRegistry:
         self.scorers = KindRegistry[ScorerProtocol](SCORER)
         self.team_selectors = KindRegistry[TeamSelectorProtocol](TEAM_SELECTOR)
         self.role_assigners = KindRegistry[RoleAssignerProtocol](ROLE_ASSIGNER)
-        self._kinds: list[KindRegistry[Any]] = [self.scorers, self.team_selectors, self.role_assigners]
 
     @classmethod
     def standard(cls) -> Self:
         """With the built-in plugins and the installed ones, which are imported only when wanted."""
         registry = cls()
-        built_in: list[list[Any]] = [
-            [ELOWeightedScorer, UCTScorer],
-            [DiverseTeamSelector, GreedyTeamSelector, RandomTeamSelector],
-            [DomainBasedRoleAssigner, SimpleRoleAssigner],
-        ]
-        for plugins, classes in zip(registry._kinds, built_in, strict=True):
-            plugins.discovers = True
-            for plugin in classes:
-                plugins.register(plugin.name, plugin)
+        registry.scorers.add_standard(ELOWeightedScorer, UCTScorer)
+        registry.team_selectors.add_standard(DiverseTeamSelector, GreedyTeamSelector, RandomTeamSelector)
+        registry.role_assigners.add_standard(DomainBasedRoleAssigner, SimpleRoleAssigner)
         return registry
 
     def register_scorer(self, name: str, cls: type[ScorerProtocol], set_default: bool = False) -> None:
@@ -179,44 +174,37 @@ class SelectionPluginRegistry:
         return self.role_assigners.info(name)
 
     def list_all_plugins(self) -> dict[str, list[dict[str, Any]]]:
-        return {
-            plugins.kind.plural: [plugins.info(name) for name in plugins.names()] for plugins in self._kinds
-        }
+        kinds = self.scorers, self.team_selectors, self.role_assigners
+        return {plugins.kind.plural: [plugins.info(name) for name in plugins.names()] for plugins in kinds}
 
 
-_registry: SelectionPluginRegistry | None = None
-_registry_lock = threading.Lock()
+_registry = SelectionPluginRegistry.standard()
 
 
 def get_selection_registry() -> SelectionPluginRegistry:
-    """The registry that the decorators, pipelines and selectors use."""
-    global _registry
-    with _registry_lock:
-        if _registry is None:
-            _registry = SelectionPluginRegistry.standard()
-        return _registry
+    """Return the registry that the decorators, pipelines and selectors use."""
+    return _registry
 
 
 def reset_selection_registry() -> None:
-    """Forgets what was registered by hand, and looks for installed plugins anew."""
+    """Forget what was registered by hand, and look for installed plugins anew."""
     global _registry
-    with _registry_lock:
-        _registry = None
+    _registry = SelectionPluginRegistry.standard()
 
 
 def register_scorer(name: str, set_default: bool = False) -> Callable[[Class], Class]:
     """A class decorator."""
-    return _decorator(get_selection_registry().scorers, name, set_default)
+    return _decorator(_registry.scorers, name, set_default)
 
 
 def register_team_selector(name: str, set_default: bool = False) -> Callable[[Class], Class]:
     """A class decorator."""
-    return _decorator(get_selection_registry().team_selectors, name, set_default)
+    return _decorator(_registry.team_selectors, name, set_default)
 
 
 def register_role_assigner(name: str, set_default: bool = False) -> Callable[[Class], Class]:
     """A class decorator."""
-    return _decorator(get_selection_registry().role_assigners, name, set_default)
+    return _decorator(_registry.role_assigners, name, set_default)
 
 
 def _decorator(plugins: KindRegistry[Any], name: str, set_default: bool) -> Callable[[Class], Class]:

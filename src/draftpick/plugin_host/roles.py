@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from draftpick.plugin_api.context import SelectionContext
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
 PhaseRoles = Mapping[str, Mapping[str, str]]

@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING, Self
 
 from draftpick._base import checks
 from draftpick._core.engine import Engine
-from draftpick._core.teams import TeamBuilder
 from draftpick.errors import InvalidValue, PluginError
-from draftpick.plugin_api.context import SelectionContext
 from draftpick.plugin_api.protocols import fast_path_is_valid
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profile_cache.context import Pool
 from draftpick.profile_cache.formula import elo_weighted
-from draftpick.profile_cache.table import ProfileTable
+from draftpick.profile_cache.table import Selection
 from draftpick.profiles import AgentProfile
 
 if TYPE_CHECKING:
@@ -41,19 +39,13 @@ class ELOWeightedScorer:
             return arrow.float_array(builder.packed_scores())
         return arrow.score_rows(elo_weighted, agents, requirements, context)
 
-    def score_columns(
-        self,
-        builder: TeamBuilder,
-        table: ProfileTable,
-        requirements: TaskRequirements,
-        context: SelectionContext,
-    ) -> None:
-        if table.agrees_with(context):
+    def score_columns(self, selection: Selection) -> None:
+        builder, requirements, context = selection.builder, selection.requirements, selection.context
+        if selection.table.agrees_with(context):
             builder.score_by_elo(requirements)
         else:
-            builder.set_runners_scores(
-                [elo_weighted(each, requirements, context) for each in builder.runners()]
-            )
+            scores = [elo_weighted(agent, requirements, context) for agent in builder.runners()]
+            builder.set_runners_scores(scores)
 
 
 class UCTScorer:
@@ -89,14 +81,9 @@ class UCTScorer:
             return arrow.score_rows(self.score_agent, agents, requirements, context)
         return arrow.float_array(self._score_names(agents["name"].to_pylist(), requirements, context))
 
-    def score_columns(
-        self,
-        builder: TeamBuilder,
-        table: ProfileTable,
-        requirements: TaskRequirements,
-        context: SelectionContext,
-    ) -> None:
-        builder.set_scores(self._score_names(table.names, requirements, context))
+    def score_columns(self, selection: Selection) -> None:
+        scores = self._score_names(selection.table.names, selection.requirements, selection.context)
+        selection.builder.set_scores(scores)
 
     def _score_names(
         self, names: list[str], requirements: TaskRequirements, context: SelectionContext

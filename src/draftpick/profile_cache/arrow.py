@@ -1,41 +1,25 @@
 """Profiles as the Arrow table that `score_table` takes, and the array that it gives."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 import pyarrow as pa
 
-from draftpick.plugin_api.context import SelectionContext
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
-_NUMBER, _FLAG, _TEXT = pa.float64(), pa.bool_(), pa.string()
-_TEXTS, _NUMBERS_BY_TEXT = pa.list_(_TEXT), pa.map_(_TEXT, _NUMBER)
-
-SCHEMA = pa.schema(
-    {
-        "name": _TEXT,
-        "agent_type": _TEXT,
-        "elo_rating": _NUMBER,
-        "domain_ratings": _NUMBERS_BY_TEXT,
-        "expertise": _NUMBERS_BY_TEXT,
-        "traits": _TEXTS,
-        "availability": _NUMBER,
-        "cost_factor": _NUMBER,
-        "latency_ms": _NUMBER,
-        "success_rate": _NUMBER,
-        "probe_score": _NUMBER,
-        "has_critical_probes": _FLAG,
-        "calibration_score": _NUMBER,
-        "brier_score": _NUMBER,
-        "is_overconfident": _FLAG,
-        "capabilities": _TEXTS,
-        "hierarchy_role": _TEXT,
-        "task_affinity": _NUMBERS_BY_TEXT,
-        "overall_score": _NUMBER,
-    }
-)
+_NUMBER, _TEXT = pa.float64(), pa.string()
+_COLUMN_TYPES = {
+    float: _NUMBER,
+    bool: pa.bool_(),
+    str: _TEXT,
+    list[str]: pa.list_(_TEXT),
+    set[str]: pa.list_(_TEXT),
+    dict[str, float]: pa.map_(_TEXT, _NUMBER),
+}
+_FIELDS = get_type_hints(AgentProfile)
+SCHEMA = pa.schema({name: _COLUMN_TYPES[kind] for name, kind in _FIELDS.items()} | {"overall_score": _NUMBER})
 
 # Splicing in one row takes about as long as converting this many.
 _ROWS_TO_A_SPLICE = 20
@@ -66,7 +50,7 @@ def score_rows(
     context: SelectionContext,
 ) -> pa.Array:
     """For a table whose rows have to be scored one by one."""
-    fields = [name for name in agents.column_names if name in AgentProfile.__dataclass_fields__]
+    fields = [name for name in agents.column_names if name in _FIELDS]
     profiles = [AgentProfile(**row) for row in agents.select(fields).to_pylist(maps_as_pydicts="strict")]
     for profile in profiles:
         profile.capabilities = set(profile.capabilities)

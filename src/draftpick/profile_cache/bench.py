@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from draftpick._base.note_keys import BENCH_SPELL, FAILURE_STREAK, TEAMS_RECORDED
 from draftpick._core.engine import Events, View, topic_of
-from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.types import SelectionContext
 from draftpick.profile_cache.ratings import Counts, LearnedStats
 
 FAILURES_IN_A_ROW = 3  # twice as many for an agent that has mostly succeeded

@@ -11,7 +11,7 @@ from draftpick._base.note_keys import PROFILE
 from draftpick._core.engine import ChangeCursor, View, WritePort, interrupt_safe_lock, topic_of
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
-from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.types import SelectionContext
 from draftpick.profile_cache.bench import Bench
 from draftpick.profile_cache.change_tracking import TrackedProfile, tracked, tracked_profile
 from draftpick.profile_cache.formula import trust_in
@@ -186,7 +186,7 @@ class ProfileCache(ProfileTable):
     def _apply_learning(self, profile: AgentProfile, notes: dict[str, Any], outcomes: Counts) -> None:
         name = profile.name
         if name not in self.learned:
-            self.learned[name] = LearnedStats.none_yet(profile)
+            self.learned[name] = LearnedStats(profile.success_rate, shown_rate=profile.success_rate)
         learned, is_provisional = self.learned[name], outcomes.is_provisional(self._doublings)
         self._outcome_count += outcomes.total - learned.outcomes.total
         learned.apply_to(profile, notes, outcomes, is_provisional)

@@ -6,7 +6,7 @@ from random import Random
 from draftpick import pool
 from draftpick._base import checks
 from draftpick.errors import InvalidValue
-from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.types import SelectionContext
 from draftpick.profile_cache.cache import ProfileCache
 from draftpick.profiles import AgentProfile
 

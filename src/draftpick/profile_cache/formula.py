@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from draftpick.plugin_api.context import SelectionContext
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile, efficiency
 
 ENOUGH_PREDICTIONS = 5

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from draftpick._base import note_keys as keys
 from draftpick._core.engine import Events, topic_of
@@ -90,10 +90,6 @@ class LearnedStats:
     rating_changes: dict[str, float] = field(default_factory=dict)
     calibration: Calibration | None = None
     probes: Probes | None = None
-
-    @classmethod
-    def none_yet(cls, profile: AgentProfile) -> Self:
-        return cls(profile.success_rate, profile.success_rate)
 
     def apply_to(
         self, profile: AgentProfile, notes: Mapping[str, Any], outcomes: Counts, is_provisional: bool

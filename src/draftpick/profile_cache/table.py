@@ -1,10 +1,12 @@
-"""The agents that one selection is made from."""
+"""One selection, and the agents that it is made from."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from draftpick._core.teams import Columns, TeamBuilder
-from draftpick.plugin_api.context import SelectionContext
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
 if TYPE_CHECKING:
@@ -45,3 +47,12 @@ class ProfileTable:
         from draftpick.profile_cache.arrow import table_of
 
         return table_of(self.columns.profiles)
+
+
+class Selection(msgspec.Struct):
+    """A selection under way. The builder holds the scores and seats of the table's rows."""
+
+    table: ProfileTable
+    builder: TeamBuilder
+    requirements: TaskRequirements
+    context: SelectionContext

@@ -3,12 +3,12 @@
 from draftpick._base.records import Request
 from draftpick._core.engine import WritePort, interrupt_safe_lock
 from draftpick.errors import NoAgentAvailable
-from draftpick.plugin_api.context import SelectionContext
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.plugin_host.calling import ScorerCaller
 from draftpick.plugin_host.registry import get_selection_registry
 from draftpick.profile_cache.cache import ProfileCache
 from draftpick.profile_cache.context import fill_in
+from draftpick.profile_cache.table import Selection
 from draftpick.strategies.protocol import Candidates, Choice
 
 
@@ -31,6 +31,6 @@ class ScorerStrategy:
                 raise NoAgentAvailable(
                     f"no agent can take a {task_type!r} task: its candidates' availability is 0"
                 )
-            self._scorer.score(builder, cache, requirements, self._context)
+            self._scorer.score(Selection(cache, builder, requirements, self._context))
             rows = builder.best(builder.candidates if candidates.limit is None else candidates.limit)
             return list(map(Choice, [cache.names[row] for row in rows], builder.scores_of(rows)))

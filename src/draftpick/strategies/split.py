@@ -65,14 +65,10 @@ class Split:
             )
         total = math.fsum(weights)
         parts = [max(round(weight / total * PARTS), weight > 0) for weight in weights]
-        return cls(
-            " vs ".join(sorted(names, key=lambda each: variants[each][0] in BASELINES))
-            if name is None
-            else _short_name(name, "experiment"),
-            control,
-            tuple((each, variants[each][0], int(part)) for each, part in zip(names, parts, strict=True)),
-            of_teams,
-        )
+        default_name = " vs ".join(sorted(names, key=lambda each: variants[each][0] in BASELINES))
+        entries = tuple((each, variants[each][0], int(part)) for each, part in zip(names, parts, strict=True))
+        name = default_name if name is None else _short_name(name, "experiment")
+        return cls(name, control, entries, of_teams)
 
     @cached_property
     def digest(self) -> str:

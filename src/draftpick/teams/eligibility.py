@@ -7,8 +7,7 @@ from copy import copy
 from draftpick._base import checks
 from draftpick._core.teams import TeamBuilder
 from draftpick.errors import InvalidValue, NoAgentAvailable, PluginError
-from draftpick.plugin_api.context import EloSystem, SelectionContext
-from draftpick.plugin_api.types import TaskRequirements
+from draftpick.plugin_api.types import EloSystem, SelectionContext, TaskRequirements
 from draftpick.profile_cache.cache import ProfileCache
 from draftpick.profile_cache.change_tracking import TrackedProfile
 from draftpick.profile_cache.context import Pool, check_pool_entry, fill_in

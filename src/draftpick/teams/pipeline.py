@@ -9,10 +9,10 @@ from draftpick._base.records import Outcome
 from draftpick._core.engine import Events, interrupt_safe_lock
 from draftpick.errors import InvalidValue, PluginError
 from draftpick.limits import MAX_MEASURE, MAX_SELECTION_HISTORY
-from draftpick.plugin_api.context import SelectionContext
 from draftpick.plugin_api.protocols import RoleAssignerProtocol, ScorerProtocol, TeamSelectorProtocol
 from draftpick.plugin_api.types import (
     ByMember,
+    SelectionContext,
     TaskRequirements,
     TeamComposition,
     by_member,
@@ -24,6 +24,7 @@ from draftpick.plugin_host.calling import RoleAssignerCaller, ScorerCaller, Team
 from draftpick.plugin_host.registry import SelectionPluginRegistry, get_selection_registry
 from draftpick.pool import Agents, Named, known_name
 from draftpick.profile_cache import ratings
+from draftpick.profile_cache.table import Selection
 from draftpick.profiles import AgentProfile
 from draftpick.selector import Selector
 from draftpick.teams.eligibility import Eligibility
@@ -118,13 +119,14 @@ class Pipeline:
         eligibility.catch_up()
         table = eligibility.table()
         builder = eligibility.team_builder(table, excluded, requirements)
-        self._scorer.score(builder, table, requirements, context)
+        selection = Selection(table, builder, requirements, context)
+        self._scorer.score(selection)
         if self._cache.edited:
             self._cache.apply_edits()
             builder.drop_unavailable()
             if builder.candidates < requirements.min_agents:
                 raise eligibility.shortage(table, excluded, requirements)
-        self._team_selector.seat(builder, table, requirements, context)
+        self._team_selector.seat(selection)
         agents = table.hand_out(builder.seats)
         roles = self._role_assigner.assign(agents, requirements, context, phase)
 
