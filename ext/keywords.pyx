@@ -1,4 +1,4 @@
-"""Finds keywords in a text, in time that is linear in the text and all but flat in the keywords.
+"""The keyword matcher, whose time is linear in the text and all but flat in the keywords.
 
 Spellings are known by their letters, without the gaps between words, and are looked up from each start
 of a word. A spelling matches if it ends where a word does, and the text has no gap that the spelling
@@ -36,7 +36,7 @@ cdef enum:
 
 @cython.final
 cdef class Matcher:
-    """Takes (spelling, keyword) pairs, where a keyword is a number. Of equal spellings, the first wins."""
+    """A set of (spelling, keyword) pairs, where a keyword is a number. Of equal spellings, the first wins."""
 
     cdef Lexicon lexicon
 
@@ -58,7 +58,7 @@ cdef class Matcher:
         free_lexicon(&self.lexicon)
 
     def present(self, str text not None):
-        """The set of keywords in the text, even those that overlap or share a spelling."""
+        """Return the set of keywords in the text, even those that overlap or share a spelling."""
         cdef Letters letters
         cdef Walk walk
         cdef Py_ssize_t start
@@ -80,7 +80,7 @@ cdef class Matcher:
         return found
 
     cdef int find(self, Letters* letters, str text) except -1:
-        """Leaves the text's keywords, in order, in `letters`. Where they overlap, the first and longest."""
+        """Leave the text's keywords, in order, in `letters`. Where they overlap, the first and longest."""
         read_letters(letters, text)
         if letters.count < LETTERS_WORTH_RELEASING_THE_GIL:
             keep_keywords(&self.lexicon, letters)
@@ -98,7 +98,7 @@ cdef struct Vote:
 
 @cython.final
 cdef class Tally:
-    """Weighs the keywords of a text. Each repeat of a keyword is worth half of the mention before it.
+    """The weights of keywords. Each repeat of a keyword is worth half of the mention before it.
 
     `votes` has, for each keyword of `spellings`, its weight and the numbers of the types that it is for.
     """
@@ -130,7 +130,7 @@ cdef class Tally:
         free(self.totals)
 
     def best(self, str text not None):
-        """The type with the most weight, or -1. Of equals, the one that the text mentions first."""
+        """Return the type with the most weight, or -1. Of equals, the one that the text mentions first."""
         cdef Letters found
         cdef int32_t winner
         found.items = NULL
@@ -144,7 +144,7 @@ cdef class Tally:
         return winner
 
     def evidence(self, str text not None):
-        """The weight that each keyword of the text adds to each of its types, in order of mention."""
+        """Return the weight that each keyword of the text adds to each of its types, in order of mention."""
         cdef Letters found
         cdef Py_ssize_t index
         mentions = {}
@@ -161,7 +161,7 @@ cdef class Tally:
         }
 
     cdef void add_up(self, Letters* found) noexcept:
-        """Fills `totals`, and drops the repeats from `found`."""
+        """Fill `totals`, and drop the repeats from `found`."""
         cdef Py_ssize_t index, place, distinct = 0
         cdef Vote* vote
         for index in range(found.count):
@@ -178,7 +178,7 @@ cdef class Tally:
             vote.left = vote.weight
 
     cdef int32_t take_winner(self, const Letters* found) noexcept:
-        """Reads `totals` and clears it, visiting only the types that the text mentions."""
+        """Return the winner in `totals` and clear it, visiting only the types that the text mentions."""
         cdef Py_ssize_t index, place
         cdef const Vote* vote
         cdef int32_t winner = -1, number

@@ -68,7 +68,7 @@ cdef inline uint32_t fold(Py_UCS4 character, Kind kind) noexcept:
 
 
 cdef str normalised(str text):
-    """One spelling for accents, ligatures, full-width letters, the sharp s and the apostrophe."""
+    """Return the text in one spelling of accents, ligatures, full-width letters, sharp s and apostrophe."""
     # In pieces, because sorting a long run of combining marks takes quadratic time.
     pieces = [
         unicodedata.normalize("NFKD", text[start:start + NORMALISED_AT_ONCE])
@@ -112,7 +112,7 @@ fill_steps()
 
 
 cdef int read_letters(Letters* letters, str text) except -1:
-    """`letters.items` must be NULL. Call `free_letters` afterwards, even on an error."""
+    """Read a text into `letters`, whose `items` must be NULL. Call `free_letters` after, even on an error."""
     if not PyUnicode_IS_ASCII(text):
         text = normalised(text)
     cdef Py_ssize_t length = len(text), index, count = 0

@@ -37,7 +37,7 @@ cdef inline uint32_t tag_of(uint64_t hashed) noexcept nogil:
 
 
 cdef size_t mask_for(size_t count) noexcept:
-    """One less than a power of two that is over `count`."""
+    """Return one less than a power of two that is over `count`."""
     cdef size_t mask = 63
     while mask < count:
         mask = 2 * mask + 1
@@ -73,7 +73,7 @@ cdef inline const Spelling* spelling_at(const Lexicon* lexicon, size_t start) no
 
 
 cdef int index_spellings(Lexicon* lexicon) except -1:
-    """Call it once, after the last `add_spelling`."""
+    """Build the hash tables. Call it once, after the last `add_spelling`."""
     cdef Py_ssize_t place, end, start = HEADER
     cdef uint64_t hashed
     cdef size_t at
@@ -96,7 +96,7 @@ cdef int index_spellings(Lexicon* lexicon) except -1:
 
 
 cdef inline bint advance(const Lexicon* lexicon, const Letters* letters, Walk* walk) noexcept nogil:
-    """Walks to the next end of a word. False when no spelling goes that far."""
+    """Walk to the next end of a word, or return False when no spelling goes that far."""
     cdef Py_ssize_t stop = min(letters.count, walk.start + lexicon.longest)
     cdef size_t bit
     while walk.end < stop:
@@ -109,7 +109,7 @@ cdef inline bint advance(const Lexicon* lexicon, const Letters* letters, Walk* w
 
 
 cdef inline bint fits(const uint32_t* text, const uint32_t* spelled, Py_ssize_t length) noexcept nogil:
-    """Whether the letters are the same, and the spelling has every gap that is inside the text."""
+    """Return whether the letters are the same, and the spelling has every gap that is inside the text."""
     cdef uint32_t faults = (text[0] ^ spelled[0]) & CODE_POINT
     cdef Py_ssize_t place
     for place in range(1, length):
@@ -118,7 +118,7 @@ cdef inline bint fits(const uint32_t* text, const uint32_t* spelled, Py_ssize_t 
 
 
 cdef inline int32_t next_keyword(const Lexicon* lexicon, const Letters* letters, Walk* walk) noexcept nogil:
-    """That of the next spelling that fits the letters walked, or -1."""
+    """Return the keyword of the next spelling that fits the letters walked, or -1."""
     cdef const Spelling* spelling
     cdef Slot slot
     while True:
@@ -133,7 +133,7 @@ cdef inline int32_t next_keyword(const Lexicon* lexicon, const Letters* letters,
 
 
 cdef void keep_keywords(const Lexicon* lexicon, Letters* letters) noexcept nogil:
-    """Overwrites the letters with the keywords that they spell, which never catch up with the reading."""
+    """Overwrite the letters with the keywords that they spell, which never catch up with the reading."""
     cdef Py_ssize_t start = 0, found = 0
     cdef int32_t keyword, longest
     cdef bint goes_on

@@ -64,7 +64,7 @@ fill(UNKNOWNS, NAN)
 
 
 def instruction_sets():
-    """Those that this processor can run, best first."""
+    """Return those that this processor can run, best first."""
     return [name for name in ("avx512", "avx2", "baseline") if kernels_named(name.encode())]
 
 

@@ -49,7 +49,7 @@ cdef void replace_worst(Heap* heap, Entry entry) noexcept nogil:
 
 @cython.final
 cdef class Leaders:
-    """Keeps the best `k` rows offered for each task type. The types' numbers are under `type_count`."""
+    """The best `k` rows offered for each task type. The types' numbers are under `type_count`."""
 
     cdef Heap* heaps
     cdef size_t heap_count
@@ -65,7 +65,7 @@ cdef class Leaders:
         free(self.heaps)
 
     def sizes(self):
-        """How many rows each task type has."""
+        """Return how many rows each task type has."""
         return [heap.size for heap in self.heaps[:self.heap_count]]
 
     def offer(
@@ -95,7 +95,7 @@ cdef class Leaders:
                     replace_worst(heap, entry)
 
     def pop_worst(self, size_t task_type, int64_t[::1] rows not None):
-        """Takes a task type's worst rows out, filling `rows` from the end."""
+        """Take a task type's worst rows out, filling `rows` from the end."""
         if task_type >= self.heap_count or rows.shape[0] > self.heaps[task_type].size:
             raise ValueError("the task type has too few rows")
         cdef Heap* heap = &self.heaps[task_type]

@@ -51,7 +51,7 @@ cdef inline void add_measures(Measures* sums, const Measures* more) noexcept nog
 
 @cython.final
 cdef class Grouper:
-    """Sums tables of outcomes. One thread at a time may use it.
+    """The sums of tables of outcomes. One thread at a time may use it.
 
     With a `decay_factor` it yields `summaries`; with None it keeps days apart and yields `day_rows`.
     """
@@ -103,11 +103,11 @@ cdef class Grouper:
         return self.type_names.to_list()
 
     def name_counts(self):
-        """How many agents, and how many task types."""
+        """Return how many agents there are, and how many task types."""
         return self.agent_names.count, self.type_names.count
 
     def add(self, outcomes):
-        """Adds a table. After a bad row the sums are of no use."""
+        """Add a table. After a bad row the sums are of no use."""
         cdef Stream stream = Stream(outcomes, self.instruction_set)
         cdef OutcomeColumns columns
         columns.agent = stream.column("agent", text=True)
@@ -199,7 +199,7 @@ cdef class Grouper:
         return 0
 
     def absorb(self, Grouper other not None):
-        """Adds the sums of another grouper that has the same settings."""
+        """Add the sums of another grouper that has the same settings."""
         if other is self or (other.first_day, other.day_count) != (self.first_day, self.day_count):
             raise ValueError("only another grouper of the same days can be absorbed")
         cdef uint32_t* ours = <uint32_t*>zeroed(other.groups.count, sizeof(uint32_t))
@@ -255,7 +255,7 @@ cdef class Grouper:
         )
 
     def day_rows(self):
-        """A packed DayRow for each group, in order of first appearance."""
+        """Return a packed DayRow for each group, in order of first appearance."""
         packed = PyBytes_FromStringAndSize(NULL, self.groups.count * sizeof(DayRow))
         cdef char* rows = PyBytes_AS_STRING(packed)
         cdef History* histories
@@ -270,7 +270,7 @@ cdef class Grouper:
         return packed
 
     def summaries(self):
-        """A packed Summary for each pair. Only the decayed shortfall is kept."""
+        """Return a packed Summary for each pair. Only the decayed shortfall is kept."""
         packed = PyBytes_FromStringAndSize(NULL, self.groups.count * sizeof(Summary))
         cdef char* rows = PyBytes_AS_STRING(packed)
         cdef History* histories

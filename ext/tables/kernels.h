@@ -70,11 +70,11 @@ static inline double count_as_double(uint64_t count)
     return shifted - 4503599627370496.0;
 }
 
-/* UCT (Kocsis and Szepesvari, 2006): Q + K / sqrt(visits), for `visits` of at least 1 and a `worth` of
+/* UCT (Kocsis and Szepesvari, 2006): Q + K / sqrt(visits), for `visits` of at least 1 and a `reward` of
  * Q * visits. A common denominator saves a division, and the divider is what a score waits for. */
-static inline double uct(double worth, double bonus, double visits)
+static inline double uct(double reward, double bonus, double visits)
 {
-    return (worth + bonus * sqrt(visits)) / visits;
+    return (reward + bonus * sqrt(visits)) / visits;
 }
 
 static inline double uct_of_counts(uint64_t attempts, uint64_t successes, double bonus, double least)

@@ -117,14 +117,14 @@ TARGET static void KERNEL(score)(const ScoreInputs *inputs, int64_t count, doubl
     for (int64_t i = 0; i < count; i++) {
         double answered = in.decayed_attempts[i] + in.decayed_unanswered[i] - in.discounted_attempts[i];
         double settled = answered > 0.0 ? answered : 0.0;
-        double worth = in.decayed_successes[i] - in.quality_weight * in.decayed_shortfall[i]
-                       - in.discounted_successes[i];
-        double rate = worth / settled;
+        double reward = in.decayed_successes[i] - in.quality_weight * in.decayed_shortfall[i]
+                        - in.discounted_successes[i];
+        double rate = reward / settled;
         /* Picks in flight are visits, as in Liu et al., "Watch the Unobserved", 2020. */
         double visits = settled + in.in_flight[i] > 1.0 ? settled + in.in_flight[i] : 1.0;
         double scaled = (settled > 0.0 ? rate : in.neutral_prior) * visits;
         double tries = in.attempts[i] + in.unanswered[i] + in.in_flight[i];
-        double score = uct(settled == visits ? worth : scaled, in.bonus[i], visits);
+        double score = uct(settled == visits ? reward : scaled, in.bonus[i], visits);
         out[i] = (tries < in.minimum_attempts ? INFINITY : score) - in.penalty[i];
     }
 }

@@ -105,7 +105,7 @@ cdef class StatisticsBlock:
         self.check_part(DISCOUNTED_SUCCESSES, DECAYED_SUCCESSES)
 
     cdef void check_discounted_attempts(self) noexcept nogil:
-        """A change sets aside unanswered picks too."""
+        """Flag discounted attempts over the attempts and unanswered picks, as a change sets aside both."""
         cdef const double* discounted = self.values[<int>DISCOUNTED_ATTEMPTS]
         cdef const double* attempts = self.values[<int>DECAYED_ATTEMPTS]
         cdef const double* unanswered = self.values[<int>DECAYED_UNANSWERED]
@@ -156,10 +156,11 @@ cdef class StatisticsBlock:
 
 @cython.final
 cdef class Scorer:
-    """Give every piece to `survey`, in one thread, and call `settle`. Then any thread may call `score`.
+    """The scores of one table of statistics.
 
-    `types` has a slot for each row of a piece, for its task type's number: `survey` writes it and `score`
-    reads it. It is None when the table has no task types.
+    Give every piece to `survey`, in one thread, and call `settle`. Then any thread may call `score`.
+    `types` has a slot for each row of a piece, for its task type's number: `survey` writes it and
+    `score` reads it. It is None when the table has no task types.
     """
 
     cdef str instruction_set
@@ -185,7 +186,7 @@ cdef class Scorer:
         free(self.terms)
 
     def task_types(self):
-        """The first has the number 1."""
+        """Return the task types' names. The first has the number 1."""
         return self.type_names.to_list()
 
     def type_count(self):
@@ -200,7 +201,7 @@ cdef class Scorer:
         return 0
 
     def survey(self, stats, uint32_t[::1] types, double[::1] tries):
-        """Adds to the totals, and writes each row's tries unless `tries` is None.
+        """Add to the totals, and write each row's tries unless `tries` is None.
 
         Bad rows are left for `score` to find, so that it finds the first.
         """

@@ -7,14 +7,14 @@ cdef str FOR_LUCK = "drawn at random, in proportion to score"
 
 
 cdef inline double uniform(uint64_t* state) noexcept:
-    """Strictly between 0 and 1, from a 64-bit congruential generator with Knuth's constants."""
+    """Draw a number strictly between 0 and 1, by a 64-bit congruential generator with Knuth's constants."""
     state[0] = state[0] * 6364136223846793005ULL + 1442695040888963407ULL
     return ((state[0] >> 12) + 0.5) / 4503599627370496.0
 
 
 @cython.final
 cdef class TeamBuilder:
-    """`running` has a byte for each row, which is 0 for an agent that is out. The builder takes it over."""
+    """A team in the making. It takes over `running`, a byte for each row: 0 for an agent that is out."""
 
     cdef readonly Columns columns
     cdef readonly Py_ssize_t candidates  # how many rows were in the running at the last count
@@ -49,7 +49,7 @@ cdef class TeamBuilder:
         self.columns.score_by_elo(requirements, self.scores.values)
 
     def runners(self):
-        """The profiles of those in the running."""
+        """Return the profiles of those in the running."""
         if self.candidates == self.columns.count:
             return self.columns.profiles
         return compress(self.columns.profiles, self.running)
@@ -70,7 +70,7 @@ cdef class TeamBuilder:
             memcpy(self.scores.values, &scores[0], self.columns.count * sizeof(double))
 
     def first_nan(self):
-        """The first row in the running whose score is NaN, or None."""
+        """Return the first row in the running whose score is NaN, or None."""
         cdef Py_ssize_t row
         for row in range(self.columns.count):
             if isnan(self.scores.values[row]) and self.running[row]:
@@ -81,11 +81,11 @@ cdef class TeamBuilder:
         return (<char*>self.scores.values)[:self.columns.count * sizeof(double)]
 
     def scores_of(self, list rows not None):
-        """Clamped to 0 to 1."""
+        """Return these rows' scores, clamped to 0 to 1."""
         return [clamped(self.scores.values[self.columns.checked(row)]) for row in rows]
 
     cpdef list best(self, most):
-        """Rows in the running, best first by their raw scores."""
+        """Return up to `most` rows in the running, best first by their raw scores."""
         return leaders(self.scores.values, self.running, self.columns.count, self.up_to(most))
 
     cdef Py_ssize_t up_to(self, most) except -1:
@@ -97,7 +97,7 @@ cdef class TeamBuilder:
         self.seats, self.reasons = rows, [reason] * len(rows)
 
     def figures(self):
-        """Of those seated: (their scores, the mean, their summed cost, distinct types for each seat)."""
+        """Return the seated agents' (scores, mean score, summed cost, distinct types for each seat)."""
         cdef list scores = self.scores_of(self.seats)
         cdef set types = set()
         cdef double total = 0, cost = 0, size = len(scores)
@@ -112,7 +112,7 @@ cdef class TeamBuilder:
         self.seat(self.best(most), FOR_SCORE)
 
     def seat_by_lot(self, most, uint64_t seed):
-        """Draws without replacement by a race of exponential clocks. A score of 0 comes last."""
+        """Draw without replacement by a race of exponential clocks. A score of 0 comes last."""
         cdef Column speeds = new_column(self.columns.count)
         cdef double weight, luck
         cdef Py_ssize_t row
@@ -148,17 +148,17 @@ cdef class TeamBuilder:
                 PyErr_CheckSignals()
 
     cdef Py_ssize_t most_novel(self, const char* on_team) except -1:
-        """Ties go to the better score, and then to the earlier row."""
+        """Return the row that adds most to the team. Ties go to the better score, then the earlier row."""
         cdef Column novelty = self.columns.groups.novelty(on_team)
         cdef const double* bonuses = novelty.values
         cdef const double* scores = self.scores.values
         cdef const char* running = self.running
         cdef const int* places = self.columns.group_places
-        cdef double highest = -INFINITY, worth
+        cdef double highest = -INFINITY, merit
         cdef Py_ssize_t winner = 0, row
         for row in range(self.columns.count):
             if running[row]:
-                worth = 0.4 * clamped(scores[row]) + bonuses[places[row]]
-                if worth >= highest and (worth > highest or scores[row] > scores[winner]):
-                    highest, winner = worth, row
+                merit = 0.4 * clamped(scores[row]) + bonuses[places[row]]
+                if merit >= highest and (merit > highest or scores[row] > scores[winner]):
+                    highest, winner = merit, row
         return winner

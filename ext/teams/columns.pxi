@@ -54,7 +54,7 @@ cdef inline double scaled(double rating) noexcept:
 @cython.final
 @cython.internal
 cdef class TraitGroups:
-    """Numbers each agent type and trait, and keeps each combination of them once."""
+    """A number for each agent type and trait, and each combination of them, kept once."""
 
     cdef dict numbers    # (is a type, text) -> number
     cdef dict places     # (type, traits) -> place in `packed`
@@ -80,7 +80,7 @@ cdef class TraitGroups:
         return <const int*><char*>self.packed + place
 
     cdef Column novelty(self, const char* on_team):
-        """At each combination's place, what it would add to a team with these types and traits."""
+        """Return, at each combination's place, what it would add to a team with these types and traits."""
         cdef int place = 0, end = <int>(len(self.packed) // sizeof(int)), trait, new_traits
         cdef Column bonuses = new_column(end)
         cdef const int* group
@@ -127,7 +127,7 @@ cdef class Columns:
 
     @cython.boundscheck(True)
     def update(self, Py_ssize_t row, double efficiency=0, double trust=0):
-        """Reads a profile anew. Only `TeamBuilder.score_by_elo` needs the two figures."""
+        """Read a profile anew. Only `TeamBuilder.score_by_elo` needs the two figures."""
         profile = self.profiles[self.checked(row)]
         self.group_places[row] = self.groups.place_of(profile)
         self.column(RATING)[row] = scaled(profile.elo_rating)
@@ -142,7 +142,7 @@ cdef class Columns:
 
     @cython.boundscheck(True)
     def rearranged(self, list rows not None):
-        """New columns that hold these rows. None stands for a newcomer, whose profile is None so far."""
+        """Return new columns of these rows. None stands for a newcomer, whose profile is None so far."""
         cdef Columns other = Columns([None if row is None else self.profiles[row] for row in rows])
         cdef Py_ssize_t old, new
         cdef int which
@@ -169,7 +169,7 @@ cdef class Columns:
         return column
 
     cdef int add_mean(self, double* totals, dict made, Reader read, list keys) except -1:
-        """Adds a tenth of the mean of some columns."""
+        """Add a tenth of the mean of some columns."""
         cdef Column sums = new_column(self.count), column
         cdef Py_ssize_t row
         cdef double length = len(keys)
@@ -183,7 +183,7 @@ cdef class Columns:
         return 0
 
     cdef int score_by_elo(self, requirements, double* scores) except -1:
-        """ELOWeightedScorer.score_agent for every row, with the same arithmetic in the same order."""
+        """Score every row as ELOWeightedScorer.score_agent does, with the same arithmetic and order."""
         cdef Column expertise = self.kept(self.expertise, expertise_in, (requirements.primary_domain, 0.5))
         cdef Column rating = self.kept(self.ratings, rating_in, requirements.primary_domain)
         cdef const double* overall = self.column(RATING)

@@ -21,7 +21,7 @@ cdef inline void sink(Entry* heap, Py_ssize_t size, Py_ssize_t place, Entry entr
 
 
 cdef list leaders(const double* keys, const char* is_in, Py_ssize_t count, Py_ssize_t most):
-    """Up to `most` of the rows that are in, highest key first. Ties go to the earlier row."""
+    """Return up to `most` of the rows that are in, highest key first. Ties go to the earlier row."""
     cdef Py_ssize_t size = 0, row = 0, place
     cdef Entry worst
     cdef Entry* heap = <Entry*>PyMem_Malloc((most + 1) * sizeof(Entry))

@@ -57,7 +57,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """These load on first use, which keeps `import draftpick` quick."""
+    """Load a name on first use, which keeps `import draftpick` quick."""
     if name == "AgentProfile":
         return import_module("draftpick.profiles").AgentProfile
     if name == "Experiment":

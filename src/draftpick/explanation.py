@@ -12,7 +12,11 @@ from draftpick.strategies.split import read_label, splits_of
 
 
 def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCATION) -> dict[str, Any]:
-    """`selector` is open on `location`. `selection` and `outcome` are the logs' lines, or None."""
+    """Return a dict of what is known of a pick: its agent, task type, time, experiment and `status`.
+
+    `selector` must be open on `location`. The dict's `selection` and `outcome` are the local logs' lines,
+    or None. An id that is malformed, or is from another store, is an InvalidPick.
+    """
     pick = pick_of_id(pick_id)
     selection, outcome = find_pick(location, pick.id)
     age, label = selector.view.now() - pick.timestamp, read_label(pick.label or "")

@@ -19,7 +19,11 @@ Number = Annotated[float, Meta(ge=-MAX_MEASURE, le=MAX_MEASURE)]
 
 @dataclass
 class AgentProfile:
-    """An agent as plugins see it. The values are checked when a selector is given the profile."""
+    """An agent as plugins see it. A bad value is an InvalidValue when a selector is given the profile.
+
+    Ratings are on the Elo scale. They and `expertise`, usually from 0 to 1, go by domain (task type).
+    `cost_factor` is relative to 1. A `Share` is from 0 to 1, and an `availability` of 0 keeps the agent out.
+    """
 
     name: Name
     agent_type: str
@@ -54,13 +58,13 @@ class AgentProfile:
 
 
 def efficiency(agent: AgentProfile) -> float:
-    """Up to 1 for being fast, plus up to 1 for being cheap."""
+    """Return up to 1 for being fast, plus up to 1 for being cheap."""
     latency, cost = agent.latency_ms, agent.cost_factor
     return (0.0 if latency > 5000.0 else 1.0 - latency / 5000.0) + (0.0 if cost > 3.0 else 1.0 - cost / 3.0)
 
 
 def encode_profile(profile: AgentProfile) -> bytes:
-    """Checks the profile, and gives the bytes that a store keeps of it."""
+    """Check a profile, and return the bytes that a store keeps of it."""
     try:
         return _ENCODER.encode(decode_profile(_ENCODER.encode(profile)))
     except (msgspec.ValidationError, TypeError, OverflowError, UnicodeError) as error:
@@ -73,7 +77,7 @@ def decode_profile(encoded: bytes) -> AgentProfile:
 
 
 def restated_ratings(before: bytes | None, after: bytes) -> Iterator[str]:
-    """The keys of the ratings that a new profile sets anew, so that results move them from there."""
+    """Yield the keys of the ratings that a new profile sets anew, so that results move them from there."""
     new = decode_profile(after)
     old = AgentProfile(new.name, "") if before is None else decode_profile(before)
     if new.elo_rating != old.elo_rating:
@@ -84,7 +88,7 @@ def restated_ratings(before: bytes | None, after: bytes) -> Iterator[str]:
 
 
 def _plain(value: Any) -> object:
-    """NumPy's scalars and the like, as the built-in types."""
+    """Convert NumPy's scalars and the like to the built-in types."""
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, str):

@@ -20,7 +20,7 @@ __all__ = ["check_role_assigner", "check_scorer", "check_team_selector", "sample
 
 
 def sample_agents() -> list[AgentProfile]:
-    """Varied profiles, among them one with nothing filled in and one at the low end of everything."""
+    """Return varied profiles, among them one with nothing filled in and one at the low end of everything."""
     return [
         AgentProfile("blank", "custom"),
         AgentProfile(
@@ -53,7 +53,7 @@ def sample_agents() -> list[AgentProfile]:
 
 
 def sample_tasks() -> list[TaskRequirements]:
-    """Among them a team of one, a team larger than the pool, and a domain that nobody knows."""
+    """Return varied tasks: a team of one, a team larger than the pool, and a domain that nobody knows."""
     return [
         TaskRequirements("plain", "Review the login flow", "security"),
         TaskRequirements("detailed", "Speed up search", "performance", ["api"], ["pragmatic"], 3, 4, 1, 1),
@@ -63,7 +63,7 @@ def sample_tasks() -> list[TaskRequirements]:
 
 
 def check_scorer(scorer: Any) -> None:
-    """It gives every agent a number, also after results, and `score_table` agrees with `score_agent`."""
+    """Assert that a scorer gives every agent a number, also after results, and that `score_table` agrees."""
     with _as_assertion():
         pipeline = Pipeline(_selector(), scorer=scorer)
         for task in sample_tasks() * 2:
@@ -74,7 +74,7 @@ def check_scorer(scorer: Any) -> None:
 
 
 def check_team_selector(team_selector: Any) -> None:
-    """It gives a team of the right size from the agents offered, also when all score 0 or are just enough."""
+    """Assert that it seats the right number of those offered, also when all score 0 or are just enough."""
     with _as_assertion():
         for scorer in ("elo-weighted", _ZeroScorer):
             pipeline = Pipeline(_selector(), scorer, team_selector)
@@ -84,7 +84,7 @@ def check_team_selector(team_selector: Any) -> None:
 
 
 def check_role_assigner(role_assigner: Any) -> None:
-    """It gives each member a role, in teams of every size and in every phase, known or not."""
+    """Assert that it gives each member a role, in teams of every size and in every phase, known or not."""
     with _as_assertion():
         pipeline = Pipeline(_selector(), role_assigner=role_assigner)
         for size in range(1, len(pipeline.selector.agents) + 1):

@@ -44,9 +44,10 @@ class Imported(NamedTuple):
 
 
 def import_outcomes(selector: Selector, outcomes: object, *, again: bool = False) -> Imported:
-    """Ingests a table of outcomes, less the rows that the store has imported before.
+    """Ingest a table of outcomes, less the rows that the store has imported before, and return the counts.
 
-    A table with a row that may or may not be an earlier one is refused. With `again`, every row is new.
+    `outcomes` is a table as `read_outcomes` gives. A bad row is an InvalidValue, and so is one that may or
+    may not be an earlier one; nothing is then taken. With `again`, every row is new.
     """
     table = checked_outcomes(outcomes)
     while (imported := _try_import(selector, table, again=again)) is None:

@@ -29,7 +29,7 @@ class Call:
 
 
 class Calls:
-    """Ends each call's attempt once. Nobody waits for that, however slow the judge or the store.
+    """The open calls, each of which ends once. Nobody waits for that, however slow the judge or the store.
 
     A cancelled call and an abandoned stream are never reported, so it watches for both.
     """
@@ -61,7 +61,7 @@ class Calls:
         weakref.finalize(token, self._on_collected, asyncio.get_running_loop(), call.pick.id)
 
     def _on_collected(self, loop: asyncio.AbstractEventLoop, pick_id: str) -> None:
-        """The collector may have stopped any thread anywhere, even inside the selector."""
+        """Have the loop withdraw a pick. The collector may have stopped any thread, even in the selector."""
         if pick_id in self._open:
             with suppress(RuntimeError):  # The loop is closed; `abandon` is left to do it.
                 loop.call_soon_threadsafe(self.withdraw, pick_id)
@@ -99,7 +99,7 @@ class Calls:
             await asyncio.sleep(0.005)
 
     async def abandon(self) -> None:
-        """Withdraws every pick that has no outcome yet."""
+        """Withdraw every pick that has no outcome yet."""
         for pick_id in list(self._open):
             self.withdraw(pick_id)
         for settling in list(self._settling):

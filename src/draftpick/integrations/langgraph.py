@@ -52,11 +52,18 @@ def add_supervisor(
     name: str = "supervisor",
     key: str = "pick",
 ) -> None:
-    """Adds the node `name`, which goes to one of the nodes `agents`. Each run of those is recorded.
+    """Add a node that hands each task to one of a graph's agent nodes, and record each run of those.
 
-    The state needs `pick: Assignment`, or another `key`. The task type is `task_type`, or is read
-    from `task(state)`, which by default is the state's `task` or its last human message.
-    `judge(state, update)` says whether an agent did well, and `cost(state, update)` what it spent.
+    Args:
+        graph, selector, agents: A graph that is not yet compiled, who picks, and the agent nodes' names.
+        task: Gives the text to classify, from the state. By default its `task` or last human message.
+        task_type: A type, or a function of the state that gives one, which spares classifying.
+        judge: `judge(state, update)` gives True, False, a quality from 0 to 1, or None to withdraw the pick.
+        cost: `cost(state, update)` gives what a run spent.
+        name, key: The new node's name, and its field in the state, which needs `pick: Assignment`.
+
+    Raises:
+        InvalidValue: An argument is wrong, a node or the field is missing, or an agent has a supervisor.
     """
     names = list(dict.fromkeys(checks.agent_names(agents)))
     common.check_function(judge, "judge")
@@ -73,7 +80,7 @@ def add_supervisor(
     for agent in names:
         node: Any = graph.nodes[agent]
         limits = () if node.timeout is None else (node.timeout.run_timeout, node.timeout.idle_timeout)
-        node.runnable = supervisor.watching(agent, node.runnable, min(filter(None, limits), default=None))
+        node.runnable = supervisor.supervised(agent, node.runnable, min(filter(None, limits), default=None))
 
 
 def _check_graph(graph: StateGraph[Any, Any, Any, Any], agents: list[str], name: str, key: str) -> None:
@@ -87,13 +94,13 @@ def _check_graph(graph: StateGraph[Any, Any, Any, Any], agents: list[str], name:
         if agent not in graph.nodes:
             raise InvalidValue(f"the graph has no node {agent!r}{did_you_mean(agent, graph.nodes)}")
         node = graph.nodes[agent]
-        if isinstance(node.runnable, _Watched):
+        if isinstance(node.runnable, _Supervised):
             raise InvalidValue(f"the node {agent!r} has a supervisor already")
         if key not in graph.schemas[node.input_schema]:
             raise InvalidValue(f"the input of the node {agent!r} needs the field `{key}: Assignment`")
 
 
-class _Watched(RunnableLambda[Any, Any]):  # type: ignore[misc]
+class _Supervised(RunnableLambda[Any, Any]):  # type: ignore[misc]
     """An agent's node, with its outcomes recorded."""
 
 
@@ -134,7 +141,7 @@ class _Supervisor:
         return self.selector.classify(text[:MAX_TEXT_LENGTH])
 
     def withdraw_unclaimed(self) -> None:
-        """A graph can stop between the two nodes, and that is not the agent's fault."""
+        """Withdraw overdue picks. A graph can stop between the two nodes, which is not the agent's fault."""
         deadline = self.selector.view.now() - HANDOVER_SECONDS
         overdue = []
         with self.lock:
@@ -144,14 +151,14 @@ class _Supervisor:
             Attempt(self.selector, pick).withdraw()
 
     def assigned(self, agent: str, state: Any) -> Assignment | None:
-        """None if another edge led to the agent."""
+        """Return the state's assignment to this agent, or None if another edge led to it."""
         assignment: Assignment | None = _field(state, self.key)
         return assignment if assignment and assignment["agent"] == agent else None
 
     def unpicked(self, agent: str, state: Any) -> Assignment:
         return Assignment(id=None, agent=agent, task_type=self.type_of(state))
 
-    def watching(self, agent: str, node: Runnable[Any, Any], timeout: float | None) -> _Watched:
+    def supervised(self, agent: str, node: Runnable[Any, Any], timeout: float | None) -> _Supervised:
         """Wrap a node so that each run is one outcome, whether or not its pick is still open."""
 
         def run(state: Any, config: RunnableConfig) -> Any:
@@ -175,7 +182,7 @@ class _Supervisor:
             await attempt.afinish(*self.ending_of_result(attempt.elapsed(), state, result))
             return result
 
-        return _Watched(run, run_async, name="draftpick")
+        return _Supervised(run, run_async, name="draftpick")
 
     def begin(self, assignment: Assignment) -> Attempt:
         with self.lock:

@@ -1,4 +1,4 @@
-"""Lets a selector choose among the deployments of a LiteLLM Router, and learn from their replies."""
+"""An adapter by which a selector chooses among a LiteLLM Router's deployments, and learns from them."""
 
 import asyncio
 import math
@@ -41,17 +41,23 @@ _is_looking_ahead = ContextVar("is_looking_ahead", default=False)
 
 
 class SyncCallRefused(DraftpickError):
-    """LiteLLM runs no deployment filter for a synchronous call, so the selector would be bypassed."""
+    """A synchronous call was made. LiteLLM runs no filter for one, so it would bypass the selector."""
 
     status_code = 400  # The Router neither retries this nor holds it against a deployment.
 
 
 class Routing(CustomLogger):  # type: ignore[misc]
-    """Routes the async calls of `router` from now until `aclose`. An agent is a deployment's id.
+    """A selector's routing of a Router's async calls, from now until `aclose` or `async with` ends it.
 
-    `judge(messages, response)` says whether a reply is good. The task type is the request's
-    `metadata["draftpick_task_type"]`, or `task_type`, or else is read from the last user message.
-    A 429 pauses a deployment for as long as the provider asks, or else for `rate_limit_pause` seconds.
+    Args:
+        router, selector: Each deployment's `model_info["id"]` joins the selector as an agent.
+        judge: `judge(messages, response)` gives True, False, a quality from 0 to 1, or None to withdraw.
+        task_type: The type of a request with no `metadata["draftpick_task_type"]`. By default it is read
+            from the last user message.
+        rate_limit_pause: The seconds for which a 429 pauses a deployment, unless the provider names a time.
+
+    Raises:
+        InvalidValue: An argument is wrong, or another Routing has one of the deployments.
     """
 
     logs_every_failed_attempt = True
@@ -87,11 +93,11 @@ class Routing(CustomLogger):  # type: ignore[misc]
             raise InvalidValue("LiteLLM takes no more callbacks; close the Routings that are not in use")
 
     async def settled(self) -> None:
-        """Waits until no pick is open. LiteLLM reports a reply shortly after the caller has it."""
+        """Wait until no pick is open. LiteLLM reports a reply shortly after the caller has it."""
         await self._calls.settled()
 
     async def aclose(self, patience: float = 5.0) -> None:
-        """Waits so many seconds for outcomes, withdraws the other picks, and lets go of the Router."""
+        """Wait up to `patience` seconds for outcomes, withdraw the other picks, and let go of the Router."""
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.settled(), patience)
@@ -148,7 +154,7 @@ class Routing(CustomLogger):  # type: ignore[misc]
     async def _kept_by_later_filters(
         self, model: str, names: list[str], messages: Any, request: Request
     ) -> list[str]:
-        """Tags, order and context windows are checked after us, and could turn down our pick."""
+        """Return those that pass tags, order and context windows, which could later turn down our pick."""
         token = _is_looking_ahead.set(True)
         try:
             kept = await self._router.select(
@@ -248,7 +254,7 @@ def _name(deployment: Any) -> str:
 
 
 def _last_question(conversation: Any) -> str:
-    """From the messages of a chat, or the input of the Responses API."""
+    """Return the last user message of a chat, or of the input of the Responses API."""
     if isinstance(conversation, str):
         return conversation
     for message in reversed(conversation if isinstance(conversation, list) else []):
@@ -262,7 +268,7 @@ def _last_question(conversation: Any) -> str:
 
 
 def _seconds(start: object, end: object) -> float | None:
-    """LiteLLM reads the local wall clock, which can step back."""
+    """Return a call's duration, or None if the wall clock that LiteLLM reads has stepped back."""
     if isinstance(start, datetime) and isinstance(end, datetime) and start <= end:
         return (end - start).total_seconds()
     return None

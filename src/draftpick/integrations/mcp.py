@@ -27,7 +27,7 @@ _INSTRUCTIONS = (
 
 
 def build_server(selector: Selector) -> MCPServer:
-    """A server with the tools select, record, cancel, stats and report. `run()` serves it on stdio."""
+    """Return a server with the tools select, record, cancel, stats and report. `run()` serves it on stdio."""
     server = MCPServer("draftpick", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
     tools = _Tools(selector)
     changes = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -40,7 +40,7 @@ def build_server(selector: Selector) -> MCPServer:
 
 
 def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
-    """The SDK tells the client the message of a ToolError, and of no other."""
+    """Wrap a tool so that our errors become ToolErrors, the only kind whose message the client is told."""
 
     @wraps(tool)
     def call(**arguments: Any) -> Any:
@@ -53,7 +53,7 @@ def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Tools:
-    """The SDK runs each in a thread, and shows the model its docstring."""
+    """The server's tools. The SDK runs each in a thread, and shows the model its docstring."""
 
     def __init__(self, selector: Selector) -> None:
         self._selector = selector

@@ -17,7 +17,7 @@ class ScorerProtocol(Protocol):
     def score_agent(
         self, agent: AgentProfile, requirements: TaskRequirements, context: SelectionContext
     ) -> float:
-        """Higher is better. Agents are ranked on this, and it is then clamped to 0 to 1."""
+        """Return a score; higher is better. Agents are ranked on it, and it is then clamped to 0 to 1."""
 
 
 @runtime_checkable
@@ -25,7 +25,7 @@ class TableScorerProtocol(ScorerProtocol, Protocol):
     def score_table(
         self, agents: "pa.Table", requirements: TaskRequirements, context: SelectionContext
     ) -> Any:
-        """An array of what `score_agent` gives, for a table with a row for each agent."""
+        """Return an array of what `score_agent` gives, for a table with a row for each agent."""
 
 
 @runtime_checkable
@@ -36,7 +36,7 @@ class TeamSelectorProtocol(Protocol):
         requirements: TaskRequirements,
         context: SelectionContext,
     ) -> list[AgentProfile]:
-        """From `min_agents` to `max_agents` of the agents, which come best first."""
+        """Return from `min_agents` to `max_agents` of the agents, which come best first."""
 
 
 @runtime_checkable
@@ -48,7 +48,7 @@ class RoleAssignerProtocol(Protocol):
         context: SelectionContext,
         phase: str | None = None,
     ) -> dict[str, str]:
-        """Each member's role, by its name."""
+        """Return each member's role, by its name."""
 
 
 class Kind(NamedTuple):
@@ -69,7 +69,7 @@ KINDS = (SCORER, TEAM_SELECTOR, ROLE_ASSIGNER)
 
 
 def check_class(kind: Kind, name: str, cls: object) -> None:
-    """Raises a PluginError unless `cls()` will make a plugin of this kind. Builds nothing."""
+    """Raise PluginError unless `cls()` will make a plugin of this kind. This builds nothing."""
     if not isinstance(cls, type):
         raise PluginError(f"{kind.label} {name!r} must be a class, not {shown(cls)}")
     check_methods(kind, name, cls)
@@ -78,7 +78,7 @@ def check_class(kind: Kind, name: str, cls: object) -> None:
 
 
 def check_methods(kind: Kind, name: str, plugin: object) -> None:
-    """For a class, or for an instance."""
+    """Raise PluginError unless a class or an instance has the methods of its kind."""
     methods = {kind.method: kind.parameters}
     if kind is SCORER and getattr(plugin, "score_table", None) is not None:
         methods["score_table"] = ("agents", "requirements", "context")
@@ -97,7 +97,7 @@ def check_methods(kind: Kind, name: str, plugin: object) -> None:
 
 
 def fast_path_is_valid(plugin: object, shortcut: str, *methods: str) -> bool:
-    """Whether `shortcut` can stand in for `methods`: not if a subclass has overridden only one of those."""
+    """Return whether `shortcut` can stand in for `methods`: not if a subclass overrides only one of those."""
     for owner in (plugin, *type(plugin).__mro__):
         defined = getattr(owner, "__dict__", {})
         if shortcut in defined or any(method in defined for method in methods):

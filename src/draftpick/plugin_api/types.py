@@ -20,7 +20,11 @@ ByMember = Mapping[str, float | None]
 
 @dataclass
 class TaskRequirements:
-    """A task that needs a team. Results are recorded under the task type `primary_domain`."""
+    """A task that needs a team. Results are recorded under the task type `primary_domain`.
+
+    A `quality_priority` over 0.5 favours a good record over speed and cost. `diversity_preference` is the
+    chance that a seat past `min_agents` goes for variety. `Pipeline.select` checks the values.
+    """
 
     task_id: str
     description: Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
@@ -48,7 +52,7 @@ class TeamComposition:
     picks: list[Pick] = field(default_factory=list, repr=False)  # each member's, with its score and reason
 
     def to_dict(self) -> dict[str, Any]:
-        """Ready for JSON."""
+        """Return the team as a dict that is ready for JSON."""
         return {
             "team_id": self.team_id,
             "task_id": self.task_id,
@@ -71,7 +75,7 @@ class Rating(Protocol):
 
 
 class EloSystem(Protocol):
-    """If it also has `record_match(team_id, participants, scores, domain)`, it is told of each result."""
+    """Agents' ratings. Its `record_match(team_id, participants, scores, domain)`, if any, hears results."""
 
     def get_rating(self, name: str, /) -> Rating | None: ...
 
@@ -118,9 +122,9 @@ class PerformanceMonitor(Protocol):
 
 @dataclass
 class SelectionContext:
-    """A pipeline fills in what is left out. Every field can be assigned at any time.
+    """What plugins are told besides the task. A pipeline fills in what is left out.
 
-    A system that doesn't know an agent returns None or raises a LookupError.
+    Any field can be assigned at any time. A system that doesn't know an agent gives None or a LookupError.
     """
 
     agent_pool: MutableMapping[str, AgentProfile] = field(default_factory=dict)
@@ -163,7 +167,7 @@ def id_and_picks(team: TeamComposition | str) -> tuple[str, list[Pick]]:
 
 
 def by_member(figures: ByMember | None, what: str, most: float, members: list[str]) -> dict[str, float]:
-    """The figures that are not None, in the members' order. True and False are 1 and 0."""
+    """Return the figures that are not None, checked, in the members' order. True and False are 1 and 0."""
     if figures is None:
         return {}
     if not isinstance(figures, Mapping):
@@ -181,7 +185,7 @@ def by_member(figures: ByMember | None, what: str, most: float, members: list[st
 
 
 def checked_results(results: ByMember, members: list[str]) -> dict[str, float]:
-    """Every member must be named, so that none is left in flight by an oversight."""
+    """Return a team's results. Every member must be named, so that none is left in flight by an oversight."""
     checked = by_member(results, "result", 1, members)
     if missing := [name for name in members if name not in (results or ())]:
         listed = ", ".join(map(repr, missing))

@@ -1,1 +1,1 @@
-"""Finds plugins, calls them, and holds the built-in ones."""
+"""The plugin registry, the calls to plugins, and the built-in plugins."""

@@ -1,4 +1,4 @@
-"""Calls plugins and checks their answers. Whatever goes wrong becomes a PluginError that names the plugin."""
+"""Calls to plugins, and checks on their answers. Any fault becomes a PluginError that names the plugin."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeVar
@@ -23,7 +23,7 @@ Plugin = TypeVar("Plugin")
 
 
 class Caller(Generic[Plugin]):
-    """Holds one plugin, given by its name, its class or itself. None is the registry's default."""
+    """The holder of one plugin, given by its name, its class or itself. None is the registry's default."""
 
     def __init__(self, plugins: KindRegistry[Plugin], given: str | type[Plugin] | Plugin | None) -> None:
         kind = plugins.kind
@@ -47,7 +47,7 @@ class Caller(Generic[Plugin]):
 
 
 def _name_of(plugin: object) -> str:
-    """A subclass doesn't answer to the name of the plugin that it changes."""
+    """Return a plugin's own name. A subclass doesn't answer to that of the plugin that it changes."""
     is_own = "name" in vars(type(plugin)) or "name" in getattr(plugin, "__dict__", ())
     name = getattr(plugin, "name", None) if is_own else None
     return name if isinstance(name, str) and name else type(plugin).__name__

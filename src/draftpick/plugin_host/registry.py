@@ -58,7 +58,7 @@ class KindRegistry(Generic[Plugin]):
         return build(self.kind, str(name), self._class_of(name))
 
     def info(self, name: str) -> dict[str, Any]:
-        """A plugin that can't be loaded has an `error` in place of its description."""
+        """Describe a plugin. One that can't be loaded has an `error` in place of its description."""
         info: dict[str, Any] = {"name": name, "description": "", "is_default": name == self.default}
         try:
             info["description"] = _description(self.kind, name, self._class_of(name))
@@ -101,7 +101,7 @@ def build(kind: Kind, name: str, cls: type[Plugin]) -> Plugin:
 
 
 def _description(kind: Kind, name: str, cls: type) -> str:
-    """Avoids `__init__`, which may load a model, unless the description can't be had without it."""
+    """Return a plugin's description, if possible without running `__init__`, which may load a model."""
     if not hasattr(cls, "description"):
         return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
     with suppress(Exception):
@@ -114,9 +114,12 @@ def _description(kind: Kind, name: str, cls: type) -> str:
 
 
 class SelectionPluginRegistry:
-    """Starts empty; see `standard`. The first plugin of a kind is its default until another is set.
+    """Plugins by name. It starts empty; see `standard`. Each of the three kinds, X, has these calls.
 
-    Each `get_` call builds a new instance. An unknown name is a KeyError.
+    `register_X(name, cls)` adds a class, or raises PluginError if it is malformed. It becomes the default
+        if it is the first, or with `set_default`.
+    `get_X(name)` builds a new instance, of the default for None. An unknown name is a KeyError.
+    `list_Xs()` gives the names, and `get_X_info(name)` one's `name`, `description` and `is_default`.
     """
 
     def __init__(self) -> None:
@@ -126,7 +129,7 @@ class SelectionPluginRegistry:
 
     @classmethod
     def standard(cls) -> Self:
-        """With the built-in plugins and the installed ones, which are imported only when wanted."""
+        """Return a registry of the built-in plugins and the installed ones, which load only when wanted."""
         registry = cls()
         registry.scorers.add_standard(ELOWeightedScorer, UCTScorer)
         registry.team_selectors.add_standard(DiverseTeamSelector, GreedyTeamSelector, RandomTeamSelector)
@@ -174,6 +177,7 @@ class SelectionPluginRegistry:
         return self.role_assigners.info(name)
 
     def list_all_plugins(self) -> dict[str, list[dict[str, Any]]]:
+        """Return the info of every plugin, under `scorers`, `team_selectors` and `role_assigners`."""
         kinds = self.scorers, self.team_selectors, self.role_assigners
         return {plugins.kind.plural: [plugins.info(name) for name in plugins.names()] for plugins in kinds}
 
@@ -193,17 +197,20 @@ def reset_selection_registry() -> None:
 
 
 def register_scorer(name: str, set_default: bool = False) -> Callable[[Class], Class]:
-    """A class decorator."""
+    """Return a class decorator that registers a scorer, and with `set_default` makes it the default.
+
+    A bad name is an InvalidValue. A class that lacks its method, or needs arguments, is a PluginError.
+    """
     return _decorator(_registry.scorers, name, set_default)
 
 
 def register_team_selector(name: str, set_default: bool = False) -> Callable[[Class], Class]:
-    """A class decorator."""
+    """Return a class decorator that registers a team selector, as `register_scorer` does a scorer."""
     return _decorator(_registry.team_selectors, name, set_default)
 
 
 def register_role_assigner(name: str, set_default: bool = False) -> Callable[[Class], Class]:
-    """A class decorator."""
+    """Return a class decorator that registers a role assigner, as `register_scorer` does a scorer."""
     return _decorator(_registry.role_assigners, name, set_default)
 
 

@@ -51,7 +51,7 @@ class SimpleRoleAssigner:
 
 
 class DomainBasedRoleAssigner:
-    """`phase_roles` replaces PHASE_ROLES, and so does the context's `config["phase_roles"]`."""
+    """The default role assigner. `phase_roles`, here or in the context's `config`, replaces PHASE_ROLES."""
 
     name = "domain-based"
     description = "Roles by expertise and traits, or by the phase of the work"
@@ -85,7 +85,7 @@ def _role_in_phase(agent: AgentProfile, table: Mapping[str, str]) -> str:
 
 
 def _roles_by_expertise(team: list[AgentProfile], domain: str) -> dict[str, str]:
-    """Ties go to the earlier member."""
+    """Give the top expert, the most middling member and the critics their roles. Ties go to the earlier."""
     roles = {}
     proposer, most_expertise = None, -math.inf
     for agent in team:

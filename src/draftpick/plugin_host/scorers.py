@@ -64,7 +64,7 @@ class UCTScorer:
 
     @classmethod
     def bound_to(cls, selector: Engine) -> type[Self]:
-        """A class whose instances read this selector, for a registry that makes its own."""
+        """Return a class whose instances read this selector, for a registry that makes its own."""
         return type(cls.__name__, (cls,), {"__init__": lambda self: cls.__init__(self, selector)})
 
     def score_agent(

@@ -10,7 +10,7 @@ from draftpick.profiles import AgentProfile
 
 
 class ColumnTeamSelector(ABC):
-    """A pipeline calls `seat_columns` directly, unless a subclass has overridden `select_team`."""
+    """A built-in team selector. A pipeline calls `seat_columns`, unless `select_team` is overridden."""
 
     def select_team(
         self,

@@ -32,7 +32,7 @@ def table_of(profiles: Sequence[AgentProfile]) -> pa.Table:
 
 
 def patched(table: pa.Table, profiles: Sequence[AgentProfile], rows: list[int]) -> pa.Table:
-    """`table` with some of its rows, in ascending order, read from the profiles again."""
+    """Return `table` with some of its rows, in ascending order, read from the profiles again."""
     if len(rows) * _ROWS_TO_A_SPLICE > len(profiles):
         return table_of(profiles)
     fresh = table_of([profiles[row] for row in rows])
@@ -49,7 +49,7 @@ def score_rows(
     requirements: TaskRequirements,
     context: SelectionContext,
 ) -> pa.Array:
-    """For a table whose rows have to be scored one by one."""
+    """Score a table's rows one by one, each as a profile."""
     fields = [name for name in agents.column_names if name in _FIELDS]
     profiles = [AgentProfile(**row) for row in agents.select(fields).to_pylist(maps_as_pydicts="strict")]
     for profile in profiles:
@@ -62,7 +62,7 @@ def float_array(packed: "bytes | memoryview[Any]") -> pa.Array:
 
 
 def as_scores(answer: Any) -> memoryview:
-    """Nulls become NaN."""
+    """Return the answer of `score_table` as doubles, with NaN for a null."""
     scores = np.asarray(answer)
     if scores.ndim != 1 or scores.dtype.kind not in "fiub":
         raise TypeError(

@@ -1,4 +1,4 @@
-"""Sits out an agent that keeps failing, and later gives it another try."""
+"""The bench, where an agent that keeps failing sits out until it gets another try."""
 
 import struct
 from collections.abc import Callable, Iterable, Mapping
@@ -18,14 +18,14 @@ _PACKED = struct.Struct("<dd")
 
 
 class Spell(NamedTuple):
-    """Ends at this count of recorded teams, or at this time, whichever comes first."""
+    """A stay on the bench. It ends at this count of recorded teams or at this time, whichever is first."""
 
     teams: float
     time: float
 
 
 class Bench:
-    """Adds names to a context's `bench`, and takes them out again. It leaves the user's names alone."""
+    """The agents on a spell. It adds them to a context's `bench`, and leaves the user's names there alone."""
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -70,7 +70,7 @@ class Bench:
         learned: Mapping[str, LearnedStats],
         can_spare: Callable[[list[str]], bool],
     ) -> None:
-        """Counts a team's results, and starts the spells that they earn if the agents can be spared."""
+        """Count a team's results, and start the spells that they earn if the agents can be spared."""
         events.tally(*TEAMS_RECORDED, 1)
         earned = {}
         for name, succeeded in successes.items():
@@ -86,7 +86,7 @@ class Bench:
                 events.note(topic_of(name), BENCH_SPELL, _PACKED.pack(*spell))
 
     def _spell_after_failure(self, name: str, earlier: Counts) -> Spell | None:
-        """What one more failure earns the agent. Each spell is twice as long as the last."""
+        """Return the spell that one more failure earns, if any. Each is twice as long as the last."""
         allowed = FAILURES_IN_A_ROW * (2 if 2 * earlier.successes > earlier.total else 1)
         excess = self.streaks.get(name, 0) + 1 - allowed
         if excess < 0:

@@ -30,7 +30,7 @@ _MANY_PROFILES = 1_000
 
 
 class ProfileCache(ProfileTable):
-    """Hold `lock` to use it. Plugins run in a `with` block on it, during which its rows stay put."""
+    """The pool's table. Hold `lock` to use it. Plugins run in a `with` block, during which rows stay put."""
 
     def __init__(self, port: WritePort) -> None:
         super().__init__([])
@@ -55,7 +55,7 @@ class ProfileCache(ProfileTable):
         self._stale_rows: set[int] = set()  # of the table
 
     def __enter__(self) -> None:
-        """Marks a selection as under way. The caller holds the lock."""
+        """Mark a selection as under way. The caller holds the lock."""
         self.is_busy = True
 
     def __exit__(self, *error: object) -> None:
@@ -77,7 +77,7 @@ class ProfileCache(ProfileTable):
             self.apply_edits()
 
     def catch_up(self) -> None:
-        """For the views in a context, which may be read at any time."""
+        """Refresh, unless a selection is under way: a context's views may be read at any time."""
         if not self.is_busy:
             # A profile that was given a bad value must stay within reach, to be put right.
             with interrupt_safe_lock(self.lock), suppress(InvalidValue):
@@ -106,7 +106,7 @@ class ProfileCache(ProfileTable):
         ]
 
     def profile(self, name: str) -> AgentProfile:
-        """Tracked from now on."""
+        """Return an agent's profile, whose changes are tracked from now on."""
         with interrupt_safe_lock(self._rows_lock):
             profiles, row = self.columns.profiles, self.rows[name]
             if type(profiles[row]) is not TrackedProfile:
@@ -147,7 +147,7 @@ class ProfileCache(ProfileTable):
                     self._update(name)
 
     def _rearrange(self, names: list[str]) -> list[str]:
-        """Returns the newcomers."""
+        """Give the rows to these agents, and return the newcomers."""
         if names == self.names:
             return []
         newcomers = [name for name in names if name not in self.rows]
@@ -173,7 +173,7 @@ class ProfileCache(ProfileTable):
         self.edited.discard(name)
 
     def _stated_profile(self, name: str, row: int, stated: Any) -> AgentProfile:
-        """The row's profile; a new one if the selector was given another."""
+        """Return the row's profile; a new one if the selector was given another."""
         if name not in self._stated or self._stated[name] != stated:
             if stated is None:
                 profile = AgentProfile(name, name, expertise=dict(self._listed_expertise.get(name, ())))
@@ -229,7 +229,7 @@ class Systems:
 
 @contextmanager
 def _without_collections(profiles: int) -> Iterator[None]:
-    """Half the time of making many profiles would go to collections, which find them all alive."""
+    """Hold off the garbage collector, which would take half the time of making many profiles."""
     is_held = profiles >= _MANY_PROFILES and gc.isenabled()
     try:
         if is_held:

@@ -48,7 +48,7 @@ _CONTAINERS = {"domain_ratings", "expertise", "traits", "capabilities", "task_af
 
 
 def tracked(container: Any, report: Report) -> Any:
-    """A copy of a dict, list or set that calls `report` after each change. Anything else, as it is."""
+    """Return a copy of a dict, list or set that calls `report` after each change; anything else as it is."""
     for plain, tracking in _TRACKING.items():
         if isinstance(container, plain):
             copy: Any = plain.__new__(tracking)
@@ -82,7 +82,7 @@ class TrackedProfile(AgentProfile):
 
 
 def tracked_profile(profile: AgentProfile, report: Report) -> AgentProfile:
-    """Of a checked profile. A plugin with only `score_agent` has the whole pool go through this."""
+    """Return a tracked copy of a checked profile. For `score_agent`, the whole pool goes through this."""
     copy, assign = object.__new__(TrackedProfile), object.__setattr__
     assign(copy, "_report", report)
     for field in _FIELDS:

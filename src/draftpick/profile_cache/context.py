@@ -1,4 +1,4 @@
-"""Fills a plugin's context with live views of a ProfileCache."""
+"""The live views of a ProfileCache that fill a plugin's context."""
 
 from collections.abc import Iterator, MutableMapping
 from random import Random

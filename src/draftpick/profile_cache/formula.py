@@ -12,7 +12,7 @@ Answer = TypeVar("Answer")
 
 
 def ask(question: Callable[[str], Answer], name: str) -> Answer | None:
-    """What a system knows of an agent, or None."""
+    """Return what a system knows of an agent, or None."""
     try:
         return question(name)
     except LookupError:
@@ -20,7 +20,7 @@ def ask(question: Callable[[str], Answer], name: str) -> Answer | None:
 
 
 def elo_weighted(agent: AgentProfile, requirements: TaskRequirements, context: SelectionContext) -> float:
-    """Columns.score_by_elo is the native twin."""
+    """Score an agent from 0 to 1. `Columns.score_by_elo` is the native twin."""
     expertise, traits = agent.expertise, agent.traits
     if context.persona_manager is not None:
         persona = ask(context.persona_manager.get_persona, agent.name)
@@ -46,7 +46,7 @@ def elo_weighted(agent: AgentProfile, requirements: TaskRequirements, context: S
 
 
 def trust_in(agent: AgentProfile, context: SelectionContext) -> float:
-    """What is left of a score after the discounts for probes, calibration and the record."""
+    """Return the share of a score that is left after the discounts for probes, calibration and the record."""
     probe_score, is_critical = agent.probe_score, agent.has_critical_probes
     if context.probe_filter is not None:
         probes = ask(context.probe_filter.get_agent_profile, agent.name)

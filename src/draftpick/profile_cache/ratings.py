@@ -1,4 +1,4 @@
-"""What results apply_to about an agent: ratings, calibration and probes.
+"""What results teach about an agent: ratings, calibration and probes.
 
 All of it is kept as sums in the agent's notes, so that the updates of several processes add up.
 """
@@ -52,7 +52,7 @@ class Probes(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """Over all task types, within retention."""
+    """An agent's outcomes over all task types, within retention."""
 
     attempts: int = 0
     successes: int = 0
@@ -63,7 +63,7 @@ class Counts(NamedTuple):
         return self.attempts + self.unanswered
 
     def is_provisional(self, doublings: int) -> bool:
-        """Too thin to hold against the agent. The bar rises whenever the pool's outcomes double."""
+        """Return whether it is too thin to hold against the agent. The bar rises with each doubling."""
         misses = self.total - self.successes
         return self.total < TRIES_A_DOUBLING * doublings and 2 * misses <= doublings + 1
 
@@ -94,7 +94,7 @@ class LearnedStats:
     def apply_to(
         self, profile: AgentProfile, notes: Mapping[str, Any], outcomes: Counts, is_provisional: bool
     ) -> None:
-        """Brings the profile up to date. A rating or success rate that was set by hand moves from there.
+        """Bring the profile up to date. A rating or success rate that was set by hand moves from there.
 
         While the record is provisional, neither falls below where it started.
         """
@@ -120,7 +120,7 @@ class LearnedStats:
             profile.has_critical_probes = self.probes.has_critical_issues()
 
     def with_ratings_moved(self, profile: AgentProfile) -> AgentProfile:
-        """A copy of a profile that has not been taught."""
+        """Return a copy of a user's own profile, with its ratings moved by the results."""
         moved = copy(profile)
         moved.domain_ratings = dict(profile.domain_ratings)
         self._move_ratings(moved, {})
@@ -137,7 +137,7 @@ class LearnedStats:
 
 
 def rate(events: Events, members: list[AgentProfile], results: Mapping[str, float], domain: str) -> None:
-    """Each pair of members plays a game, which the better result wins."""
+    """Write a team's changes of rating. Each pair of members plays a game, which the better result wins."""
     overall = {agent.name: agent.elo_rating for agent in members}
     in_domain = {agent.name: agent.domain_ratings.get(domain, STARTING_RATING) for agent in members}
     for key, ratings in ((keys.ELO, overall), (keys.DOMAIN_ELO + domain, in_domain)):

@@ -24,7 +24,7 @@ class ProfileTable:
             self.columns.update(row)
 
     def builder(self, running: bytearray | None = None, barred: Iterable[str] = ()) -> TeamBuilder:
-        """Of those that `running` has a 1 for, or else of everyone, less the barred and the unavailable."""
+        """Return a builder of the rows with a 1 in `running`, or of all, less the barred and unavailable."""
         if running is None:
             running = bytearray([True]) * len(self.names)
         for name in barred:
@@ -33,11 +33,11 @@ class ProfileTable:
         return TeamBuilder(self.columns, running)
 
     def agrees_with(self, context: SelectionContext) -> bool:
-        """Whether the columns hold all that `elo-weighted` would learn from this context."""
+        """Return whether the columns hold all that `elo-weighted` would learn from this context."""
         return False
 
     def hand_out(self, rows: list[int]) -> list[AgentProfile]:
-        """Profiles that plugins and users may keep."""
+        """Return these rows' profiles, which plugins and users may keep."""
         return [self.columns.profiles[row] for row in rows]
 
     def hand_out_all(self) -> list[AgentProfile]:

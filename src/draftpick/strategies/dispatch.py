@@ -1,4 +1,4 @@
-"""Takes a request to its strategy, and makes a pick or a ranking of the answer."""
+"""The way of a request to its strategy, and of the answer to a pick or a ranking."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -14,7 +14,7 @@ from draftpick.strategies.protocol import Candidates, Choice, Handoff, Strategy
 
 
 class Dispatcher:
-    """Holds one selector's strategies that are written in Python, each built once.
+    """One selector's strategies that are written in Python, each built once.
 
     `selector()` gives the selector, which is not held here: one with a native strategy is in no cycle.
     """

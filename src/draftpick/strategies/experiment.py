@@ -11,10 +11,13 @@ from draftpick.strategies.split import Split
 
 
 class Experiment:
-    """Splits a selector's picks between strategies: `Selector(strategy=Experiment({...}))`.
+    """A split of a selector's picks between strategies, as `Selector(strategy=Experiment({...}))`.
 
-    `variants` maps each strategy to its weight, or a name of your own to (strategy, weight). The others
-    are measured against `control`: by default round-robin, random or fixed, or else the last.
+    Args:
+        variants: 2 to 16 strategies with weights on any scale, as in `{"adaptive": 90, "round-robin": 10}`;
+            or names of your own, each with (strategy, weight). Anything else is an InvalidValue.
+        name: Results under one name are one experiment. The default is made of the variants' names.
+        control: What the others are measured against: by default round-robin, random or fixed, or the last.
     """
 
     def __init__(
@@ -37,7 +40,7 @@ class Experiment:
 
     @classmethod
     def parse(cls, text: str, *, name: str | None = None) -> Self:
-        """From `adaptive=90,round-robin=10`. A variant with a name of its own is `NAME:STRATEGY=WEIGHT`."""
+        """Read `adaptive=90,round-robin=10`, or raise InvalidValue. `NAME:STRATEGY=WEIGHT` names one."""
         variants: dict[str, tuple[str, float]] = {}
         for part in text.split(","):
             left, _, weight = part.partition("=")
@@ -69,7 +72,7 @@ class Experiment:
         return {variant: self._split.share_of(variant) for variant in self.strategies}
 
     def variant_for(self, key: object) -> str:
-        """The variant that tasks with this key get, in every process and version."""
+        """Return the variant for a key (text, bytes, int or UUID), alike in every process and version."""
         return self._split.variant_at(self._split.bits_of(key))
 
     def __repr__(self) -> str:

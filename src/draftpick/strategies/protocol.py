@@ -17,7 +17,7 @@ class Choice(NamedTuple):
 
 
 class Handoff(NamedTuple):
-    """Has the strategy of this name choose instead."""
+    """An answer that has the strategy of this name choose instead."""
 
     strategy: str
 
@@ -55,7 +55,7 @@ class Candidates:
 
 
 class Strategy(Protocol):
-    """Chooses agents. Several threads may call it at once.
+    """A way to choose agents. Several threads may call it at once.
 
     One that also has `learn(settled)` is called with each outcome from then on, other processes' too.
     """

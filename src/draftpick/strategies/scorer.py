@@ -13,7 +13,7 @@ from draftpick.strategies.protocol import Candidates, Choice
 
 
 class ScorerStrategy:
-    """Chooses the candidate with the best score. Ties go to the earlier one in the pool."""
+    """A strategy that chooses the candidate with the best score. Ties go to the earlier one in the pool."""
 
     def __init__(self, name: str, port: WritePort, selector: object) -> None:
         self._scorer = ScorerCaller(get_selection_registry().scorers, name)

@@ -40,7 +40,7 @@ class Split:
     def checked(
         cls, variants: Mapping[str, tuple[str, object]], name: str | None, control: str | None, of_teams: bool
     ) -> Self:
-        """`variants` holds each one's strategy and weight."""
+        """Return the split for each variant's (strategy, weight), or raise InvalidValue."""
         if not 2 <= len(variants) <= limits.MAX_EXPERIMENT_VARIANTS:
             raise InvalidValue(
                 f"an experiment needs 2 to {limits.MAX_EXPERIMENT_VARIANTS} variants, not {len(variants):,}"
@@ -82,7 +82,7 @@ class Split:
         return sum(parts for name, _, parts in self.variants if name == variant) / self._ends[-1]
 
     def bits_of(self, key: object) -> int:
-        """64 bits from the name and the key alone. A change here would reshuffle running experiments."""
+        """Hash the name and the key alone to 64 bits. A change here would reshuffle running experiments."""
         return int.from_bytes(blake2b(self.name.encode() + b"\0" + _key_bytes(key), digest_size=8).digest())
 
     def variant_at(self, bits: int) -> str:
@@ -103,13 +103,13 @@ class Split:
 
 
 def read_label(label: str) -> tuple[str, str, int] | None:
-    """The variant, the split's digest and the group; None for a label that no experiment gave."""
+    """Return the variant, the split's digest and the group; None for a label that no experiment gave."""
     found = LABEL.fullmatch(label)
     return (found[1], found[2], int(found[3])) if found else None
 
 
 def splits_of(view: View) -> dict[str, tuple[float, Split]]:
-    """By digest: when each split was first used, and what it is."""
+    """Return, by digest, when each split was first used and what it is."""
     splits = {}
     for digest, note in view.notes(SPLITS).items():
         fields = json.loads(note)
@@ -126,7 +126,7 @@ def _short_name(name: object, what: str) -> str:
 
 
 def _key_bytes(key: object) -> bytes:
-    """42 and "42" are one key, since a command line can't tell them apart."""
+    """Return a key as bytes. 42 and "42" are one key, since a command line can't tell them apart."""
     if hasattr(key, "__index__") and not isinstance(key, bool):
         key = str(key.__index__())
     elif isinstance(key, UUID):

@@ -1,1 +1,1 @@
-"""Picks teams, and learns from their results."""
+"""Pipelines, which pick teams and learn from their results."""

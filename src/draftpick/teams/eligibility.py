@@ -1,4 +1,4 @@
-"""The first half of a selection: keeps the context filled, and finds who is in the running."""
+"""The first half of a selection: filling the context, and finding who is in the running."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from draftpick.selector import Selector
 
 
 class Eligibility:
-    """Hold the cache's lock to use it."""
+    """A pipeline's context, and who may be seated under it. Hold the cache's lock to use it."""
 
     def __init__(self, selector: Selector, context: SelectionContext) -> None:
         self.selector = selector
@@ -37,7 +37,7 @@ class Eligibility:
             bench.show_in(self.context)
 
     def table(self) -> ProfileTable:
-        """The cache, unless the context holds the user's own pool or ratings."""
+        """Return the agents to choose from: the cache, unless the context has the user's pool or ratings."""
         context, cache = self.context, self.cache
         if context.performance_monitor is not None:
             try:
@@ -57,7 +57,7 @@ class Eligibility:
         return ProfileTable([_rated_by(elo_system, each) if elo_system else each for each in profiles])
 
     def _users_profiles(self) -> list[AgentProfile]:
-        """Agents that are new to the selector join it. One that was removed from it stays out."""
+        """Return the user's pool, whose new agents join the selector. One that was removed stays out."""
         pool, learned = self.context.agent_pool, self.cache.learned
         if not isinstance(pool, Mapping):
             raise InvalidValue(f"agent_pool must map names to profiles, not be a {type(pool).__name__}")
@@ -76,7 +76,7 @@ class Eligibility:
     def team_builder(
         self, table: ProfileTable, excluded: list[str], requirements: TaskRequirements
     ) -> TeamBuilder:
-        """With at least `min_agents` in the running."""
+        """Return a builder with at least `min_agents` in the running, or raise NoAgentAvailable."""
         barred = [*excluded, *self.benched()] if self.context.bench else excluded
         builder = table.builder(self.selector.view.free_among(table.names), barred)
         missing = requirements.min_agents - builder.candidates
@@ -90,7 +90,7 @@ class Eligibility:
         return checks.agent_names(self.context.bench or ())
 
     def _recall(self, table: ProfileTable, excluded: list[str], missing: int) -> bool:
-        """Ends the spells on the bench that would end first, if that is enough to field a team."""
+        """End the spells on the bench that would end first, if that is enough to field a team."""
         bench = self.cache.bench
         builder = table.builder(self.selector.view.free_among(table.names), excluded)
         on_spell = [name for name in self.benched() if name in bench.listed and name in table.rows]
@@ -100,7 +100,7 @@ class Eligibility:
         return len(able) >= missing
 
     def can_spare(self, leaving: list[str], team_size: int) -> bool:
-        """Whether a team can be filled without these agents, and without any other that keeps failing."""
+        """Return whether a team can be filled without these agents, or any other that keeps failing."""
         blocked = (name for ends in self.selector.view.blocks().values() for name in ends)
         barred = [*leaving, *self.benched(), *self.cache.bench.failing(), *blocked]
         return self.table().builder(barred=barred).candidates >= team_size
@@ -135,7 +135,7 @@ class Eligibility:
 
 
 def _rated_by(elo_system: EloSystem, profile: AgentProfile) -> AgentProfile:
-    """A copy with the system's ratings, if it has any for this agent."""
+    """Return a copy with the system's ratings, or the profile itself if the system has none for it."""
     try:
         rating = ask(elo_system.get_rating, profile.name)
         if rating is not None:

@@ -12,10 +12,10 @@ from draftpick.teams.pipeline import Pipeline
 
 
 class PipelineExperiment:
-    """Splits teams between pipelines on one selector, and is used as a pipeline is.
+    """A split of teams between pipelines on one selector, which is used as a pipeline is.
 
-    `variants` maps each name to (pipeline, weight). The others are measured against `control`, by default
-    the last.
+    `variants` maps each name to (pipeline, weight). `name` and the errors are as for `Experiment`.
+    The others are measured against `control`, by default the last.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class PipelineExperiment:
             raise InvalidValue("the pipelines of an experiment must share one selector")
 
     def variant_for(self, key: object) -> str:
-        """The variant that tasks with this key get, in every process and version."""
+        """Return the variant that tasks with this key get, in every process and version."""
         return self._split.variant_at(self._split.bits_of(key))
 
     def select(
@@ -46,17 +46,18 @@ class PipelineExperiment:
         *,
         key: object = None,
     ) -> TeamComposition:
-        """Draws a variant, and has its pipeline pick the team. Each of `team.picks` carries the variant."""
+        """Call `Pipeline.select` on the variant for `key`, or a random one. Each pick carries the variant."""
         port = self._control.selector.port
         variant, label = self._split.draw(key, port.draw)
         self._split.announce(port)
         return self._pipelines[variant].select(requirements, exclude, phase, variant=label)
 
     def record(self, team: TeamComposition | str, results: ByMember, **measures: Any) -> bool:
-        """`Pipeline.record`, on the pipeline that picked the team."""
+        """Call `Pipeline.record` on the pipeline that picked the team."""
         return self._pipeline_of(team).record(team, results, **measures)
 
     def cancel(self, team: TeamComposition | str) -> bool:
+        """Call `Pipeline.cancel` on the pipeline that picked the team."""
         return self._pipeline_of(team).cancel(team)
 
     def _pipeline_of(self, team: TeamComposition | str) -> Pipeline:

@@ -31,9 +31,18 @@ from draftpick.teams.eligibility import Eligibility
 
 
 class Pipeline:
-    """Picks teams, and learns from their results. Safe to share between threads.
+    """Three plugins that pick teams, and learn from their results. It is safe to share between threads.
 
-    Each plugin is a registered name, a class or an instance, and is built once. None is the default.
+    Args:
+        selector: Holds the pool and the results.
+        scorer, team_selector, role_assigner: A registered name, a class or an instance, which is built once.
+            None is the default. An unknown name is a KeyError, and a malformed plugin a PluginError.
+        context: What the plugins are given. The pipeline fills in what it leaves out.
+        registry: Where names are looked up, in place of `get_selection_registry()`.
+
+    Example:
+        team = pipeline.select(TaskRequirements("pr-812", "Review the payment API", "security"))
+        pipeline.record(team, {agent.name: 0.9 for agent in team.agents})
     """
 
     def __init__(
@@ -99,7 +108,19 @@ class Pipeline:
         *,
         variant: str | None = None,
     ) -> TeamComposition:
-        """Picks a team, and opens a pick for each member. `variant` labels those picks for an experiment."""
+        """Pick a team, and open a pick for each member.
+
+        Args:
+            requirements: The task, and the size of its team.
+            exclude: Names or profiles to pass over.
+            phase: The stage of the work, such as "design", for the role assigner.
+            variant: A label for the picks, in an experiment.
+
+        Raises:
+            NoAgentAvailable: Fewer than `min_agents` can be seated.
+            PluginError: A plugin raised or gave a bad answer. No pick is opened.
+            InvalidValue: An argument is wrong.
+        """
         check_requirements(requirements)
         excluded = [] if exclude is None else checks.agent_names(exclude)
         if phase is not None and not isinstance(phase, str):
@@ -167,10 +188,16 @@ class Pipeline:
         duration: ByMember | None = None,
         cost: ByMember | None = None,
     ) -> bool:
-        """Settles a team, or its `team_id`, with each member's result from 0 to 1. None withdraws a member.
+        """Settle a team with its results. Return True, or False with nothing changed on a repeat.
 
-        `confidence` is each member's stated chance of success. Returns True the first time, and False,
-        with nothing changed, on a repeat.
+        Args:
+            team: A team, or its `team_id` from any process on the same store.
+            results: Every member's result by name, from 0 to 1: a success from 0.5 up. None withdraws one.
+            confidence, duration, cost: By name, the stated chance of success, the seconds and the cost.
+
+        Raises:
+            InvalidValue: A member is missing or a figure is wrong; `InvalidPick` for a bad team.
+            StoreError: The store can't take it, or the selector is closed.
         """
         team_id, picks = id_and_picks(team)
         members, domain = [pick.agent for pick in picks], picks[0].task_type
@@ -201,14 +228,17 @@ class Pipeline:
         return True
 
     def cancel(self, team: TeamComposition | str) -> bool:
-        """Withdraws a team, with no effect on the statistics. Returns False if it was settled before."""
+        """Withdraw a team, with no effect on the statistics. It returns and raises as `record` does."""
         _, picks = id_and_picks(team)
         return self._selector.port.settle_team(picks, [Outcome()] * len(picks), Events())
 
     def record_probe(
         self, agent: str | Named, passed: bool, *, critical: bool = False, start_over: bool = False
     ) -> None:
-        """Records a test of an agent's reliability. `start_over` forgets its earlier ones, as after a fix."""
+        """Record whether an agent `passed` a test of its reliability. A stranger is an UnknownAgent.
+
+        Failing a `critical` one costs more. `start_over` forgets the agent's earlier ones, as after a fix.
+        """
         name, events = checks.agent_name(agent), Events()
         ratings.note_probe(events, name, checks.success(passed), bool(critical), start_over)
         known_name(self._selector.port, name)
@@ -216,7 +246,7 @@ class Pipeline:
         self._cache.catch_up()
 
     def _profile_of(self, name: str) -> AgentProfile:
-        """A member that has left the pool is rated as a newcomer."""
+        """Return a member's profile. One that has left the pool is rated as a newcomer."""
         row = self._cache.rows.get(name)
         return AgentProfile(name, name) if row is None else self._cache.columns.profiles[row]
 
