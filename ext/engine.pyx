@@ -5,54 +5,65 @@ Each part uses only those listed before it, and `choose` nothing of `log`.
 
 cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_RawFree, PyMem_RawRealloc, PyMem_Realloc
 from cpython.object cimport PyObject
 from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from lib.checksum cimport crc32_of, prepare_crc32
 from lib.memory cimport allocated, grown, zeroed
 from lib.random cimport mixed, next_u64
 from lib.runtime cimport (
     LOOK_AHEAD, STEPS_AT_ONCE, check_signals, hold_collector, prefetch, release_collector, system_time,
 )
 from lib.sums cimport Day, DayRow, Summary, add_outcome, add_sums, day_of
+from lib.words cimport LONGEST_WORDS, spell, spell_count, spell_score, spell_time
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, signbit, sqrt
 from libc.stdint cimport (
-    INT32_MAX, SIZE_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint16_t, uint32_t, uint64_t, uintptr_t,
+    INT32_MAX, SIZE_MAX, UINT8_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
+    uint64_t, uintptr_t,
 )
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memmove, memset, strchr, strlen
 
-from binascii import a2b_base64, b2a_base64, crc32
+from binascii import a2b_base64
 from copyreg import __newobj__
 from heapq import heappop, heappush
 from logging import getLogger
 from operator import attrgetter
 from os import urandom
 
+from msgspec.json import Encoder, decode as decode_json
+
 from draftpick import limits, reasons
 from draftpick._base import checks, records
 from draftpick._base.checks import name as checked_name, outcome_row, room_for
-from draftpick._base.note_keys import POOL_STARTED
+from draftpick._base.note_keys import POOL_STARTED, REVISIONS
 from draftpick._base.records import Commit, Request
 from draftpick.changes import Change
 from draftpick.config import EVERYONE, GENERAL
 from draftpick.errors import InvalidPick, InvalidValue, StoreError
 
 __all__ = [
-    "STRATEGIES", "ChangeCursor", "Core", "Engine", "Events", "Listeners", "Pick", "Picked", "ReplicaPort",
-    "Settled", "View", "WritePort", "compact_log", "copy_pick", "detects_drift", "interrupt_safe_lock",
-    "pick_of_id", "picks_of_team", "topic_of", "unpack_summaries",
+    "STRATEGIES", "ChangeCursor", "Core", "Engine", "Events", "Listeners", "LogLines", "Pick", "Picked",
+    "ReplicaPort", "Settled", "View", "WritePort", "compact_log", "copy_pick", "detects_drift",
+    "interrupt_safe_lock", "iso_time", "pick_of_id", "picks_of_team", "row_key", "statistics_lines",
+    "topic_of", "unpack_summaries",
 ]
 
 cdef double EARLIEST = limits.EARLIEST_TIME
 cdef double LATEST = limits.LATEST_TIME
+cdef double MAX_CLOCK_SKEW = limits.MAX_CLOCK_SKEW
 cdef double MAX_MEASURE = limits.MAX_MEASURE
 cdef size_t MAX_OPEN_PICKS = limits.MAX_OPEN_PICKS
 cdef Py_ssize_t MAX_TEXT_LENGTH = limits.MAX_TEXT_LENGTH
 cdef int SETTLE_DAYS = limits.SETTLE_DAYS
 cdef double SETTLE_SECONDS = SETTLE_DAYS * 86400.0
+
+prepare_crc32()
 
 # Only in Python code does the interpreter let other threads in, as well as signal handlers.
 cdef object yield_gil = eval("lambda: None")
@@ -67,25 +78,33 @@ include "engine/ledger/pairs.pxi"
 include "engine/ledger/open_picks.pxi"
 include "engine/ledger/drift.pxi"
 include "engine/ledger/notes.pxi"
+include "engine/ledger/rows.pxi"
 include "engine/ledger/ledger.pxi"
 include "engine/ledger/expiry.pxi"
+include "engine/ledger/redating.pxi"
 
 # How it travels
 include "engine/log/wire.pxi"
+include "engine/log/ids.pxi"
+include "engine/log/json_writer.pxi"
 include "engine/log/pick.pxi"
 include "engine/log/team_ids.pxi"
 include "engine/log/outbox.pxi"
+include "engine/log/log_lines.pxi"
+include "engine/log/statistics_lines.pxi"
 include "engine/log/codec.pxi"
 include "engine/log/pool_events.pxi"
 include "engine/log/pick_events.pxi"
 include "engine/log/sum_events.pxi"
 include "engine/log/note_events.pxi"
+include "engine/log/history_events.pxi"
 include "engine/log/drift_events.pxi"
 include "engine/log/alarms.pxi"
 include "engine/log/events.pxi"
 include "engine/log/framing.pxi"
 include "engine/log/applier.pxi"
 include "engine/log/snapshot.pxi"
+include "engine/log/compaction.pxi"
 
 # Who is best
 include "engine/choose/candidates.pxi"
@@ -109,6 +128,7 @@ include "engine/api/picking.pxi"
 include "engine/api/settling.pxi"
 include "engine/api/batches.pxi"
 include "engine/api/packing.pxi"
+include "engine/api/revising.pxi"
 include "engine/api/view.pxi"
 include "engine/api/write_port.pxi"
 include "engine/api/replica_port.pxi"

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from draftpick._core.engine import pick_of_id
+from draftpick._core.engine import iso_time, pick_of_id
 from draftpick.limits import SETTLE_DAYS
-from draftpick.reasons import iso_time
 from draftpick.selector import Selector
 from draftpick.store.local.decision_log import find_pick
 from draftpick.store.locations import DEFAULT_LOCATION, Location

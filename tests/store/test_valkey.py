@@ -13,11 +13,13 @@ import redis
 
 from draftpick import DraftpickError, InvalidValue, Selector, StoreError, limits
 from draftpick.store import compaction, exists, sync_thread
-from draftpick.store.backends import valkey, valkey_scripts
+from draftpick.store.backends import valkey
+from draftpick.store.interface import Chunk
 from tests.store.helpers import AGENTS, cycle, eventually, total
 from tests.store.server import Server
 
 PASSWORD = "hunter2"
+ALL_BUT_CONFIG = ["--user", "default", "on", "nopass", "~*", "+@all", "-config"]
 
 
 @pytest.fixture
@@ -37,6 +39,8 @@ def key(url, name):
     [
         (["--appendonly", "no"], "appendonly yes"),
         (["--maxmemory-policy", "allkeys-lru"], "maxmemory-policy noeviction"),
+        (["--appendonly", "no", "--rename-command", "CONFIG", ""], "appendonly yes"),
+        (["--maxmemory-policy", "allkeys-lfu", *ALL_BUT_CONFIG], "maxmemory-policy noeviction"),
     ],
 )
 def test_a_server_that_would_lose_data_is_refused_with_the_remedy(tmp_path, options, remedy):
@@ -52,8 +56,9 @@ def test_a_server_that_would_lose_data_is_refused_with_the_remedy(tmp_path, opti
 @pytest.mark.parametrize(
     "options",
     [
-        ["--appendonly", "no", "--rename-command", "CONFIG", ""],
-        ["--appendonly", "no", "--user", "default", "on", "nopass", "~*", "+@all", "-config"],
+        ["--appendonly", "no", "--rename-command", "CONFIG", "", "--rename-command", "INFO", ""],
+        ["--appendonly", "no", *ALL_BUT_CONFIG, "-info"],
+        ALL_BUT_CONFIG,
         ["--maxmemory-policy", "volatile-lru"],
     ],
 )
@@ -71,6 +76,7 @@ def test_the_url_takes_redis_pys_options(url, option):
 
 def test_the_stream_stays_short(server, url, monkeypatch):
     monkeypatch.setattr(compaction, "LEAST_WORTH_COMPACTING", 3000)
+    monkeypatch.setattr(valkey, "KEPT_BYTES", 1000)
     with Selector.open(url, AGENTS) as selector, server.client() as client:
         cycle(selector, 100)
         eventually(lambda: client.xlen(key(url, "log")) < 30)
@@ -156,8 +162,8 @@ def test_a_retry_after_a_lost_reply_counts_once(own_server, monkeypatch):
     monkeypatch.setattr(valkey, "PATIENCE", 1e-9)  # as if the timeout had taken all of it
     monkeypatch.setattr(sync_thread, "TICK", 3600)
     with Selector.open(own_server.url, AGENTS) as selector, own_server.client() as client:
-        scripts = selector._connection.replica.store._scripts
-        append, replies = scripts[valkey_scripts.APPEND], []
+        link = selector._connection.replica.store._link
+        append, replies = link._evaluate, []
 
         def lose_the_first_reply(*arguments):
             replies.append(append(*arguments))
@@ -165,7 +171,7 @@ def test_a_retry_after_a_lost_reply_counts_once(own_server, monkeypatch):
                 raise redis.TimeoutError("no reply")
             return replies[-1]
 
-        scripts[valkey_scripts.APPEND] = lose_the_first_reply
+        link._evaluate = lose_the_first_reply
         assert selector.record(selector.select(task_type="work"), True)
         blobs = [fields[b"blob"] for _, fields in client.xrange("{draftpick}:log")]
         assert len(blobs) > len(set(blobs))
@@ -213,7 +219,7 @@ DAMAGE = {
     "no snapshot": lambda client, header, log: client.hdel(header, "snapshot"),
     "trimmed by hand": lambda client, header, log: client.xtrim(log, 2, approximate=False),
     "another type": lambda client, header, log: client.set(header, "text"),
-    "a newer format": lambda client, header, log: client.hset(header, "format", 2),
+    "a newer format": lambda client, header, log: client.hset(header, "format", 3),
 }
 
 
@@ -225,10 +231,66 @@ def test_a_damaged_store_is_named_and_left_alone(server, url, damage):
     with server.client() as client:
         DAMAGE[damage](client, *keys)
         before = list(map(client.dump, keys))
-        with pytest.raises(StoreError, match=r"damaged|has format 2") as caught:
+        with pytest.raises(StoreError, match=r"damaged|has format 3") as caught:
             Selector.open(url, ["dee"])
         assert url in str(caught.value)
         assert list(map(client.dump, keys)) == before
+
+
+@pytest.mark.parametrize(
+    "field", ["format", "id", "retention_days", "history_limit", "covers", "last", "checksum"]
+)
+def test_a_changed_bit_in_the_header_is_an_error(server, url, field):
+    with Selector.open(url, AGENTS) as selector:
+        cycle(selector, 2)
+    with server.client() as client:
+        value = client.hget(key(url, "header"), field)
+        for bit in range(8):
+            client.hset(key(url, "header"), field, value[:-1] + bytes([value[-1] ^ 1 << bit]))
+            with pytest.raises(StoreError, match=r"damaged|has format"):
+                Selector.open(url, read_only=True)
+
+
+def test_every_append_checks_the_least_reader_version(server, url):
+    with Selector.open(url, AGENTS) as selector, server.client() as client:
+        client.hset(key(url, "header"), "format", 3)
+        length = client.xlen(key(url, "log"))
+        with pytest.raises(StoreError, match=r"has format 3.*upgrade draftpick"):
+            selector.observe("ann", "work", True)
+        assert client.xlen(key(url, "log")) == length
+
+
+def test_only_a_writer_upgrades_and_it_shuts_out_the_earlier_release(server, url):
+    header = key(url, "header")
+    old = {"format": 1, "store_id": 7, "retention_days": 30, "snapshot": "", "covers": "0-0", "last": "0-0"}
+    with server.client() as client:
+        client.hset(header, mapping=old)
+        before = client.dump(header)
+        assert Selector.open(url, read_only=True).config.retention_days == 30
+        assert client.dump(header) == before
+        Selector.open(url).close()
+        # Each script of 0.1.0 stops unless `store_id` is its own.
+        assert client.hmget(header, "format", "store_id", "id") == [b"2", None, b"7"]
+
+
+def test_chunks_are_read_one_at_a_time_and_a_lost_one_is_an_error(server, url):
+    def fold(blob):
+        store.append(blob, None)
+        store.compact(sealed := store.seal(), b"snapshot", Chunk(blob, 1, 0), 0)
+        return sealed.end
+
+    store = valkey.ValkeyStore(url)
+    store.create(90, 2)
+    _, second = fold(b"a"), fold(b"b")
+    _, chunks = store.history()
+    assert next(chunks) == b"b"
+    fold(b"c")
+    assert (list(chunks), list(store.history()[1])) == ([], [b"c", b"b"])
+    with server.client() as client:
+        client.hdel(key(url, "history"), second)
+    with pytest.raises(StoreError, match="damaged"):
+        list(store.history()[1])
+    store.disconnect()
 
 
 def test_a_password_is_never_shown(tmp_path, caplog, monkeypatch):

@@ -49,7 +49,7 @@ cdef int pick_more(Core core, list picks, Py_ssize_t end) except -1:
     cdef Uct uct = <Uct>core.state.strategy.scoring
     cdef ScoreIndex index = uct.index_of(task_type.index)
     cdef Pick first = picks[len(picks) - 1], pick
-    cdef OpenPick entry = OpenPick(core.last_serial, core.now, NOBODY, 0, IN_FLIGHT)
+    cdef OpenPick entry = OpenPick(core.last_serial, core.now, NOBODY, 0, IN_FLIGHT, core.state.strategy.number)
     cdef Evidence all, own
     cdef Line* line
     cdef size_t slot
@@ -128,5 +128,5 @@ cdef inline int begin_settling(Core core, list picks, Outcome* outcomes) except 
     core.begin_change()
     for i in range(len(picks)):
         check_pick(core, <Pick>PyList_GET_ITEM(picks, i))
-        outcomes[i].time = core.now
+        outcomes[i].time = settled_at(core, <Pick>PyList_GET_ITEM(picks, i))
     return 0

@@ -11,6 +11,9 @@ cdef enum:
     SHARE_OF_A_CALL = 32
     FULL_JOURNAL = 1 << 20  # bytes; a store takes each journal in one piece
 
+cdef double PROBATION = 3600     # seconds that the clock must run on from a jump before that can't be undone
+cdef double REDATE_INTERVAL = 10  # seconds; another machine's clock may stay wrong, and each time costs a scan
+
 
 @cython.final
 cdef class State:
@@ -23,8 +26,8 @@ cdef class State:
     cdef Strategy strategy  # the selector's own
     cdef Writer writer      # likewise
 
-    def __cinit__(self, config, str strategy not None):
-        self.config, self.ledger, self.strategies = config, Ledger(config), {}
+    def __cinit__(self, config, str strategy not None, bint keeps_rows):
+        self.config, self.ledger, self.strategies = config, Ledger(config, keeps_rows), {}
         detection = config.drift_detection
         self.ledger.drift.is_on = detects_drift(strategy) if detection is None else detection
         self.candidates = Candidates(self.ledger.pool, config)
@@ -53,7 +56,9 @@ cdef class Core:
 
     cdef State state
     cdef object clock
-    cdef double now                # never runs backward
+    cdef double now                # runs backward only to undo a jump
+    cdef double jumped_from, jumped_to  # the clock's last jump ahead; NaN if it has nothing to go back to
+    cdef double redate_at          # the soonest that the log's dates are next set against the clock
     cdef uint64_t rng
     cdef Outbox outbox
     cdef tuple guards              # called before each change, which they may refuse by raising; or None
@@ -61,6 +66,7 @@ cdef class Core:
     cdef uint64_t store_id
     cdef uint64_t writer_id
     cdef uint64_t last_serial
+    cdef uint64_t observation_count
     cdef uint64_t last_batch[2]    # the last that was sealed, in each lane
 
     # The rest matter only with a store.
@@ -75,8 +81,9 @@ cdef class Core:
 
     def __cinit__(self, config, str strategy not None, clock, uint64_t seed):
         self.clock, self.now, self.rng, self.outbox = clock, EARLIEST, seed, Outbox()
+        self.jumped_from = NAN
         self.store_id, self.writer_id = random_bits(), random_bits()
-        self.install(State(config, strategy))
+        self.install(State(config, strategy, True))
 
     cdef int install(self, State state) except -1:
         state.writer = state.ledger.writer(self.writer_id)
@@ -89,8 +96,25 @@ cdef class Core:
 
     cdef inline int read_time(self) except -1:
         cdef double time = system_time() if self.clock is None else read_clock(self.clock)
+        if fabs(time - self.now) > MAX_CLOCK_SKEW:
+            self.note_jump(time)
         self.now = max(self.now, time)
         return self.catch_up() if self.now >= self.state.ledger.due else 0
+
+    cdef int note_jump(self, double time) except -1:
+        """Remember a jump ahead. Undo it if the clock soon returns; ignore any other jump back."""
+        cdef int was_on
+        if time > self.now:
+            self.jumped_from, self.jumped_to = (self.now if self.now > EARLIEST else NAN), time
+        elif time >= self.jumped_from - MAX_CLOCK_SKEW and self.now <= self.jumped_to + PROBATION:
+            self.finish_applying()
+            was_on = hold_collector()
+            try:
+                self.now, self.jumped_from = max(time, self.jumped_from), NAN
+                redate(self.state.ledger, self.now)
+            finally:
+                release_collector(was_on)
+        return 0
 
     cdef inline State tick(self):
         """Read the clock, and return the state as of now."""
@@ -119,16 +143,22 @@ cdef class Core:
         if self.unfinished is None and self.arriving is not None:
             self.apply_step(self.arriving, SHARE_OF_A_CALL)
         self.finish_applying()
+        # Before the day turns, so that a clock that is wrongly ahead makes nothing be purged.
+        if day_of(self.now) > self.state.ledger.calendar.today and is_worth_purging(self.state.ledger):
+            self.purge_expired()
         cdef Ledger ledger = self.state.ledger
-        cdef int32_t day = ledger.calendar.today
         cdef int was_on = hold_collector()
         try:
+            if ledger.latest > self.now + MAX_CLOCK_SKEW and self.now >= self.redate_at:
+                self.redate_at = self.now + REDATE_INTERVAL
+                if is_outlier(ledger, self.now):
+                    redate(ledger, self.now)
             ledger.advance(self.now)
+            if ledger.latest > self.now + MAX_CLOCK_SKEW:
+                ledger.due = min(ledger.due, self.redate_at)
             self.install(self.state)
         finally:
             release_collector(was_on)
-        if day != ledger.calendar.today and is_worth_purging(ledger):
-            self.purge_expired()
         if self.arriving is not None:
             self.state.ledger.due = -INFINITY
         return 0
@@ -139,19 +169,23 @@ cdef class Core:
         self.finish_applying()
         cdef int was_on = hold_collector()
         try:
-            apply_batches(fresh.ledger, [unnumbered(snapshot(self.state.ledger, None))], None)
+            blobs = [snapshot(self.state.ledger, None)]
+            if fresh.ledger.rows is not None:
+                blobs.append(history_chunk(self.state.ledger, None).blob)
+            apply_blobs(fresh.ledger, blobs, None)
             self.replace_state(fresh)
         finally:
             release_collector(was_on)
         return 0
 
     cdef State blank_state(self):
-        return State(self.state.config, self.state.strategy.name)
+        return State(self.state.config, self.state.strategy.name, self.state.ledger.rows is not None)
 
     cdef int replace_state(self, State fresh) except -1:
         cdef Ledger old = self.state.ledger, ledger = fresh.ledger
         ledger.pool.version += old.pool.version + 1
         ledger.advance(self.now)
+        ledger.due, self.redate_at = -INFINITY, 0  # so that the next call sets its dates against the clock
         for gate in old.pool.gates[CAPACITY_GATE + 1:]:  # These blocks are in no log.
             place = ledger.pool.gate_for((<Gate>gate).reason)
             for name, until in (<Gate>gate).ends.items():
@@ -169,7 +203,7 @@ cdef class Core:
         """Apply events, and return whether each settlement and `once` among them was the first."""
         if through_store:
             return self.commit(events)
-        cdef bytes written = events.written()
+        cdef bytes written = events.finished()
         self.finish_applying()
         cdef int was_on = hold_collector()
         try:
@@ -177,11 +211,15 @@ cdef class Core:
                 self.close_journal()
                 self.closed_journals.append(written)
                 self.settles_ahead |= events.has_writer
-            applier = self.unfinished = Applier([unnumbered(written)])
+            applier = self.unfinished = Applier([self.unnumbered(written)])
         finally:
             release_collector(was_on)
         self.finish_applying()
         return (<Applier>applier).was_first
+
+    cdef bytes unnumbered(self, bytes events):
+        """Return our own events as a batch that is never taken for a second copy."""
+        return sealed(events, self.writer_id, JOURNALLED, 0, self.now)
 
     cdef int finish_applying(self) except -1:
         """Apply the rest of a long change. If Ctrl-C stops it between two steps, the next call ends it."""
@@ -215,7 +253,7 @@ cdef class Core:
         try:
             if self.journal.size:
                 fresh = EventWriter()
-                self.closed_journals.append(self.journal.written())
+                self.closed_journals.append(self.journal.finished())
                 self.journal = fresh
         finally:
             release_collector(was_on)
@@ -266,7 +304,3 @@ cdef inline double read_clock(clock) except? -1:
     if PyFloat_CheckExact(time) and EARLIEST <= PyFloat_AS_DOUBLE(time) <= LATEST:
         return PyFloat_AS_DOUBLE(time)
     return checks.epoch_seconds(time, "the clock's time")
-
-
-cdef uint64_t random_bits() except? 0:
-    return int.from_bytes(urandom(8), "little")

@@ -24,6 +24,12 @@ cdef class Listeners:
             self.set_subscribers((*self.subscribers, subscriber))
         return unsubscribe
 
+    def collect(self, list records not None):
+        """Append each local Picked and Settled to one list from now on, at less cost than a listener's."""
+        with cython.critical_section(self.core):
+            self.core.outbox.collected = records
+            self.set_subscribers(self.subscribers)
+
     def deliver(self):
         """Call the listeners with all that waits. The caller must hold no lock that they might need."""
         with cython.critical_section(self.core):
@@ -31,7 +37,8 @@ cdef class Listeners:
 
     cdef int set_subscribers(self, tuple subscribers) except -1:
         self.subscribers = subscribers
-        self.core.outbox.wants_local = len(subscribers) > 0
+        self.core.outbox.has_subscribers = len(subscribers) > 0
+        self.core.outbox.wants_local = len(subscribers) > 0 or self.core.outbox.collected is not None
         self.core.outbox.wants_others = not all([local_only for _, local_only in subscribers])
         return 0
 

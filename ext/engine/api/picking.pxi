@@ -19,7 +19,7 @@ cdef Pick pick_best(
     cdef Choice choice
     strategy.choose(candidates, &core.rng, &choice)
     cdef Pick pick = pick_of(core, candidates, strategy.name, &choice, description, label)
-    open_pick(core, candidates.task_type, pick, &choice, strategy.takes_turns)
+    open_pick(core, candidates.task_type, pick, &choice, strategy.number, strategy.takes_turns)
     strategy.scoring.keep_terms()
     return pick
 
@@ -38,7 +38,7 @@ cdef Pick pick_explained(
         strategy.choose(candidates, preview_rng if preview_rng else &core.rng, &choice)
     cdef Pick pick = pick_of(core, candidates, strategy.name, &choice, description, label)
     if not preview_rng:
-        open_pick(core, candidates.task_type, pick, &choice, strategy.takes_turns, False)
+        open_pick(core, candidates.task_type, pick, &choice, strategy.number, strategy.takes_turns, False)
         strategy.scoring.keep_terms()
     pick.ranking = tuple(ranking.rows(strategy.name))
     if not preview_rng and core.outbox.wants_local:  # Only now, or another thread could tell of it half made.
@@ -63,10 +63,11 @@ cdef inline Pick pick_of(
 
 
 cdef inline int open_pick(
-    Core core, TaskType task_type, Pick pick, const Choice* choice, bint is_turn, bint is_told=True
+    Core core, TaskType task_type, Pick pick, const Choice* choice, uint8_t strategy, bint is_turn,
+    bint is_told=True,
 ) except -1:
     cdef Ledger ledger = core.state.ledger
-    cdef OpenPick entry = OpenPick(core.last_serial + 1, core.now, choice.pair, 0, IN_FLIGHT)
+    cdef OpenPick entry = OpenPick(core.last_serial + 1, core.now, choice.pair, 0, IN_FLIGHT, strategy)
     check_room_for_picks(ledger, 1)
     if pick.label is not None:
         entry.variant = ledger.statistics.variant(pick.label)

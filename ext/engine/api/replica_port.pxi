@@ -25,6 +25,7 @@ cdef class ReplicaPort:
             core.commit, core.defers = commit, defer
             if commit is not None or defer:
                 core.journal, core.closed_journals, core.settles_ahead = EventWriter(), [], defer
+                core.state.ledger.rows = None  # The store keeps them.
 
     def detach(self):
         """Let go of `commit`, for a core that a guard has closed and that nobody is using."""
@@ -81,7 +82,7 @@ cdef class ReplicaPort:
         with cython.critical_section(core):
             core.last_batch[WRITTEN_THROUGH] += 1
             return sealed(
-                events.written(), core.writer_id, WRITTEN_THROUGH, core.last_batch[WRITTEN_THROUGH], core.now
+                events.finished(), core.writer_id, WRITTEN_THROUGH, core.last_batch[WRITTEN_THROUGH], core.now
             )
 
     def queue(self, Events events not None):
@@ -96,7 +97,8 @@ cdef class ReplicaPort:
 
     def apply(self, bytes blob not None):
         """Apply a blob, and return what `write` would for its last batch; None if that is a second copy."""
-        cdef Applier applier = Applier(unsealed(blob))
+        check_blob(blob)
+        cdef Applier applier = Applier([blob])
         cdef Core core = self.core
         with cython.critical_section(core):
             if core.outbox.wants_others:
@@ -128,15 +130,35 @@ cdef class ReplicaPort:
         cdef Py_ssize_t applied = 0
         with cython.critical_section(core):
             fresh = core.blank_state()
-        read_into(fresh.ledger, blobs, yield_gil)
+        apply_blobs(fresh.ledger, checked_blobs(blobs), yield_gil)
         # Other threads write to the journal meanwhile. Each round leaves less for them to wait for.
         for _ in range(CATCH_UP_ROUNDS):
             with cython.critical_section(core):
                 batches = journals_from(core, applied)
-            apply_batches(fresh.ledger, batches, yield_gil)
+            apply_blobs(fresh.ledger, batches, yield_gil)
             applied += len(batches)
         with cython.critical_section(core):
             go_on_from(core, fresh, applied)
+
+    def prepend_history(self, chunks):
+        """Put the rows of these chunks, oldest first, before those that a core which only reads has."""
+        cdef list blobs = checked_blobs(chunks)
+        cdef Ledger ledger
+        cdef Rows later
+        cdef size_t i
+        with cython.critical_section(self.core):
+            ledger = self.core.tick().ledger
+            later = <Rows?>ledger.rows
+            ledger.rows = Rows(later.limit)
+            try:
+                apply_blobs(ledger, blobs, None)
+            except BaseException:
+                ledger.rows = later
+                raise
+            for i in range(later.count):
+                ledger.rows.add()[0] = later.at(i)[0]
+            for i in range(later.correction_count):
+                ledger.rows.add_correction(later.corrections[i])
 
     def become_new_writer(self, seed=None):
         """Number picks anew, and draw from `seed` if one is given: for the child of a fork."""
@@ -161,15 +183,17 @@ cdef list journals_from(Core core, Py_ssize_t first):
     if core.journal is None:
         return []
     core.close_journal()
-    return [unnumbered(events) for events in core.closed_journals[first:]]
+    return [core.unnumbered(events) for events in core.closed_journals[first:]]
 
 
 cdef int go_on_from(Core core, State fresh, Py_ssize_t journals_applied) except -1:
     core.read_time()
     cdef int was_on = hold_collector()
     try:
-        apply_batches(fresh.ledger, journals_from(core, journals_applied), None)
+        apply_blobs(fresh.ledger, journals_from(core, journals_applied), None)
         core.needs_reload, core.arriving = False, None
+        if isnan(core.jumped_from) and EARLIEST < fresh.ledger.latest < core.now - MAX_CLOCK_SKEW:
+            core.jumped_from = fresh.ledger.latest  # The store's last time stands for a reading before ours.
         return core.replace_state(fresh)
     finally:
         release_collector(was_on)

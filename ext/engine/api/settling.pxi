@@ -4,7 +4,7 @@ cdef inline bint settle(Core core, Pick pick, Outcome* outcome, bint wait) excep
     """Settle one pick, and return whether that was its first settlement."""
     core.begin_change()
     check_pick(core, pick)
-    outcome.time = core.now
+    outcome.time = settled_at(core, pick)
     if core.writes_through():
         if wait:
             return settle_one_through_store(core, pick, outcome)
@@ -16,6 +16,13 @@ cdef inline int check_pick(Core core, Pick pick) except -1:
     if pick.store_id != core.store_id or pick.serial == 0 or core.now - pick.timestamp > SETTLE_SECONDS:
         refuse_pick(core, pick)
     return 0
+
+
+cdef inline double settled_at(Core core, Pick pick) noexcept:
+    """Return the time for a pick's outcome: now, unless both the pick and the store say that now is wrong."""
+    if pick.timestamp > core.now + MAX_CLOCK_SKEW and core.state.ledger.latest > core.now + MAX_CLOCK_SKEW:
+        return pick.timestamp
+    return core.now
 
 
 cdef int refuse_pick(Core core, Pick pick) except -1:
@@ -40,14 +47,16 @@ cdef inline bint settle_here(Core core, Pick pick, const Outcome* outcome) excep
     elif not settle_by_name(core.state.ledger, pick, outcome):
         return False
     if core.journal is not None:
-        put_settle(core.journal_with_room(), pick, outcome)
+        put_settle(core.journal_with_room(), pick, outcome, is_ours)
     tell_settled(core, pick, outcome)
     return True
 
 
 cdef bint settle_by_name(Ledger ledger, Pick pick, const Outcome* outcome) except -1:
     cdef Writer writer = ledger.writer(pick.writer_id)
-    return ledger.settle_serial(writer, pick.serial, pick.agent, pick.task_type, pick.label, outcome)
+    cdef uint8_t strategy = ledger.statistics.strategy_number(pick.strategy)
+    cdef OpenPick claimed = OpenPick(pick.serial, pick.timestamp, NOBODY, 0, SETTLED, strategy)
+    return ledger.settle_serial(writer, &claimed, pick.agent, pick.task_type, pick.label, outcome)
 
 
 cdef bint settle_one_through_store(Core core, Pick pick, const Outcome* outcome) except -1:
@@ -62,7 +71,7 @@ cdef list settle_together(Core core, list picks, const Outcome* outcomes, EventW
     cdef Py_ssize_t i
     for i, pick in enumerate(picks):
         if not core.state.ledger.writer(pick.writer_id).has_settled(pick.serial):
-            put_settle(events, pick, outcomes + i)
+            put_settle(events, pick, outcomes + i, pick.writer_id == core.writer_id)
             sent.append(i)
     if not sent:
         return firsts
@@ -105,7 +114,9 @@ cdef int observe(Core core, agent, task_type, Outcome* outcome, at, bint wait) e
         put_observe(events, name, type_name, outcome)
         core.commit(events)
     else:
-        ledger.add_outcome(ledger.pair_of(index, ledger.statistics.task_type(type_name)), 0, outcome)
+        index = ledger.pair_of(index, ledger.statistics.task_type(type_name))
+        core.observation_count += 1
+        ledger.observe(index, outcome, ~core.writer_id, core.observation_count, core.now)
         if core.journal is not None:
             put_observe(core.journal_with_room(), name, type_name, outcome)
     if core.outbox.wants_local:

@@ -233,6 +233,39 @@ cdef class View:
             changes, horizon = list(ledger.drift.changes.items()), ledger.calendar.horizon
         return [Change(key[0], *fields) for key, fields in changes if day_of(fields[0]) >= horizon]
 
+    # The history, for a core that has no store to write to
+
+    def rows(self, double since, double until):
+        """Return the outcomes from `since` up to `until`, packed for `draftpick.tables.history`."""
+        with cython.critical_section(self.core):
+            self.core.read_time()
+            return pack_rows(self.core, since, until)
+
+    def amendment(self, pick_or_id, success, duration, quality, cost):
+        """Return the events that replace what is given of a pick's outcome, and all of that one's fields."""
+        cdef Pick pick = as_pick(pick_or_id)
+        cdef Outcome changes
+        cdef int was_on
+        check_outcome(&changes, False if success is None else success, duration, quality, cost)
+        with cython.critical_section(self.core):
+            self.core.read_time()
+            was_on = hold_collector()
+            try:
+                return amendment(self.core, pick, &changes, success is not None)
+            finally:
+                release_collector(was_on)
+
+    def forgetting(self, str agent, str task_type, double since, double until):
+        """Return the events that take these outcomes back, and how many those are. None stands for all."""
+        cdef int was_on
+        with cython.critical_section(self.core):
+            self.core.read_time()
+            was_on = hold_collector()
+            try:
+                return Forgetting().work_out(self.core.state.ledger, agent, task_type, since, until)
+            finally:
+                release_collector(was_on)
+
     # Notes
 
     def notes(self, str topic not None):

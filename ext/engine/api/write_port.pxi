@@ -140,7 +140,8 @@ cdef class WritePort:
             pick = pick_of(core, candidates, strategy, &choice, description, label)
             pick.given_reason, pick.ranking = reason, ranking
             if not is_preview:
-                open_pick(core, candidates.task_type, pick, &choice, False)
+                number = core.state.ledger.statistics.strategy_number(strategy)
+                open_pick(core, candidates.task_type, pick, &choice, number, False)
                 self.listeners.notify()
         return pick
 
@@ -165,11 +166,12 @@ cdef class WritePort:
                 if not candidates.pool.is_free(candidates.pool.known_agent(name)):
                     return None
             check_room_for_picks(core.state.ledger, len(names))
+            number = core.state.ledger.statistics.strategy_number(strategy)
             for i in range(len(names)):
                 choice = Choice(candidates.pool.find(names[i]), NOBODY, scores[i], 0, 0)
                 pick = pick_of(core, candidates, strategy, &choice, text, label)
                 pick.given_reason = why[i]
-                open_pick(core, candidates.task_type, pick, &choice, False)
+                open_pick(core, candidates.task_type, pick, &choice, number, False)
                 picks.append(pick)
             self.listeners.notify()
         return id_of_team(picks), picks

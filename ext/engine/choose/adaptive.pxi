@@ -172,7 +172,7 @@ cdef class Adaptive(Scoring):
         # A refit reads every pair, so it waits for a quarter as many answers as there are pairs.
         cdef Fit fit = self.kept_fit
         cdef Ledger ledger = self.ledger
-        if fit is None or fit.day != ledger.calendar.today:
+        if fit is None or fit.day != ledger.calendar.today or fit.revision != ledger.revision:
             return True
         cdef const TypeFit* kind = fit.of(task_type.index)
         if self.weighs_measures and self.has_new_measure(task_type, kind):

@@ -51,11 +51,11 @@ cdef class Fit:
     # The ledger as it was.
     cdef int32_t day
     cdef int64_t answer_count
-    cdef uint64_t mark_count
+    cdef uint64_t mark_count, revision
 
     def __cinit__(self, Ledger ledger, double neutral_prior, bint with_measures, uint64_t number):
         self.number, self.day, self.answer_count = number, ledger.calendar.today, ledger.answer_count
-        self.mark_count = ledger.drift.mark_count
+        self.mark_count, self.revision = ledger.drift.mark_count, ledger.revision
         self.agent_variance, self.pair_variance = AGENT_VARIANCE, PAIR_VARIANCE
         self.type_count = len(ledger.statistics.task_types)
         self.types = <TypeFit*>zeroed(self.type_count + 1, sizeof(TypeFit))

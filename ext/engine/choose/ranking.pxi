@@ -58,11 +58,19 @@ cdef class Ranking:
         cdef Entry* entry
         cdef size_t i
         cdef list rows = []
+        cdef char[LONGEST_WORDS] words
+        cdef char* end
+        cdef Choice* choice
         for i in range(self.count):
             entry = self.entries + i
-            rows.append(reasons.ranked(
-                strategy, self.names[entry.choice.agent], entry.choice.exploitation, entry.choice.exploration,
-                entry.attempts, entry.in_flight, entry.choice.tie >> TRIES_SHIFT,
+            choice = &entry.choice
+            end = spell_score(
+                words, strategy == "adaptive", choice.exploitation, choice.exploration,
+                choice.tie >> TRIES_SHIFT,
+            )
+            rows.append(reasons.Ranked(
+                self.names[choice.agent], choice.exploitation + choice.exploration, choice.exploitation,
+                choice.exploration, entry.attempts, entry.in_flight, words[:end - words].decode("ascii"),
             ))
         return rows
 

@@ -4,12 +4,14 @@ cdef class Strategy:
     """A native strategy. Unless a subclass says otherwise, it picks the candidate with the best score."""
 
     cdef str name
+    cdef uint8_t number    # of the name, in the ledger
     cdef Scoring scoring
     cdef bint ignores_scores
     cdef bint takes_turns  # so each of its picks is kept as the task type's last turn
 
     def __cinit__(self, str name, Scoring scoring):
         self.name, self.scoring = name, scoring
+        self.number = scoring.ledger.statistics.strategy_number(name)
 
     cdef int choose(self, Candidates candidates, uint64_t* rng, Choice* choice) except -1:
         if not candidates.are_given:

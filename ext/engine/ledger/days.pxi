@@ -10,6 +10,7 @@ cdef enum:
 cdef struct Calendar:
     int32_t today
     int32_t horizon   # the oldest day that retention keeps
+    int32_t floor     # the horizon before the day last turned. Only older days are deleted.
     double* weights   # weights[k] is decay_factor ** k, for k up to today - horizon
 
 
@@ -85,7 +86,7 @@ cdef Day* other_day(History* history, int32_t day, const Calendar* calendar) exc
     cdef uint32_t at = older_count(history)
     cdef Day* sums = &history.newest
     if day > history.newest.day:
-        if history.newest.day >= calendar.horizon:
+        if history.newest.day >= calendar.floor:
             insert_older(history, at)[0] = history.newest
     else:
         while at and day_at(history, at - 1).day > day:
@@ -124,6 +125,33 @@ cdef void drop_day(History* history, Day* sums) noexcept:
         memmove(sums, sums + 1, (day_at(history, count - 1) - sums) * sizeof(Day))
     forget_sums(history.older)
     history.older.count -= 1
+
+
+cdef int subtract_day(History* history, const Day* taken, const Calendar* calendar) except -1:
+    """Take outcomes out of their day."""
+    cdef Day* sums = sums_on(history, taken.day, calendar)
+    subtract_sums(sums, taken)
+    if sums.attempts == sums.unanswered == 0:
+        drop_day(history, sums)
+    return 0
+
+
+cdef void subtract_sums(Day* sums, const Day* taken) noexcept:
+    """Subtract outcomes, and leave sums that could be true whatever was taken."""
+    cdef int64_t attempts = max(sums.attempts - taken.attempts, 0)
+    sums.attempts, sums.successes = attempts, min(max(sums.successes - taken.successes, 0), attempts)
+    subtract_measure(&sums.duration_count, &sums.duration, taken.duration_count, taken.duration, attempts)
+    subtract_measure(&sums.cost_count, &sums.cost, taken.cost_count, taken.cost, attempts)
+    subtract_measure(&sums.quality_count, &sums.quality, taken.quality_count, taken.quality, attempts)
+    sums.shortfall = min(max(sums.shortfall - taken.shortfall, 0), min(sums.quality_count, sums.successes))
+
+
+cdef inline void subtract_measure(
+    int64_t* count, double* total, int64_t fewer, double less, int64_t attempts
+) noexcept:
+    """Subtract, so that rounding never leaves a sum below 0, or one with nothing in it."""
+    count[0] = min(max(count[0] - fewer, 0), attempts)
+    total[0] = min(max(total[0] - less, 0), count[0] * MAX_MEASURE)
 
 
 cdef inline void forget_sums(Older* older) noexcept:
@@ -173,23 +201,29 @@ cdef inline void add_older(Decayed* out, Older* older, int k, const Calendar* ca
 
 
 cdef int weigh_older(History* history, const Calendar* calendar) noexcept:
-    """Drop the days that have expired, sum the rest again, and return what `first_holding` would."""
+    """Delete the days below the floor, sum those within retention, and return what `first_holding` would."""
     cdef Older* older = history.older
-    cdef uint32_t expired = 0, k
+    cdef uint32_t gone = 0, hidden = 0, k
     cdef Decayed running = Decayed(0, 0, 0, 0, 0), own
-    while expired < older.count and day_at(history, expired).day < calendar.horizon:
-        expired += 1
-    if expired == older.count:
+    while gone < older.count and day_at(history, gone).day < calendar.floor:
+        gone += 1
+    if gone == older.count:
         free_older(history)
         return CACHED_EXPIRIES
     cdef Day* days = day_at(history, 0)
-    older.count -= expired
-    if expired:
-        memmove(days, days + expired, older.count * sizeof(Day))
+    older.count -= gone
+    if gone:
+        memmove(days, days + gone, older.count * sizeof(Day))
     forget_sums(older)
+    while hidden < older.count and days[hidden].day < calendar.horizon:
+        hidden += 1
+    if hidden == older.count:
+        older.anchor, older.sums[0], older.horizons[0] = INT32_MAX, running, history.newest.day
+        return 0
     cdef int32_t last = days[older.count - 1].day
     older.anchor = min(last, calendar.today)
-    for k in reversed(range(older.count)):
+    days += hidden
+    for k in reversed(range(older.count - hidden)):
         as_decayed(days + k, &own)
         add_decayed(&running, &own, weight_of(calendar, older.anchor, days[k].day))
         if k < CACHED_EXPIRIES:

@@ -193,6 +193,40 @@ cdef class Drift:
         self.mark_count += 1
         return True
 
+    cdef int reset(self, int32_t pair, double since, double until) except -1:
+        """Start a pair's test again, without the marks and the changes that were made in that time."""
+        cdef Cusum cusum = self.find(pair)
+        cdef History* history = &self.statistics.pairs[pair].history
+        cdef History kept
+        cdef Day aside
+        cdef Day* own
+        cdef uint32_t i, j
+        agent, task_type = self.pool.names[self.statistics.pairs[pair].agent], self.statistics.type_of(pair)
+        for key, change in list(self.changes.items()):
+            if key[0] == agent and task_type.name in change[1] and since <= change[0] <= until:
+                del self.changes[key]
+        if cusum is None:
+            return 0
+        cusum.runs[FALL].ratio = cusum.runs[RISE].ratio = 1
+        cusum.agent.restart()
+        if cusum.stamp is None:
+            return 0
+        start_history(&kept)
+        if since <= cusum.stamp[0] <= until:
+            marked = <Indices>self.marked[task_type]
+            marked.sort_unique()
+            marked.remove(pair)
+            cusum.stamp = None
+        else:  # A mark that stays can't set aside more of a day than the day still has.
+            for i in range(day_count(&cusum.aside)):
+                for j in range(day_count(history)):
+                    aside, own = day_at(&cusum.aside, i)[0], day_at(history, j)
+                    if own.day == aside.day:
+                        add_sums(sums_on(&kept, own.day, self.calendar), own if own.attempts < aside.attempts else &aside)
+        free_older(&cusum.aside)
+        cusum.aside = kept
+        return 0
+
 
 cdef inline double likelihood_ratio(double rate, double odds_shift, bint success) noexcept:
     return (odds_shift if success else 1) / (1 - rate + rate * odds_shift)

@@ -9,6 +9,10 @@ cdef inline bint is_kept(Ledger ledger, const Day* sums) noexcept:
     return sums.day >= ledger.calendar.horizon and (sums.attempts or sums.unanswered)
 
 
+cdef inline bint is_listed(Ledger ledger, const Row* row) noexcept:
+    return row.outcome.result != CANCELLED and day_of(row.outcome.time) >= ledger.calendar.horizon
+
+
 cdef inline bint is_active(Ledger ledger, int32_t pair) noexcept:
     cdef Pair* entry = ledger.statistics.pairs + pair
     return entry.in_flight or entry.history.newest.day >= ledger.calendar.horizon

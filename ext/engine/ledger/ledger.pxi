@@ -1,23 +1,5 @@
 # Everything that a selector has learned, and the only code that changes it.
 
-cdef enum:
-    FAILURE
-    SUCCESS
-    CANCELLED
-
-
-cdef struct Outcome:
-    int result
-    double time
-    double duration  # NaN when unknown, like the two below
-    double quality
-    double cost
-
-
-cdef inline void count_outcome(Day* sums, const Outcome* outcome) noexcept nogil:
-    add_outcome(sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
-
-
 cdef class PairListener:
     """Something that is derived from the ledger, and hears of its changes."""
 
@@ -35,15 +17,19 @@ cdef class Ledger:
     cdef list awaited          # a heap of (time, writer's id); none of its picks in flight is older
     cdef size_t open_count
     cdef Notes notes
+    cdef Rows rows             # None where a store keeps the history
+    cdef uint64_t revision     # counts the changes to the past, after which nothing derived can be kept
+    cdef bint met_unknown      # it was given an event or a field of a later version, and so is not whole
     cdef list pair_listeners
     cdef Indices touched       # the pairs that the pair listeners have yet to hear of
     cdef Calendar calendar
     cdef int32_t retention_days
     cdef double pick_timeout
     cdef double now
+    cdef double latest         # the time of the latest batch that was applied
     cdef double due            # nothing changes by time alone before this moment
 
-    def __cinit__(self, config):
+    def __cinit__(self, config, bint keeps_rows):
         cdef int32_t age
         cdef double decay_factor = config.decay_factor
         self.pool, self.statistics = Pool(config), Statistics()
@@ -51,11 +37,13 @@ cdef class Ledger:
         self.drift.calendar = &self.calendar
         self.writers, self.awaited, self.notes, self.pair_listeners = {}, [], Notes(), []
         self.touched = Indices()
+        if keeps_rows:
+            self.rows = Rows(limits.DEFAULT_HISTORY_ROWS if config.history_limit is None else config.history_limit)
         self.retention_days = config.retention_days
         self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
         # Until the first `advance` nothing times out or expires, so a log of any age can be read in.
         self.now = self.due = -INFINITY
-        self.calendar = Calendar(NO_DAY + 1, NO_DAY + 1, NULL)
+        self.calendar = Calendar(NO_DAY + 1, NO_DAY + 1, NO_DAY + 1, NULL)
         self.calendar.weights = <double*>zeroed(self.retention_days + 1, sizeof(double))
         for age in range(self.retention_days + 1):
             self.calendar.weights[age] = pow(decay_factor, age)
@@ -115,7 +103,7 @@ cdef class Ledger:
             out.discounted_attempts, out.discounted_successes = self.drift.set_aside(pair, &decayed)
 
     cdef int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
-        if sums.day < self.calendar.horizon:
+        if sums.day < self.calendar.floor:
             return 0
         cdef Day* own = self.pair_sums(pair, sums.day)
         add_sums(own, sums)
@@ -141,7 +129,7 @@ cdef class Ledger:
         return self.touch(pair)
 
     cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
-        if sums.day >= self.calendar.horizon:
+        if sums.day >= self.calendar.floor:
             add_sums(self.variant_sums(variant, sums.day), sums)
         return 0
 
@@ -150,7 +138,7 @@ cdef class Ledger:
 
     cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome) except -1:
         cdef int32_t day = day_of(outcome.time)
-        if day < self.calendar.horizon:
+        if day < self.calendar.floor:
             return 0
         if self.drift.is_on:
             self.drift.update(pair, day, outcome.result == SUCCESS)
@@ -159,6 +147,33 @@ cdef class Ledger:
         if variant:
             count_outcome(self.variant_sums(variant, day), outcome)
         return self.note_answers(pair, 1, outcome.time)
+
+    cdef inline int add_row(
+        self, int32_t pair, uint64_t writer_id, const OpenPick* pick, const Outcome* outcome, bint has_pick
+    ) except -1:
+        cdef Row* row = self.rows.add()
+        row.outcome, row.writer, row.serial, row.began = outcome[0], writer_id, pick.serial, pick.time
+        row.agent, row.task_type = self.statistics.pairs[pair].agent, self.statistics.pairs[pair].task_type
+        row.variant, row.strategy, row.has_pick = pick.variant, pick.strategy, has_pick
+        return 0
+
+    cdef int observe(
+        self, int32_t pair, const Outcome* outcome, uint64_t writer_id, uint64_t serial, double recorded_at
+    ) except -1:
+        """Add an outcome that had no pick. `writer_id` and `serial` make its row's key."""
+        cdef OpenPick origin = OpenPick(serial, recorded_at, pair, 0, SETTLED, 0)
+        self.add_outcome(pair, 0, outcome)
+        return 0 if self.rows is None else self.add_row(pair, writer_id, &origin, outcome, False)
+
+    cdef int take_back(self, int32_t pair, int32_t variant, const Day* sums) except -1:
+        """Undo `add`."""
+        if sums.day < self.calendar.floor:
+            return 0
+        subtract_day(&self.statistics.pairs[pair].history, sums, &self.calendar)
+        subtract_day(&self.statistics.type_of(pair).history, sums, &self.calendar)
+        if variant:
+            subtract_day(&(<Totals>self.statistics.variants[variant]).history, sums, &self.calendar)
+        return self.note_answers(pair, 0, -INFINITY)
 
     # Picks
 
@@ -232,6 +247,8 @@ cdef class Ledger:
     cdef inline int settle(self, Writer writer, OpenPick* pick, const Outcome* outcome) except -1:
         if outcome.result != CANCELLED:
             self.add_outcome(pick.pair, pick.variant, outcome)
+            if self.rows is not None:
+                self.add_row(pick.pair, writer.id, pick, outcome, True)
         if pick.state == IN_FLIGHT:
             self.count_in_flight(pick.pair, -1)
         else:
@@ -241,19 +258,27 @@ cdef class Ledger:
         return 0
 
     cdef bint settle_serial(
-        self, Writer writer, uint64_t serial, str agent, str task_type, str variant, const Outcome* outcome
+        self, Writer writer, OpenPick* claimed, str agent, str task_type, str label, const Outcome* outcome
     ) except -1:
-        """Settle a pick, or return False if it was before. The names serve one that has yet to arrive."""
-        cdef OpenPick* pick = writer.find(serial)
+        """Settle a pick, and return False if it was settled before.
+
+        `claimed` has its serial. The rest of that, and the names, serve if the pick has not arrived yet.
+        """
+        cdef OpenPick* pick = writer.find(claimed.serial)
+        cdef bint has_time = not isnan(claimed.time)
         if pick != NULL:
             self.settle(writer, pick, outcome)
             return True
-        if writer.has_settled(serial):
+        if writer.has_settled(claimed.serial):
             return False
-        writer.settled_early.add(serial)
+        writer.settled_early.add(claimed.serial)
         writer.last_active = max(writer.last_active, outcome.time)
         if outcome.result != CANCELLED:
-            self.add_outcome(self.pair_named(agent, task_type), self.statistics.variant(variant), outcome)
+            claimed.pair, claimed.variant = self.pair_named(agent, task_type), self.statistics.variant(label)
+            self.add_outcome(claimed.pair, claimed.variant, outcome)
+            if self.rows is not None:
+                claimed.time = claimed.time if has_time else outcome.time
+                self.add_row(claimed.pair, writer.id, claimed, outcome, has_time)
         return True
 
     # The pool
@@ -303,6 +328,11 @@ cdef class Ledger:
         """Lift blocks, time picks out and turn the day. Scores catch up when they are next read."""
         cdef bint is_new_day = day_of(now) > self.calendar.today
         cdef list ends = self.pool.block_ends
+        if is_new_day:
+            # What is deleted for good goes by the last reading, since this one may yet prove wrong.
+            self.calendar.floor = self.calendar.horizon
+            # A day's grace, for an outcome that was in time but is still on its way here.
+            self.forget_picks(self.now - SETTLE_SECONDS - 86400.0)
         self.now = now
         self.calendar.today = day_of(now)
         self.calendar.horizon = self.calendar.today - self.retention_days
@@ -313,11 +343,7 @@ cdef class Ledger:
                 self.block(name, place, until)
         if ends:
             self.due = min(self.due, <double>ends[0][0])
-        self.time_out(now)
-        if is_new_day:
-            # A day's grace, for an outcome that was in time but is still on its way here.
-            self.forget_picks(now - SETTLE_SECONDS - 86400.0)
-        return 0
+        return self.time_out(now)
 
     cdef int time_out(self, double now) except -1:
         cdef double deadline

@@ -14,7 +14,8 @@ cdef struct OpenPick:
     double time
     int32_t pair
     uint16_t variant
-    uint16_t state
+    uint8_t state
+    uint8_t strategy
 
 
 @cython.final

@@ -48,7 +48,8 @@ cdef class TaskType(Totals):
         self.last_turn, self.last_turn_at = NOBODY, -INFINITY
 
     cdef inline void set_turn(self, int32_t agent, double time) noexcept:
-        if time >= self.last_turn_at:
+        # One that comes later, but is dated far earlier, shows that a clock was wrong.
+        if not self.last_turn_at - MAX_CLOCK_SKEW < time < self.last_turn_at:
             self.last_turn, self.last_turn_at = agent, time
 
 
@@ -66,10 +67,13 @@ cdef class Statistics:
     cdef str recent_name
     cdef list variants           # variants[0] is None: no experiment
     cdef dict variants_by_name
+    cdef list strategies         # names; strategies[0] is None: unknown
+    cdef dict strategy_numbers
 
     def __cinit__(self):
         self.task_types, self.task_types_by_name = [], {}
         self.variants, self.variants_by_name = [None], {}
+        self.strategies, self.strategy_numbers = [None], {None: 0}
         self.rehash()
 
     def __dealloc__(self):
@@ -102,6 +106,19 @@ cdef class Statistics:
                 room_for(len(self.variants), limits.MAX_VARIANTS, "variants")
             found = add_totals(Totals(), name, self.variants, self.variants_by_name)
         return (<Totals>found).index
+
+    cdef inline str label_of(self, int32_t variant):
+        return (<Totals>self.variants[variant]).name if variant else None
+
+    cdef int strategy_number(self, str name) except -1:
+        """Return a strategy's number. It has eight bits, so a name past the 255th counts as unknown."""
+        number = self.strategy_numbers.get(name)
+        if number is None:
+            if len(self.strategies) > UINT8_MAX:
+                return 0
+            number = self.strategy_numbers[name] = len(self.strategies)
+            self.strategies.append(name)
+        return number
 
     cdef inline Pair* pair_at(self, int32_t pair) noexcept:
         return &NEVER_TRIED if pair == NOBODY else self.pairs + pair

@@ -4,13 +4,16 @@
 cdef class Applier(EventReader):
     """A reader that applies some events at a time, so that a caller can yield the GIL between the steps."""
 
-    cdef list batches          # those yet to begin, last first
-    cdef bint may_pause        # the batch is the journal of many calls, so others may see a part of it
-    cdef Outbox others_outbox  # where to tell of other writers' batches; or None
+    cdef list blobs                     # those yet to begin, last first
+    cdef const unsigned char* blob_end  # `source` ends with the batch
+    cdef bint may_pause                 # the batch is the journal of many calls, so others may see a part of it
+    cdef Outbox others_outbox           # where to tell of other writers' batches; or None
     cdef uint64_t own_writer_id
 
-    def __cinit__(self, list batches not None):
-        self.batches, self.source = batches[::-1], Input(b"")
+    def __cinit__(self, list blobs not None):
+        """Take blobs that `check_blob` has passed, or that were sealed here."""
+        self.blobs, self.source = blobs[::-1], Input(b"")
+        self.blob_end = self.source.end
 
     cdef bint step(self, Ledger ledger, int event_count) except -1:
         """Apply so many events, and return whether any is left. It runs no Python code."""
@@ -22,8 +25,11 @@ cdef class Applier(EventReader):
             for _ in range(event_count):
                 if self.source.at < self.source.end:
                     self.apply_next()
-                elif self.batches:
-                    self.begin(self.batches.pop())
+                elif self.source.at < self.blob_end:
+                    self.begin_batch()
+                elif self.blobs:
+                    self.source = Input(self.blobs.pop())
+                    self.blob_end, self.source.end = self.source.end, self.source.at
                 else:
                     return False
             return True
@@ -31,27 +37,50 @@ cdef class Applier(EventReader):
             self.ledger = None
             release_collector(was_on)
 
-    cdef int begin(self, tuple batch) except -1:
+    cdef int begin_batch(self) except -1:
         """Start on a batch. One that was applied before is skipped, and leaves `was_first` None."""
-        events, writer_id, lane, number, time = batch
-        self.was_first, self.may_pause = None, lane == JOURNALLED and number != 0
-        self.outbox = None if <uint64_t>writer_id == self.own_writer_id else self.others_outbox
-        if number == 0 or self.ledger.writer(writer_id).accept_batch(lane, number, time):
-            self.source, self.names, self.was_first, self.writer = Input(events), [None], [], None
+        cdef Ledger ledger = self.ledger
+        cdef BatchHead head
+        self.source.end = self.blob_end
+        read_head(self.source, &head)
+        self.was_first, self.may_pause = None, head.lane == JOURNALLED and head.number != 0
+        if head.number and not ledger.writer(head.writer_id).accept_batch(head.lane, head.number, head.time):
+            self.source.at = self.source.end
+            return 0
+        self.format, self.batch_writer, self.batch_time = head.format, head.writer_id, head.time
+        self.batch_key = mixed(LANES * head.number + head.lane + 1) >> 1
+        self.names, self.was_first, self.writer = [None], [], None
+        self.outbox = None if head.writer_id == self.own_writer_id else self.others_outbox
+        ledger.latest = max(ledger.latest, head.time)
+        if head.time > ledger.now + MAX_CLOCK_SKEW:  # so that the next call looks at the clock
+            ledger.due = -INFINITY
         return 0
 
     cdef inline int apply_next(self) except -1:
-        cdef uint64_t kind = self.source.get()
+        cdef Input source = self.source
+        cdef const unsigned char* batch_end = source.end
+        cdef uint64_t kind = source.get()
+        if self.format > 1:
+            source.narrow()
         if kind == NAME:
-            self.names.append(self.source.get_text())
+            self.names.append(source.get_text())
         elif kind == WRITER:
             apply_writer(self)
         elif kind == IF_FIRST:
             apply_if_first(self)
-        else:
+        elif kind == CORRECT:
+            apply_correct(self)
+        elif kind <= EXPECT or self.format == 1:
             first = self.read_name()
             second = self.read_name()
             self.apply_named(kind, first, second, self.read_name())
+        else:
+            self.ledger.met_unknown = True
+        if self.format > 1:
+            self.ledger.met_unknown |= source.at < source.end
+            source.at, source.end = source.end, batch_end
+        if self.skips_rest:
+            source.at, self.skips_rest = batch_end, False
         return 0
 
     cdef int apply_named(self, uint64_t kind, str first, str second, str third) except -1:
@@ -64,7 +93,7 @@ cdef class Applier(EventReader):
         elif kind == OBSERVE:
             return apply_observe(self, first, second)
         elif kind == SUMS:
-            return apply_sums(self, first, second)
+            return apply_sums(self, first, second, third)
         elif kind == VARIANT_SUMS:
             return apply_variant_sums(self, first)
         elif kind == MEMBER:
@@ -85,20 +114,31 @@ cdef class Applier(EventReader):
             return apply_change(self, first, second)
         elif kind == RUNS:
             return apply_runs(self, first, second)
+        elif kind == ROW:
+            return apply_row(self, first, second, third)
+        elif kind == TAKE_BACK:
+            return apply_take_back(self, first, second, third)
+        elif kind == RESET:
+            return apply_reset(self, first, second)
+        elif kind == EXPECT:
+            return apply_expect(self, first, second)
         return damaged(f"there is no event of kind {kind}")
 
 
-cdef int apply_batches(Ledger ledger, list batches, meanwhile) except -1:
-    """Apply batches to a ledger that no other thread sees, calling any `meanwhile` between the steps."""
-    cdef Applier applier = Applier(batches)
+cdef int apply_blobs(Ledger ledger, list blobs, meanwhile) except -1:
+    """Apply blobs to a ledger that no other thread sees, calling any `meanwhile` between the steps."""
+    cdef Applier applier = Applier(blobs)
     while applier.step(ledger, STEPS_AT_ONCE):
         if meanwhile is not None:
             meanwhile()
     return 0
 
 
-cdef Ledger read_into(Ledger ledger, blobs, meanwhile):
-    for blob in blobs:
-        apply_batches(ledger, unsealed(blob), meanwhile)
-        meanwhile()
-    return ledger
+cdef list checked_blobs(blobs):
+    cdef list checked = list(blobs)
+    cdef size_t i
+    for i, blob in enumerate(checked):
+        check_blob(blob)
+        if i % STEPS_AT_ONCE == STEPS_AT_ONCE - 1:
+            yield_gil()
+    return checked

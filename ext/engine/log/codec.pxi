@@ -20,6 +20,18 @@ cdef enum:  # These numbers are stored: add to them, and never reuse one.
     MARK = 15
     CHANGE = 16
     RUNS = 17
+    ROW = 18
+    CORRECT = 19
+    TAKE_BACK = 20
+    RESET = 21
+    EXPECT = 22
+
+cdef enum:  # The tags of the optional fields, which are stored too. docs/store-format.md reserves some more.
+    STRATEGY_FIELD = 1
+    PICKED_AT_FIELD = 2
+
+cdef enum:
+    FORMAT = 2
 
 
 cdef uint64_t MOST_OUTCOMES = 1ULL << 44  # in one day's sums; keeps every total far from overflow
@@ -31,50 +43,113 @@ cdef class EventWriter(Output):
     cdef dict numbers        # each name is written once, and then referred to by number; 0 is None
     cdef uint64_t writer_id  # whose serials the PICK and SETTLE events refer to
     cdef bint has_writer
+    cdef size_t body_at      # where the last event's body begins, while its length is yet to be written; or 0
 
     def __cinit__(self):
-        self.numbers = {None: 0}
+        self.numbers = {}
+
+    @cython.final
+    cdef inline int begin(self, int kind) except -1:
+        """Begin an event, which lasts until the next one begins."""
+        self.end()
+        cdef unsigned char* at = self.room_for(2)
+        at[0] = kind
+        self.size += 2
+        self.body_at = self.size
+        return 0
+
+    @cython.final
+    cdef inline int end(self) except -1:
+        cdef size_t start = self.body_at, length = self.size - self.body_at
+        self.body_at = 0
+        if start and length >= 0x80:
+            return self.widen_length(start, length)
+        if start:
+            self.data[start - 1] = <unsigned char>length
+        return 0
+
+    @cython.final
+    cdef int widen_length(self, size_t start, size_t length) except -1:
+        cdef size_t more = varint_size(length) - 1
+        self.room_for(more + 10)
+        memmove(self.data + start + more, self.data + start, length)
+        self.size = start - 1
+        self.put(length)
+        self.size += length
+        return 0
+
+    @cython.final
+    cdef bytes finished(self):
+        self.end()
+        return self.written()
 
     @cython.final
     cdef inline uint64_t number_of(self, str name) except? 0xFFFFFFFFFFFFFFFFULL:
+        """Return a name's number. A new one is an event, so this comes before the event that uses it."""
+        if name is None:
+            return 0
         number = self.numbers.get(name)
         if number is None:
-            text = name.encode()
-            self.put(NAME)
-            self.put_bytes(text)
-            number = self.numbers[name] = len(self.numbers)
+            PyUnicode_AsUTF8AndSize(name, NULL)  # It may fail, which must not leave half an event.
+            self.begin(NAME)
+            self.put_text(name)
+            number = self.numbers[name] = len(self.numbers) + 1
         return number
 
     @cython.final
     cdef inline int start(self, int kind, str first, str second=None, str third=None) except -1:
-        """Begin an event. All but NAME, WRITER and IF_FIRST have three names, of which any may be None."""
-        cdef uint64_t a = self.number_of(first)
-        cdef uint64_t b = 0 if second is None else self.number_of(second)
-        cdef uint64_t c = 0 if third is None else self.number_of(third)
-        self.put(kind)
+        """Begin an event of a kind that has three names, of which any may be None."""
+        cdef uint64_t a = self.number_of(first), b = self.number_of(second), c = self.number_of(third)
+        self.begin(kind)
         self.put(a)
         self.put(b)
         return self.put(c)
+
+    @cython.final
+    cdef inline int put_strategy(self, uint64_t number) except -1:
+        if number:
+            self.put(STRATEGY_FIELD)
+            self.put(varint_size(number))
+            self.put(number)
+        return 0
 
 
 cdef class EventReader:
     """A place in a batch of events, and the ledger that they are applied to."""
 
     cdef Ledger ledger
-    cdef Input source     # the rest of the batch
+    cdef Input source     # the rest of the batch; in format 2, of the event
+    cdef uint64_t format, batch_writer, batch_key
+    cdef double batch_time
     cdef list names
     cdef Writer writer    # whose serials the PICK and SETTLE events refer to
-    cdef list was_first   # for each SETTLE and ONCE so far, whether it was the first of its kind
+    cdef list was_first   # for each SETTLE, ONCE and EXPECT so far, whether it took effect
     cdef bint saw_repeat  # of a settlement
+    cdef bint skips_rest  # of the batch
     cdef Outbox outbox    # None unless the batch is another selector's, and someone listens for those
 
     @cython.final
     cdef inline str read_name(self):
-        return <str>self.names[self.source.get(len(self.names) - 1)]
+        return <str>PyList_GET_ITEM(self.names, self.source.get(len(self.names) - 1))
 
     @cython.final
-    cdef inline void skip_rest(self) noexcept:
-        self.source.at = self.source.end
+    cdef inline int read_fields(self, OpenPick* pick) except -1:
+        """Read the optional fields that end an event, and skip those of a later version."""
+        cdef Input source = self.source
+        cdef const unsigned char* end = source.end
+        cdef uint64_t tag
+        pick.strategy = 0
+        while self.format > 1 and source.at < end:
+            tag = source.get()
+            source.narrow()
+            if tag == STRATEGY_FIELD:
+                pick.strategy = self.ledger.statistics.strategy_number(self.read_name())
+            elif tag == PICKED_AT_FIELD:
+                pick.time = source.get_time()
+            else:
+                self.ledger.met_unknown = True
+            source.at, source.end = source.end, end
+        return 0
 
 
 cdef inline int put_outcome(Output out, const Outcome* outcome) except -1:

@@ -49,6 +49,25 @@ cdef class Events(EventWriter):
             sums.cost_count, sums.cost = attempts, cost * attempts
         put_sums(self, agent, task_type, &sums, time)
 
+    def rows(self, list agents not None, list task_types not None, const double[:, ::1] columns, double now):
+        """Add outcomes to the history alone. `sums` must count them.
+
+        The columns are the agent's and the task type's places in the lists, the success, the duration, the
+        quality, the cost and the time. An unknown measure is NaN.
+        """
+        cdef Row row
+        cdef Py_ssize_t i
+        if columns.shape[0] != 7:
+            raise ValueError("rows have seven columns")
+        row.writer, row.began, row.has_pick = random_bits(), now, False
+        for i in range(columns.shape[1]):
+            row.serial = i
+            row.outcome = Outcome(columns[2, i] != 0, columns[6, i], columns[3, i], columns[4, i], columns[5, i])
+            with cython.boundscheck(True):
+                agent, task_type = agents[<Py_ssize_t>columns[0, i]], task_types[<Py_ssize_t>columns[1, i]]
+            put_row(self, &row, agent, task_type, None, None)
+            check_signals(i)
+
     def note(self, str topic not None, str key not None, bytes value):
         """Set a note, or delete it with None. The last in the log wins."""
         put_note(self, topic, key, value)

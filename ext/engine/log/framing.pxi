@@ -3,39 +3,82 @@
 cdef enum:  # A writer numbers its two kinds of batch apart, as they reach its own ledger in another order.
     JOURNALLED
     WRITTEN_THROUGH
+    LANES
+
+cdef enum:
+    LONG_BATCH = 1 << 16  # bytes, whose checksum is worth letting go of the GIL for
+
+
+cdef struct BatchHead:
+    uint64_t writer_id
+    uint64_t format
+    int lane
+    uint64_t number  # by which a second copy is recognised; 0 is never taken for one
+    double time
+
+
+cdef int put_batch(Output out, const unsigned char* events, size_t size, BatchHead head) except -1:
+    cdef size_t lane = LANES * (head.format - 1) + head.lane
+    cdef size_t length = (
+        varint_size(head.writer_id) + varint_size(lane) + varint_size(head.number) + sizeof(double)
+        + varint_size(size) + size
+    )
+    # The checksum comes first, and its width is not yet known, so it is given the widest.
+    cdef size_t start = out.size
+    out.room_for(5 + 10 + length + 10)
+    out.size += 5
+    out.put(length)
+    out.put(head.writer_id)
+    out.put(lane)
+    out.put(head.number)
+    out.put_double(head.time)
+    out.put(size)
+    if size:
+        out.put_raw(events, size)
+    cdef uint32_t checksum = crc32_of(out.data + out.size - length, length, 0)
+    cdef int i
+    for i in range(5):
+        out.data[start + i] = (checksum >> 7 * i & 0x7F) | (0x80 if i < 4 else 0)
+    return 0
 
 
 cdef bytes sealed(bytes events, uint64_t writer_id, int lane, uint64_t number, double time):
-    """Return a batch: events with a checksum, and a number by which a second copy is recognised."""
-    cdef Output head = Output(), frame = Output()  # `events` may be megabytes, so it is copied only once.
-    head.put(writer_id)
-    head.put(lane)
-    head.put(number)
-    head.put_double(time)
-    head.put(len(events))
-    frame.put(crc32(events, crc32(head.written())))
-    frame.put(head.size + len(events))
-    frame.put_raw(head.data, head.size)
-    return frame.written() + events
+    """Return these events as a batch."""
+    cdef Output out = Output()
+    put_batch(out, events, len(events), BatchHead(writer_id, FORMAT, lane, number, time))
+    return out.written()
 
 
-cdef list unsealed(bytes blob):
-    """Return a blob's batches, as the arguments of `sealed`. All are checked before any is applied."""
-    cdef Input source = Input(blob), body
-    cdef list batches = []
+cdef inline int read_head(Input source, BatchHead* head) except -1:
+    """Read a batch up to its events, to which `source` is then narrowed."""
+    source.get()
+    source.narrow()
+    head.writer_id = source.get()
+    cdef uint64_t lane = source.get()
+    head.format, head.lane = lane // LANES + 1, lane % LANES
+    if head.format > FORMAT:
+        raise StoreError(f"its log has format {head.format}, and this draftpick reads {FORMAT}; upgrade draftpick")
+    head.number = source.get()
+    head.time = source.get_time()
+    return source.narrow()
+
+
+cdef int check_blob(bytes blob) except -1:
+    """Check every batch's checksum, so that none is applied if one is wrong. It may let go of the GIL."""
+    cdef Input source = Input(blob)
+    cdef const unsigned char* body
+    cdef uint64_t checksum, size
+    cdef uint32_t found
+    cdef size_t count = 0
     while source.at < source.end:
-        checksum = source.get()
-        body = Input(source.get_bytes())
-        if crc32(body.source) != checksum:
+        checksum, size = source.get(), source.get()
+        body = source.get_raw(size)
+        count += 1
+        if size < LONG_BATCH and count % STEPS_AT_ONCE:
+            found = crc32_of(body, size, 0)
+        else:
+            with nogil:
+                found = crc32_of(body, size, 0)
+        if found != checksum:
             damaged("a checksum is wrong")
-        writer_id = body.get()
-        lane = body.get(WRITTEN_THROUGH)
-        number = body.get()
-        time = body.get_time()
-        batches.append((body.get_bytes(), writer_id, lane, number, time))
-    return batches
-
-
-cdef tuple unnumbered(bytes events):
-    """Return a batch that is never taken for a second copy."""
-    return events, 0, JOURNALLED, 0, 0
+    return 0

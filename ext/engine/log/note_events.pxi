@@ -1,4 +1,4 @@
-# The events that change notes: NOTE, TALLY and ONCE.
+# The events that change notes: NOTE, TALLY, ONCE and EXPECT.
 
 cdef int put_note(EventWriter events, str topic, str key, bytes value) except -1:
     events.start(NOTE, topic, key)
@@ -36,7 +36,18 @@ cdef int put_once(EventWriter events, str topic, str key) except -1:
 cdef int apply_once(EventReader reader, str topic, str key) except -1:
     cdef dict notes = reader.ledger.notes.edit(topic)
     reader.was_first.append(key not in notes)
-    if key in notes:
-        reader.skip_rest()
+    reader.skips_rest = key in notes
     notes.setdefault(key, b"")
+    return 0
+
+
+cdef int put_expect(EventWriter events, str topic, str key, double count) except -1:
+    events.start(EXPECT, topic, key)
+    return events.put_double(count)
+
+
+cdef int apply_expect(EventReader reader, str topic, str key) except -1:
+    """Skip the rest of the batch unless a tally is as its writer last saw it."""
+    reader.skips_rest = (reader.ledger.notes.get(topic, key) or 0.0) != reader.source.get_double(0, DBL_MAX)
+    reader.was_first.append(not reader.skips_rest)
     return 0

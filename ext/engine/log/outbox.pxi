@@ -53,6 +53,8 @@ cdef class Outbox:
     cdef list waiting
     cdef Py_ssize_t taken   # from the start of `waiting`, which is emptied when all are
     cdef set delivering     # the threads that are calling listeners
+    cdef list collected     # takes each local Picked and Settled at once; or None
+    cdef bint has_subscribers
     cdef bint wants_local   # Callers test these first, so that a record costs nothing when nobody listens.
     cdef bint wants_others
     cdef uint64_t store_id  # for the picks that are read from the log
@@ -66,8 +68,7 @@ cdef class Outbox:
     cdef int add_pick(self, Pick pick, bint is_local) except -1:
         cdef Picked record = Picked.__new__(Picked)
         record.pick, record.is_local = pick, is_local
-        self.waiting.append(record)
-        return 0
+        return self.add(record, is_local)
 
     cdef int add_outcome(
         self, Pick pick, str agent, str task_type, const Outcome* outcome, bint is_local
@@ -75,7 +76,13 @@ cdef class Outbox:
         cdef Settled record = Settled.__new__(Settled)
         record.pick, record.agent, record.task_type = pick, agent, task_type
         record.ending, record.is_local = outcome[0], is_local
-        self.waiting.append(record)
+        return self.add(record, is_local)
+
+    cdef inline int add(self, record, bint is_local) except -1:
+        if is_local and self.collected is not None:
+            self.collected.append(record)
+        if self.has_subscribers:
+            self.waiting.append(record)
         return 0
 
     cdef inline object pop(self):

@@ -44,13 +44,11 @@ cdef class Pick:
     @property
     def forced(self):
         """Whether the agent was picked because it has had fewer than `minimum_attempts` tries."""
-        return self.exploration == INFINITY and self.strategy not in reasons.UNSCORED
+        return is_forced(self)
 
     @property
     def reason(self):
-        return self.given_reason or reasons.for_pick(
-            self.strategy, self.task_type, self.exploitation, self.exploration, self.tries, self.fell_back
-        )
+        return reason_of(self)
 
     @property
     def id(self):
@@ -59,11 +57,17 @@ cdef class Pick:
         if self.agent is None:
             raise TypeError("a Pick comes from Selector.select")
         put_identity(out, self)
-        return id_from("p", out)
+        return id_from(b"p", out)
 
     def to_dict(self):
         """Return the schema's `selection_result`, ready for JSON."""
-        return reasons.selection_result(self)
+        cdef JsonWriter out = JsonWriter()
+        if self.agent is None:
+            raise TypeError("a Pick comes from Selector.select")
+        put_selection(out, self, "")
+        result = decode_json(out.finish())
+        result["task"]["description"] = self.description or ""
+        return result
 
     def __repr__(self):
         return f"Pick(agent={self.agent!r}, task_type={self.task_type!r}, score={self.score:.5g})"
@@ -103,8 +107,107 @@ def copy_pick(Pick source not None, Pick target not None):
     target.serial, target.timestamp = source.serial, source.timestamp
 
 
-cdef bytes TO_URL_SAFE = bytes.maketrans(b"+/", b"-_")
-cdef bytes FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+cdef dict UNSCORED = reasons.UNSCORED
+
+
+cdef inline bint is_forced(Pick pick) except -1:
+    return pick.exploration == INFINITY and pick.strategy not in UNSCORED
+
+
+cdef str reason_of(Pick pick):
+    if pick.given_reason:
+        return pick.given_reason
+    if pick.strategy is None:
+        return "known only from its id"
+    cdef JsonWriter out = JsonWriter()
+    put_choice(out, pick)
+    cdef str reason = out.written().decode()
+    if pick.fell_back:
+        reason += f"; no agent listed for {pick.task_type!r} is in the pool, so those for 'general' serve"
+    return reason
+
+
+cdef int put_choice(JsonWriter out, Pick pick) except -1:
+    """Write how the strategy chose, with no quotes or escapes."""
+    if pick.strategy in UNSCORED:
+        put_characters(out, pick.strategy)
+        out.literal(b": ")
+        return put_characters(out, UNSCORED[pick.strategy])
+    if pick.exploration != INFINITY:
+        out.literal(b"highest ")
+        put_characters(out, pick.strategy)
+        out.literal(b" score: ")
+    cdef bint is_adaptive = pick.strategy == "adaptive"
+    out.move_to(spell_score(out.cursor(), is_adaptive, pick.exploitation, pick.exploration, pick.tries))
+    return 0
+
+
+cdef int put_selection(JsonWriter out, Pick pick, str description) except -1:
+    """Write a pick as the schema's `selection_result`, on a line."""
+    open_with_id(out, pick)
+    out.literal(b',"task":{"description":')
+    out.text(description)
+    out.literal(b',"classified_type":')
+    out.text(pick.task_type)
+    out.literal(b'},"selected_agent":')
+    out.text(pick.agent)
+    out.literal(b',"uct_score":')
+    out.number(json_score(pick.exploitation + pick.exploration))
+    out.literal(b',"exploitation_term":')
+    out.number(json_score(pick.exploitation))
+    out.literal(b',"exploration_term":')
+    out.number(json_score(pick.exploration))
+    out.literal(b',"forced":')
+    out.flag(is_forced(pick))
+    out.literal(b',"strategy":')
+    out.text(pick.strategy)
+    out.literal(b',"selection_reason":')
+    if pick.given_reason or pick.fell_back or pick.strategy is None or not is_plain(pick.strategy):
+        out.text(reason_of(pick))
+    else:
+        out.literal(b'"')
+        put_choice(out, pick)
+        out.literal(b'"')
+    out.literal(b',"timestamp":')
+    out.time(pick.timestamp)
+    if pick.label is not None:
+        out.literal(b',"variant":')
+        out.text(pick.variant)
+    if pick.ranking is not None:
+        put_ranking(out, pick.ranking)
+    return out.literal(b"}\n")
+
+
+cdef int put_ranking(JsonWriter out, tuple ranking) except -1:
+    cdef Py_ssize_t place
+    out.literal(b',"available_agents":')
+    out.defer([str(row.agent) for row in ranking])
+    out.literal(b',"all_scores":[')
+    for place, row in enumerate(ranking):
+        if place:
+            out.literal(b",")
+        out.literal(b'{"agent":')
+        out.text(str(row.agent))
+        out.literal(b',"score":')
+        out.number(json_score(row.score))
+        out.literal(b',"reason":')
+        out.text(str(row.reason))
+        out.literal(b"}")
+    return out.literal(b"]")
+
+
+cdef inline int open_with_id(JsonWriter out, Pick pick) except -1:
+    out.literal(b'{"id":"')
+    put_identity(out.scratch, pick)
+    put_id(out, b"p", out.scratch)
+    return out.literal(b'"')
+
+
+cdef inline double json_score(double score) noexcept:
+    """Return a score that JSON can hold: no infinity, and no NaN for a pick known only from its id."""
+    return 0.0 if isnan(score) else max(-DBL_MAX, min(score, DBL_MAX))
+
+
 cdef Py_ssize_t LONGEST_ID = 20 * limits.MAX_NAME_LENGTH
 
 
@@ -137,9 +240,9 @@ cdef int put_identity(Output out, Pick pick) except -1:
     out.put_raw(&pick.writer_id, sizeof(uint64_t))
     out.put_raw(&pick.store_id, sizeof(uint64_t))
     out.put_double(pick.timestamp)
-    out.put_bytes(pick.agent.encode())
-    out.put_bytes(pick.task_type.encode())
-    return out.put_bytes(b"" if pick.label is None else pick.label.encode())
+    out.put_text(pick.agent)
+    out.put_text(pick.task_type)
+    return out.put_text("" if pick.label is None else pick.label)
 
 
 cdef int get_identity(Input source, Pick pick) except -1:
@@ -153,23 +256,6 @@ cdef int get_identity(Input source, Pick pick) except -1:
     return 0
 
 
-cdef str id_from(str letter, Output content):
-    """Return an id. The letter tells its kind, and keeps a command line from taking it for an option."""
-    cdef uint32_t checksum = crc32(content.written())
-    content.put_raw(&checksum, sizeof(uint32_t))
-    return letter + b2a_base64(content.written(), newline=False).translate(TO_URL_SAFE, b"=").decode()
-
-
-cdef Input content_of(str letter, str id):
-    """Return what `id_from` was given, or raise ValueError if it didn't make this id."""
-    cdef bytes raw = a2b_base64(id[1:].encode().translate(FROM_URL_SAFE) + b"==")
-    cdef bytes content = raw[:max(len(raw) - <Py_ssize_t>sizeof(uint32_t), 0)]
-    cdef uint32_t checksum = crc32(content)
-    if not id.startswith(letter) or raw != content + (<char*>&checksum)[:sizeof(uint32_t)]:
-        raise ValueError
-    return Input(content)
-
-
 cdef Pick unscored_pick():
     """Return a blank pick with no score: only the selector that made a pick knew that."""
     cdef Pick pick = Pick.__new__(Pick)
@@ -181,8 +267,7 @@ cdef Pick pick_from(Ledger ledger, Writer writer, const OpenPick* open_pick, uin
     cdef Pick pick = unscored_pick()
     pick.agent = ledger.pool.names[ledger.statistics.pairs[open_pick.pair].agent]
     pick.task_type = ledger.statistics.type_of(open_pick.pair).name
-    if open_pick.variant:
-        pick.label = (<Totals>ledger.statistics.variants[open_pick.variant]).name
+    pick.label = ledger.statistics.label_of(open_pick.variant)
     pick.timestamp, pick.writer_id, pick.serial = open_pick.time, writer.id, open_pick.serial
     pick.store_id = store_id
     return pick

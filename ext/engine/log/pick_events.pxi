@@ -5,7 +5,7 @@ cdef inline int put_writer(EventWriter events, uint64_t writer_id, Writer state=
     if state is None and events.has_writer and events.writer_id == writer_id:
         return 0
     events.has_writer, events.writer_id = True, writer_id
-    events.put(WRITER)
+    events.begin(WRITER)
     events.put(writer_id)
     events.put(state is not None)
     if state is not None:
@@ -39,12 +39,14 @@ cdef inline Writer current_writer(EventReader reader):
     return reader.writer
 
 
-cdef int put_pick(EventWriter events, Pick pick, uint16_t state) except -1:
+cdef int put_pick(EventWriter events, Pick pick, uint8_t state) except -1:
+    cdef uint64_t strategy = events.number_of(pick.strategy)
     put_writer(events, pick.writer_id)
     events.start(PICK, pick.agent, pick.task_type, pick.label)
     events.put(pick.serial)
     events.put_double(pick.timestamp)
-    return events.put(state)
+    events.put(state)
+    return events.put_strategy(strategy)
 
 
 cdef int apply_pick(EventReader reader, str agent, str task_type, str label) except -1:
@@ -52,7 +54,8 @@ cdef int apply_pick(EventReader reader, str agent, str task_type, str label) exc
     cdef OpenPick entry
     entry.serial = reader.source.get()
     entry.time = reader.source.get_time()
-    entry.state = <uint16_t>reader.source.get(UNANSWERED)
+    entry.state = <uint8_t>reader.source.get(UNANSWERED)
+    reader.read_fields(&entry)
     if entry.serial > current_writer(reader).last_serial:
         entry.pair = ledger.pair_named(agent, task_type)
         entry.variant = ledger.statistics.variant(label)
@@ -62,22 +65,29 @@ cdef int apply_pick(EventReader reader, str agent, str task_type, str label) exc
     return 0
 
 
-cdef int put_settle(EventWriter events, Pick pick, const Outcome* outcome) except -1:
+cdef int put_settle(EventWriter events, Pick pick, const Outcome* outcome, bint is_ours) except -1:
+    """Write a settlement. Another writer's pick may reach the log after it, so it tells more of that."""
+    cdef uint64_t strategy = 0 if is_ours else events.number_of(pick.strategy)
     put_writer(events, pick.writer_id)
     events.start(SETTLE, pick.agent, pick.task_type, pick.label)
     events.put(pick.serial)
-    return put_outcome(events, outcome)
+    put_outcome(events, outcome)
+    if not is_ours:
+        events.put(PICKED_AT_FIELD)
+        events.put(sizeof(double))
+        events.put_double(pick.timestamp)
+    return events.put_strategy(strategy)
 
 
 cdef int apply_settle(EventReader reader, str agent, str task_type, str label) except -1:
     cdef Outcome outcome
-    cdef uint64_t serial = reader.source.get()
+    cdef OpenPick claimed = OpenPick(reader.source.get(), NAN, NOBODY, 0, SETTLED, 0)
     read_outcome(reader.source, &outcome)
+    reader.read_fields(&claimed)
     cdef Writer writer = current_writer(reader)
-    cdef OpenPick* entry = NULL if reader.outbox is None else writer.find(serial)
-    # The event lacks the pick's own time, so an outcome that has overtaken its pick is told without it.
+    cdef OpenPick* entry = NULL if reader.outbox is None else writer.find(claimed.serial)
     cdef Pick pick = pick_from(reader.ledger, writer, entry, reader.outbox.store_id) if entry else None
-    cdef bint is_first = reader.ledger.settle_serial(writer, serial, agent, task_type, label, &outcome)
+    cdef bint is_first = reader.ledger.settle_serial(writer, &claimed, agent, task_type, label, &outcome)
     reader.saw_repeat |= not is_first
     reader.was_first.append(is_first)
     if is_first and reader.outbox is not None:
@@ -93,7 +103,9 @@ cdef int put_observe(EventWriter events, str agent, str task_type, const Outcome
 cdef int apply_observe(EventReader reader, str agent, str task_type) except -1:
     cdef Outcome outcome
     read_outcome(reader.source, &outcome)
-    reader.ledger.add_outcome(reader.ledger.pair_named(agent, task_type), 0, &outcome)
+    cdef int32_t pair = reader.ledger.pair_named(agent, task_type)
+    reader.batch_key += 1  # so every reader gives the row the same key
+    reader.ledger.observe(pair, &outcome, ~reader.batch_writer, reader.batch_key, reader.batch_time)
     if reader.outbox is not None:
         reader.outbox.add_outcome(None, agent, task_type, &outcome, False)
     return 0
@@ -101,12 +113,13 @@ cdef int apply_observe(EventReader reader, str agent, str task_type) except -1:
 
 cdef int put_if_first(EventWriter events, EventWriter rest) except -1:
     """End the batch with `rest`, which is skipped if every settlement so far was a repeat."""
-    events.put(IF_FIRST)
+    events.begin(IF_FIRST)
+    events.end()
+    rest.end()
     return events.put_raw(rest.data, rest.size) if rest.size else 0
 
 
 cdef int apply_if_first(EventReader reader) except -1:
-    if True not in reader.was_first:
-        reader.skip_rest()
+    reader.skips_rest = True not in reader.was_first
     reader.names = [None]  # The rest was written apart, and numbers its own.
     return 0

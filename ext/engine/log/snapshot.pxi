@@ -1,64 +1,59 @@
 # A ledger as the shortest list of events that rebuilds it. What has expired is left out.
 
-def compact_log(blobs, config, meanwhile=yield_gil):
-    """Return the snapshot that replaces these blobs: an older snapshot, and the log after it.
-
-    It reads no clock, and counts only the days on which something happened. So a process whose
-    clock is years ahead costs the others one day of history, not all of it. `meanwhile` is called
-    every few milliseconds.
-    """
-    cdef Ledger ledger = read_into(Ledger(config), blobs, meanwhile)
-    cdef list days = active_days(ledger)
-    cdef double oldest
-    if len(days) > SETTLE_DAYS + 1:
-        oldest = days[SETTLE_DAYS + 1] * 86400.0
-        ledger.pick_timeout = 0
-        ledger.time_out(oldest)
-        ledger.forget_picks(oldest)
-    if len(days) > ledger.retention_days:
-        ledger.calendar.horizon = days[ledger.retention_days]
-    return sealed(snapshot(ledger, meanwhile), 0, JOURNALLED, 0, 0)
+cdef enum:
+    PIECE_SIZE = 1 << 16  # bytes in one batch of a snapshot, so that damage to one loses little
 
 
-cdef list active_days(Ledger ledger):
-    """Return the days on which something happened, newest first."""
-    cdef TaskType task_type
-    cdef Writer writer
-    cdef size_t i
-    cdef set days = set()
-    for task_type in ledger.statistics.task_types:
-        for i in range(day_count(&task_type.history)):
-            days.add(day_at(&task_type.history, i).day)
-    for writer in ledger.writers.values():
-        if writer.last_active >= EARLIEST:
-            days.add(day_of(writer.last_active))
-        for i in range(writer.count):
-            days.add(day_of(writer.picks[i].time))
-    return sorted(days, reverse=True)
+@cython.final
+cdef class Pieces:
+    """A blob in the making, of batches that each stand alone. `meanwhile` is called after each, unless None."""
+
+    cdef Output blob
+    cdef EventWriter events
+    cdef double time
+    cdef object meanwhile
+
+    def __cinit__(self, double time, meanwhile):
+        self.blob, self.events, self.time, self.meanwhile = Output(), EventWriter(), time, meanwhile
+
+    cdef inline EventWriter room(self):
+        """Return the batch that the next events go to."""
+        if self.events.size > PIECE_SIZE:
+            self.end_batch()
+        return self.events
+
+    cdef int end_batch(self) except -1:
+        self.events.end()
+        put_batch(self.blob, self.events.data, self.events.size, BatchHead(0, FORMAT, JOURNALLED, 0, self.time))
+        self.events = EventWriter()
+        if self.meanwhile is not None:
+            self.meanwhile()
+        return 0
+
+    cdef bytes finished(self):
+        if self.events.size:
+            self.end_batch()
+        return self.blob.written()
 
 
 cdef bytes snapshot(Ledger ledger, meanwhile):
-    cdef EventWriter events = EventWriter()
+    cdef Pieces pieces = Pieces(ledger.latest, meanwhile)
     cdef size_t i
     for i in range(ledger.pool.count):
-        write_agent(ledger, <int32_t>i, events)
-        if meanwhile is not None and i % STEPS_AT_ONCE == 0:
-            meanwhile()
-    write_turns(ledger, events)
+        write_agent(ledger, <int32_t>i, pieces.room())
+    write_turns(ledger, pieces.room())
     for i in range(ledger.statistics.count):
-        write_pair(ledger, <int32_t>i, events)
-        if meanwhile is not None and i % (STEPS_AT_ONCE // 16) == 0:  # A pair has many days.
-            meanwhile()
-    write_variants(ledger, events)
-    write_picks(ledger, events)
-    write_drift(ledger, events)
+        write_pair(ledger, <int32_t>i, pieces.room())
+    write_variants(ledger, pieces.room())
+    write_picks(ledger, pieces)
+    write_drift(ledger, pieces)
     for topic, notes in ledger.notes.topics.items():
         for key, value in (<dict>notes).items():
             if isinstance(value, float):
-                put_tally(events, topic, key, value)
+                put_tally(pieces.room(), topic, key, value)
             else:
-                put_note(events, topic, key, value)
-    return events.written()
+                put_note(pieces.room(), topic, key, value)
+    return pieces.finished()
 
 
 cdef int write_agent(Ledger ledger, int32_t agent, EventWriter events) except -1:
@@ -106,18 +101,21 @@ cdef int write_variants(Ledger ledger, EventWriter events) except -1:
     return 0
 
 
-cdef int write_picks(Ledger ledger, EventWriter events) except -1:
+cdef int write_picks(Ledger ledger, Pieces pieces) except -1:
     cdef Writer writer
+    cdef Pick pick
     cdef size_t i
     for writer in ledger.writers.values():
         for i in range(writer.count):
             if writer.picks[i].state != SETTLED:
-                put_pick(events, pick_from(ledger, writer, writer.picks + i, 0), writer.picks[i].state)
-        put_writer(events, writer.id, writer)
+                pick = pick_from(ledger, writer, writer.picks + i, 0)
+                pick.strategy = ledger.statistics.strategies[writer.picks[i].strategy]
+                put_pick(pieces.room(), pick, writer.picks[i].state)
+        put_writer(pieces.room(), writer.id, writer)
     return 0
 
 
-cdef int write_drift(Ledger ledger, EventWriter events) except -1:
+cdef int write_drift(Ledger ledger, Pieces pieces) except -1:
     """Write the drift tests into a snapshot. Marks come before all runs, since a mark ends its agent's."""
     cdef Cusum cusum
     tested = [
@@ -127,10 +125,11 @@ cdef int write_drift(Ledger ledger, EventWriter events) except -1:
     ]
     for agent, task_type, cusum in tested:
         if cusum.stamp is not None:
-            put_mark(events, agent, task_type, cusum.stamp, cusum.rate_after, kept_days(ledger, &cusum.aside))
+            aside = kept_days(ledger, &cusum.aside)
+            put_mark(pieces.room(), agent, task_type, cusum.stamp, cusum.rate_after, aside)
     for agent, task_type, cusum in tested:
-        put_runs(events, agent, task_type, cusum)
+        put_runs(pieces.room(), agent, task_type, cusum)
     for key, change in ledger.drift.changes.items():
         if day_of(change[0]) >= ledger.calendar.horizon:
-            put_change(events, key, change)
+            put_change(pieces.room(), key, change)
     return 0

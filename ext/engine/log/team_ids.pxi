@@ -6,7 +6,7 @@ cdef str id_of_team(list picks):
     put_identity(out, picks[0])
     for pick in picks[1:]:
         out.put_bytes((<Pick>pick).agent.encode())
-    return id_from("t", out)
+    return id_from(b"t", out)
 
 
 def picks_of_team(str id not None):

@@ -1,5 +1,12 @@
 # The primitives of the event format: varints, little-endian doubles and UTF-8 text.
 
+cdef inline size_t varint_size(uint64_t number) noexcept nogil:
+    cdef size_t size = 1
+    while number >= 0x80:
+        size, number = size + 1, number >> 7
+    return size
+
+
 cdef class Output:
     cdef unsigned char* data
     cdef size_t size, capacity
@@ -40,6 +47,13 @@ cdef class Output:
         return self.put_raw(<const char*>value, len(value))
 
     @cython.final
+    cdef inline int put_text(self, str text) except -1:
+        cdef Py_ssize_t size
+        cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &size)
+        self.put(size)
+        return self.put_raw(utf8, size)
+
+    @cython.final
     cdef bytes written(self):
         return self.data[:self.size] if self.size else b""
 
@@ -65,7 +79,25 @@ cdef class Input:
         self.at += size
         return self.at - size
 
+    cdef inline int narrow(self) except -1:
+        """Read a length, and end there. The caller keeps the former end."""
+        cdef uint64_t size = self.get()
+        self.at = self.get_raw(size)
+        self.end = self.at + size
+        return 0
+
+    cdef inline uint64_t get_u64(self) except? 0xFFFFFFFFFFFFFFFFULL:
+        cdef uint64_t number
+        memcpy(&number, self.get_raw(sizeof(uint64_t)), sizeof(uint64_t))
+        return number
+
     cdef inline uint64_t get(self, uint64_t most=UINT64_MAX) except? 0xFFFFFFFFFFFFFFFFULL:
+        if self.at < self.end and self.at[0] < 0x80 and self.at[0] <= most:
+            self.at += 1
+            return (self.at - 1)[0]
+        return self.get_long(most)
+
+    cdef uint64_t get_long(self, uint64_t most) except? 0xFFFFFFFFFFFFFFFFULL:
         cdef uint64_t number = 0, byte = 0x80
         cdef int shift = 0
         while byte & 0x80 and shift < 64:
@@ -91,11 +123,16 @@ cdef class Input:
         return self.get_raw(size)[:size]
 
     cdef str get_text(self):
+        cdef uint64_t size = self.get()
         try:
-            return self.get_bytes().decode()
+            return (<const char*>self.get_raw(size))[:size].decode()
         except UnicodeDecodeError:
             damaged("a name is not UTF-8")
 
 
 cdef int damaged(str cause) except -1:
     raise StoreError(f"the log is damaged: {cause}")
+
+
+cdef uint64_t random_bits() except? 0:
+    return int.from_bytes(urandom(8), "little")

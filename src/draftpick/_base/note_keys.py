@@ -11,6 +11,7 @@ TEAMS_RECORDED: Final = ("teams", "recorded")
 # Topics.
 INGEST_KEYS: Final = "import"
 IMPORT_TURNS: Final = "imported files: turns"
+REVISIONS: Final = "revisions"  # by agent: how often its outcomes have been amended or forgotten
 SPLITS: Final = "experiment"  # by digest
 
 # Keys in an agent's own topic, which `topic_of` gives.

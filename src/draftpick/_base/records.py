@@ -50,6 +50,22 @@ class Commit(Enum):
     LATER = auto()  # in the background; it takes effect here at once
 
 
+class Chunk(NamedTuple):
+    """The history of a part of the log that a snapshot has replaced."""
+
+    blob: bytes
+    rows: int
+    last_day: int  # of its newest row, in days since 1970
+
+
+class Compacted(NamedTuple):
+    """What stands for a part of the log."""
+
+    snapshot: bytes
+    chunk: Chunk
+    first_day: int  # the oldest that retention keeps
+
+
 class Ingested(NamedTuple):
     """The rows that were taken, and those left out for being past retention."""
 

@@ -16,7 +16,7 @@ from draftpick.config.checks import Checked, Must
 from draftpick.config.document import TOP, flatten, nest, setting
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, InvalidValue, did_you_mean
-from draftpick.limits import MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
+from draftpick.limits import MAX_HISTORY_ROWS, MAX_OPEN_PICKS, MAX_RETENTION_DAYS, MAX_TASK_TYPES, MAX_WEIGHT
 
 FORMULA = "Q(agent,task_type) + c * sqrt(ln(N_total) / N_agent)"
 EVERYONE = "all"  # in a list of agents
@@ -36,6 +36,7 @@ Weight = Annotated[float, Must(f"a number from 0 to {MAX_WEIGHT:g}", ge=0, le=MA
 Seconds = Annotated[float, Must("a finite number above 0", gt=0, le=sys.float_info.max)]
 Attempts = Annotated[int, _whole(0, 1_000_000_000)]
 Days = Annotated[int, _whole(0, MAX_RETENTION_DAYS)]
+Rows = Annotated[int, _whole(0, MAX_HISTORY_ROWS)]
 Capacity = Annotated[int, _whole(1, MAX_OPEN_PICKS)]
 Location = Annotated[str, Must("a name or a path", pattern=r"\A[^\0]+\Z")]
 LocalPath = Annotated[str, Must("a name or a path", refuses_urls=True, pattern=r"\A[^\0]+\Z")]
@@ -104,6 +105,12 @@ class Config(Checked):
     )
     retention_days: Days = setting(
         TRACKING, _DEFAULT_RETENTION, "Days to keep outcomes. Left out, an existing store's own holds.", "90"
+    )
+    history_limit: Rows | None = setting(
+        TRACKING,
+        None,
+        "Outcomes to keep one by one, for history and amend. Left out, 1,000,000 in a folder, else 100,000.",
+        "100000",
     )
     selection_log: Switch = setting(TRACKING, True, "Whether a store logs each pick and outcome.")
     log_task_text: Switch = setting(TRACKING, False, "Whether that log keeps 200 characters of each task.")

@@ -90,7 +90,7 @@ def _try_import(selector: Selector, table: pa.Table, *, again: bool) -> Imported
         events.note(*IMPORT_RECEIPTS, receipts.encode([*others, receipt]))
         table = table.filter(fresh)
         warn_of_lookalikes(table, selector.agents, selector.config, stacklevel=3)
-        if ingest(selector.port, table, events).repeated:
+        if ingest(selector.port, table, events, selector.history_limit()).repeated:
             return None
     return Imported(taken, int((~current).sum()), int(current.sum()) - taken)
 

@@ -3,7 +3,6 @@
 import asyncio
 import weakref
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from draftpick._core.engine import Pick
 from draftpick.errors import DraftpickError
 from draftpick.integrations.common import logger
 from draftpick.selector import Selector
-from draftpick.selector.aio import write_off_loop
+from draftpick.selector.aio import in_thread
 from draftpick.selector.attempt import Attempt
 from draftpick.selector.judging import Question
 
@@ -38,8 +37,7 @@ class Calls:
         self._selector = selector
         self._open: dict[str, Call] = {}  # by pick id
         self._settling: set[asyncio.Task[None]] = set()
-        # The calls need the loop's own threads, which a slow judge or store would use up.
-        self._judges, self._writer = ThreadPoolExecutor(), ThreadPoolExecutor(1)
+        self._adding: dict[tuple[object, ...], asyncio.Future[None]] = {}  # by loop and names
 
     def get(self, pick_id: str) -> Call | None:
         return self._open.get(pick_id)
@@ -77,8 +75,7 @@ class Calls:
                 attempt.withdraw()
 
         attempt = self._close(call)
-        work = attempt.afinish(outcome, question, judges=self._judges, writers=self._writer)
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(attempt.afinish(outcome, question))
         self._settling.add(task)
         task.add_done_callback(on_done)
 
@@ -91,8 +88,12 @@ class Calls:
         self.finish(call, Outcome())  # for the commit
 
     async def add_agents(self, names: list[str]) -> None:
-        add = partial(_log_and_continue, partial(self._selector.add_agents, names))
-        await write_off_loop(self._selector.port, add, self._writer)
+        """Add agents to the pool. Calls for the same ones share a thread, as an outage may hold it."""
+        if (key := (asyncio.get_running_loop(), *names)) not in self._adding:
+            add = partial(_log_and_continue, partial(self._selector.add_agents, names))
+            self._adding[key] = in_thread(add, "pool")
+            self._adding[key].add_done_callback(lambda _: self._adding.pop(key))
+        await asyncio.shield(self._adding[key])
 
     async def settled(self) -> None:
         while self._open or self._settling:

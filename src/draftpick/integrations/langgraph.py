@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypedDict
 
 from draftpick._base import checks
@@ -14,6 +15,7 @@ from draftpick.integrations import common
 from draftpick.integrations.common import Judge, logger
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
+from draftpick.selector.aio import in_thread
 from draftpick.selector.attempt import Attempt
 from draftpick.selector.judging import Question, without_message
 
@@ -172,7 +174,9 @@ class _Supervisor:
             return result
 
         async def run_async(state: Any, config: RunnableConfig) -> Any:
-            assignment = self.assigned(agent, state) or await asyncio.to_thread(self.unpicked, agent, state)
+            assignment = self.assigned(agent, state) or await in_thread(
+                partial(self.unpicked, agent, state), "picking"
+            )
             attempt = self.begin(assignment)
             try:
                 result = await node.ainvoke(state, config)

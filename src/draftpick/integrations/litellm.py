@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
@@ -78,7 +77,6 @@ class Routing(CustomLogger):  # type: ignore[misc]
         self._task_type = None if task_type is None else checks.name(task_type, "task type")
         self._rate_limit_pause = checks.measure(rate_limit_pause, "rate_limit_pause", LONGEST_PAUSE)
         self._calls = Calls(selector)
-        self._pickers = ThreadPoolExecutor()  # LiteLLM's calls need the loop's own threads.
         self.key = id(self)  # LiteLLM takes callbacks with equal public attributes for duplicates.
 
         names = [_name(deployment) for deployment in router.registry().all()]
@@ -181,17 +179,15 @@ class Routing(CustomLogger):  # type: ignore[misc]
         self, task_type: str | None, conversation: Any, names: list[str], failed: Collection[str]
     ) -> Pick:
         """Select by type alone, so that no prompt can reach the selection log."""
-        selector, pickers = self._selector, self._pickers
+        selector = self._selector
         if task_type is None:
-            task_type = await selector.aclassify(
-                _last_question(conversation)[:MAX_TEXT_LENGTH], executor=pickers
-            )
+            task_type = await selector.aclassify(_last_question(conversation)[:MAX_TEXT_LENGTH])
         names = common.in_pool(selector, names)
         if failed:
             with suppress(NoAgentAvailable):
                 others = [name for name in names if name not in failed]
-                return await selector.aselect(task_type=task_type, agents=others, executor=pickers)
-        return await selector.aselect(task_type=task_type, agents=names, executor=pickers)
+                return await selector.aselect(task_type=task_type, agents=others)
+        return await selector.aselect(task_type=task_type, agents=names)
 
     def _unsent(self) -> Call | None:
         call = self._calls.get(_latest_pick.get())

@@ -11,6 +11,7 @@ from draftpick import reasons
 from draftpick._base.records import Outcome
 from draftpick.config import Config
 from draftpick.limits import SETTLE_DAYS
+from draftpick.reference import wording
 from draftpick.reference.uct import Evidence
 
 
@@ -51,7 +52,7 @@ class Pick:
         return self.exploration == math.inf and self.strategy not in reasons.UNSCORED
 
     def to_dict(self) -> dict[str, Any]:
-        return reasons.selection_result(self)
+        return wording.selection_result(self)
 
 
 @dataclass(slots=True)

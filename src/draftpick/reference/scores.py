@@ -4,6 +4,7 @@ import heapq
 from typing import NamedTuple
 
 from draftpick import reasons
+from draftpick.reference import wording
 from draftpick.reference.uct import Evidence, ScoreParts
 
 
@@ -24,6 +25,6 @@ class Scores(NamedTuple):
 
     def _ranked(self, agent: str) -> reasons.Ranked:
         own = self.evidence[agent]
-        return reasons.ranked(
+        return wording.ranked(
             self.strategy, agent, *self.parts[agent], own.attempts, own.in_flight, own.tries
         )

@@ -21,7 +21,7 @@ from draftpick.changes import Change, announce
 from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config, config_or_default
 from draftpick.errors import InvalidValue, NoAgentAvailable
-from draftpick.reference import uct
+from draftpick.reference import uct, wording
 from draftpick.reference.adaptive import Adaptive, Situation
 from draftpick.reference.drift import DriftDetector, has_fallen
 from draftpick.reference.history import History, Observation, Pick, day_of
@@ -108,7 +108,7 @@ class Selector:
             strategy=self.strategy,
             exploitation=exploitation,
             exploration=exploration,
-            reason=reasons.for_pick(
+            reason=wording.for_pick(
                 self.strategy, task_type, exploitation, exploration, tries, candidates.fell_back
             ),
             timestamp=self._now,

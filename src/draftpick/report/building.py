@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from draftpick._base import checks
+from draftpick._core.engine import iso_time
 from draftpick.errors import InvalidValue
-from draftpick.reasons import iso_time
 from draftpick.report import advice, comparison
 from draftpick.report.counts import Counts, figures, iso_day, summed
 from draftpick.report.declines import current_sums, find_declines

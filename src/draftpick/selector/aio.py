@@ -1,36 +1,40 @@
-"""Keeps a selector's slow calls off an event loop. The quick ones stay on it, and so in order."""
+"""Keeps a selector's slow calls off an event loop, in threads that are not the application's."""
 
 import asyncio
+import os
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
+from functools import cache
+from typing import Literal, TypeVar
 
 from draftpick._core.engine import Pick, WritePort
 
 Result = TypeVar("Result")
+Work = Literal["picking", "judging", "pool"]  # Each has its own threads, so that none holds up another.
 
 
-def in_thread(call: Callable[[], Result], executor: Executor | None) -> asyncio.Future[Result]:
-    """Start a call on the executor, or on the loop's own, with the caller's context variables."""
-    return asyncio.get_running_loop().run_in_executor(executor, copy_context().run, call)
+@cache
+def _threads(work: Work, process: int) -> ThreadPoolExecutor:
+    """Return the threads for a kind of work. The child of a fork needs new ones."""
+    return ThreadPoolExecutor(thread_name_prefix=f"draftpick-{work}")
 
 
-async def select_in_thread(port: WritePort, select: Callable[[], Pick], executor: Executor | None) -> Pick:
+def in_thread(call: Callable[[], Result], work: Work) -> asyncio.Future[Result]:
+    """Start a call in a thread, with the caller's context variables."""
+    return asyncio.get_running_loop().run_in_executor(_threads(work, os.getpid()), copy_context().run, call)
+
+
+async def select_in_thread(port: WritePort, select: Callable[[], Pick]) -> Pick:
     """Run `select` in a thread. Cancelling withdraws the pick."""
 
     def withdraw(selecting: asyncio.Future[Pick]) -> None:
         if selecting.exception() is None:
             port.withdraw(selecting.result())
 
-    selecting = in_thread(select, executor)
+    selecting = in_thread(select, "picking")
     try:
         return await asyncio.shield(selecting)
     except asyncio.CancelledError:
         selecting.add_done_callback(withdraw)
         raise
-
-
-async def write_off_loop(port: WritePort, write: Callable[[], Result], executor: Executor | None) -> Result:
-    """Run `write`, in a thread if it would wait for the store. Cancelling doesn't stop it."""
-    return await asyncio.shield(in_thread(write, executor)) if port.writes_through else write()

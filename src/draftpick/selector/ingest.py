@@ -1,19 +1,38 @@
 """Takes a table of outcomes into a selector."""
 
-from draftpick import pool
+from collections import deque
+
+import pyarrow as pa
+
+from draftpick import limits, pool
 from draftpick._base.records import Ingested, IngestedBefore
 from draftpick._core.engine import Events, WritePort
-from draftpick.tables import TableLike, group_by_day
+from draftpick.tables import TableLike, grouping
+from draftpick.tables.history import row_columns
 
 
-def ingest(port: WritePort, outcomes: TableLike, events: Events) -> Ingested:
+def ingest(port: WritePort, outcomes: TableLike, events: Events, history_limit: int) -> Ingested:
     """Take the outcomes in one batch with these events, unless a `once` among them stops it."""
-    daily = group_by_day(outcomes, now=port.view.now(), retention_days=port.view.config.retention_days)
-    port.check_task_types(daily.task_types)
-    if daily.agents:
+    now, days = port.view.now(), port.view.config.retention_days
+    room = min(history_limit, limits.MAX_INGESTED_HISTORY)
+    latest: deque[pa.Table] = deque()  # pieces that hold the last `room` rows, since a stream is read once
+
+    def keep(piece: pa.Table) -> None:
+        latest.append(piece)
+        while latest and (surplus := sum(map(len, latest)) - room) > 0:
+            if len(first := latest.popleft()) > surplus:
+                latest.appendleft(first.slice(surplus))
+
+    # There can be nearly as many days as outcomes, so merging would cost what threads save.
+    grouper = grouping.group(outcomes, now, days, decay=None, threads=1, keep=keep)
+    agents, task_types = grouping.names(grouper)
+    port.check_task_types(task_types)
+    if agents:
         # An agent that was removed stays out: its history is no reason to pick it again.
-        pool.join(port.view, events, daily.agents, may_return=False)
-        events.sums(daily.agents, daily.task_types, bytes(daily.rows))
+        pool.join(port.view, events, agents, may_return=False)
+        events.sums(agents, task_types, bytes(grouper.day_rows()))
+        for piece in latest:
+            events.rows(*row_columns(piece, now, oldest=(now // 86400 - days) * 86400), now)
     if events and not all(port.write(events)):
         return IngestedBefore(0, 0)
-    return Ingested(daily.taken, daily.expired)
+    return Ingested(grouper.taken, grouper.expired)

@@ -5,7 +5,7 @@ import inspect
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 from draftpick._base.records import Outcome
 from draftpick.selector.aio import in_thread
@@ -29,10 +29,10 @@ def ask(question: Question, outcome: Outcome) -> Outcome:
         return _failed(outcome, error)
 
 
-async def ask_in_thread(question: Question, outcome: Outcome, executor: Executor | None) -> Outcome:
+async def ask_in_thread(question: Question, outcome: Outcome) -> Outcome:
     """Do as `ask`, without blocking the event loop."""
     try:
-        verdict = await in_thread(question, executor)
+        verdict = await in_thread(question, "judging")
         return _with_verdict(outcome, await verdict if inspect.isawaitable(verdict) else verdict)
     except Exception as error:
         return _failed(outcome, error)

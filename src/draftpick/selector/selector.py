@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from draftpick import pool, reasons
 from draftpick._base import checks
 from draftpick._base.note_keys import INGEST_KEYS
-from draftpick._base.records import Commit, Ingested, ranking_table
+from draftpick._base.records import Commit, Ingested, Outcome, ranking_table
 from draftpick._core.engine import (
     STRATEGIES,
     Core,
@@ -27,17 +27,16 @@ from draftpick.config import Config, config_or_default
 from draftpick.errors import InvalidValue
 from draftpick.pool import Agents, Named
 from draftpick.selector.classifying import LazyClassifier
-from draftpick.selector.ingest import ingest
+from draftpick.selector.history import Archive, InMemory, Time, amend, forget, history_of
 from draftpick.selector.task import Task
 from draftpick.strategies.dispatch import Dispatcher
 from draftpick.strategies.registry import EXPERIMENT, check_name
 from draftpick.tables import TableLike, statistics_table
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     import pyarrow as pa
 
+    from draftpick.selector.loop_commits import LoopCommits
     from draftpick.store.connection import Connection
     from draftpick.strategies.experiment import Experiment
 
@@ -67,6 +66,7 @@ class Selector(Engine):
     """
 
     _connection: "Connection | None" = None  # set while there is a store to write to
+    _loop_commits: "LoopCommits | None" = None  # set by the first async call that waits for it
 
     def __init__(
         self,
@@ -96,6 +96,7 @@ class Selector(Engine):
         self._dispatcher = dispatcher = Dispatcher(port, weakref.ref(self))
         dispatch = None if name in STRATEGIES else partial(dispatcher.pick, name, port)
         super().__init__(port, self._classifier.classify, dispatch)
+        self._archive: Archive = InMemory(self.view)
         if experiment:
             dispatcher.add(EXPERIMENT, experiment)
         for each in names:
@@ -156,7 +157,7 @@ class Selector(Engine):
         """
         from draftpick.store.attach import open_selector
 
-        selector, connection = open_selector(
+        selector, connection, archive = open_selector(
             lambda config: cls(config=config, **options),
             location,
             agents,
@@ -167,7 +168,7 @@ class Selector(Engine):
             accept_data_loss=accept_data_loss,
             is_seeded=options.get("seed") is not None,
         )
-        selector._connection = connection  # noqa: SLF001  It is our own class's member.
+        selector._connection, selector._archive = connection, archive  # noqa: SLF001  Our own class's.
         return selector
 
     def sync(self) -> None:
@@ -194,7 +195,7 @@ class Selector(Engine):
             StoreError: Some changes could not be saved.
         """
         if self._connection is not None:
-            self._connection.close()
+            self._connection.close(self._loop_commits.finish if self._loop_commits else None)
 
     def __enter__(self) -> Self:
         return self
@@ -246,7 +247,8 @@ class Selector(Engine):
         """Return a `with` or `async with` block that selects, times the work and records how it ended.
 
         The arguments and errors are those of `select`. An exception from the block is recorded as a failure
-        and goes on; a cancellation or Ctrl-C withdraws the pick.
+        and goes on; a cancellation or Ctrl-C withdraws the pick. A store that is down can't fail the block:
+        the outcome is held, and sent when it is back.
 
         Example:
             with selector.task("Review the parser") as pick:
@@ -289,47 +291,47 @@ class Selector(Engine):
 
     # On an event loop
 
-    async def aclassify(self, description: str, *, executor: "Executor | None" = None) -> str:
-        """Do as `classify`, in a thread of `executor` unless the classifier is keywords or rules."""
+    async def aclassify(self, description: str) -> str:
+        """Do as `classify`, in a thread unless the classifier is keywords or rules."""
         if not self._classifier.is_slow:
             return self.classify(description)
         from draftpick.selector.aio import in_thread
 
-        return await in_thread(partial(self.classify, description), executor)
+        return await in_thread(partial(self.classify, description), "picking")
 
-    async def aselect(
-        self, description: str | None = None, *, executor: "Executor | None" = None, **options: Any
-    ) -> Pick:
-        """Do as `select`, without blocking the event loop. Cancelling it leaves no pick open.
+    async def aselect(self, description: str | None = None, **options: Any) -> Pick:
+        """Do as `select`, in a thread if it needs a model or a strategy that is written in Python.
 
-        Args:
-            executor: Runs the call if it needs a model or a strategy that is written in Python. The default
-                is the loop's own.
-            description, **options: As for `select`.
+        Cancelling it leaves no pick open.
         """
         is_slow = self._classifier.is_slow and options.get("task_type") is None
         if self._strategy in STRATEGIES and not is_slow:
             return self.select(description, **options)
         from draftpick.selector.aio import select_in_thread
 
-        return await select_in_thread(self.port, partial(self.select, description, **options), executor)
+        return await select_in_thread(self.port, partial(self.select, description, **options))
 
     async def arecord(
-        self, pick_or_id: Pick | str, success: bool, *, executor: "Executor | None" = None, **measures: Any
+        self, pick_or_id: Pick | str, success: bool, *, wait: bool = True, **measures: Any
     ) -> bool:
-        """Do as `record`, without blocking the event loop. Cancelling it doesn't stop the commit.
+        """Do as `record`, without blocking the event loop. Cancelling it doesn't stop the commit."""
+        if not (wait and self._connection and self.port.writes_through):
+            return self.record(pick_or_id, success, wait=wait, **measures)
+        return await self._commits_to(self._connection).add(self, (pick_or_id, success, measures))
 
-        Args:
-            executor: Runs the call if it waits for a store. The default is the loop's own.
-            pick_or_id, success, **measures: As for `record`.
-        """
-        from draftpick.selector.aio import write_off_loop
+    async def aflush(self) -> bool:
+        """Do as `flush`, without blocking the event loop. Cancelling it doesn't stop the commit."""
+        return self._connection is None or await self._commits_to(self._connection).add(self, None)
 
-        return await write_off_loop(
-            self.port, partial(self.record, pick_or_id, success, **measures), executor
-        )
+    def _commits_to(self, connection: "Connection") -> "LoopCommits":
+        if (commits := self._loop_commits) is None:
+            from draftpick.selector.loop_commits import LoopCommits
 
-    # Learning and listening
+            # Loops in two threads may both come here.
+            commits = vars(self).setdefault("_loop_commits", LoopCommits(connection.replica.turns.backdated))
+        return commits
+
+    # Learning
 
     def stats(self) -> "pa.Table":
         """Return the statistics table: a row for each agent and task type with any activity."""
@@ -355,10 +357,12 @@ class Selector(Engine):
             InvalidValue: A column or a cell is wrong.
             StoreError: The store can't take it.
         """
+        from draftpick.selector.ingest import ingest
+
         events = Events()
         if key is not None:
             events.once(INGEST_KEYS, checks.name(key, "import"))
-        ingested = ingest(self.port, outcomes, events)
+        ingested = ingest(self.port, outcomes, events, self.history_limit())
         if ingested.expired:
             reasons.warn_of_expired(ingested.expired, self._config.retention_days, stacklevel=3)
         return ingested
@@ -367,6 +371,76 @@ class Selector(Engine):
     def imports(self) -> frozenset[str]:
         """The keys that `ingest` has been given."""
         return frozenset(self.view.notes(INGEST_KEYS))
+
+    # The history
+
+    def history(self, since: Time = None, until: Time = None) -> "pa.Table":
+        """Return a table with a row for each outcome, in the order in which they were recorded.
+
+        Args:
+            since, until: Only the outcomes from `since` up to, but not at, `until`. Each is epoch seconds or
+                a datetime, which is UTC if it has no zone.
+
+        Returns:
+            `pick_id, timestamp, agent, task_type, success, error, attempt, duration, quality, cost, strategy,
+            variant`, for the latest `history_limit()` outcomes within retention.
+
+        Raises:
+            InvalidValue: A time is wrong.
+            StoreError: The store can't be read.
+        """
+        return history_of(self._archive, since, until)
+
+    def history_limit(self) -> int:
+        """Return the most rows that the history keeps: the store's figure, if there is a store."""
+        return self._archive.limit()
+
+    def amend(
+        self,
+        pick_or_id: Pick | str,
+        *,
+        success: bool | None = None,
+        quality: float | None = None,
+        duration: float | None = None,
+        cost: float | None = None,
+    ) -> Outcome:
+        """Replace some fields of a recorded outcome, and return it as it now is. It still counts once.
+
+        Args:
+            pick_or_id, success, quality, duration, cost: As for `record`. What is left out stays as it was.
+
+        Raises:
+            InvalidPick: The pick has no outcome in the history.
+            InvalidValue: A field is wrong, or none is given.
+            StoreError: The store can't be read or written.
+
+        Example:
+            selector.amend(pick.id, success=False)  # a thumbs-down, an hour later
+        """
+        return amend(self.port, self._archive, pick_or_id, Outcome(success, duration, quality, cost))
+
+    def forget(
+        self,
+        agent: str | Named | None = None,
+        *,
+        task_type: str | None = None,
+        since: Time = None,
+        until: Time = None,
+    ) -> int:
+        """Take outcomes back, as if they had never been recorded, and return how many.
+
+        Args:
+            agent, task_type: Only this one's.
+            since, until: As for `history`.
+
+        Raises:
+            InvalidValue: Nothing was given, or a time cuts through a day whose rows the history has dropped.
+            UnknownAgent: The selector has no such agent.
+            StoreError: The store can't be read or written.
+        """
+        return forget(self.port, self._archive, agent, task_type, since, until)
+
+    # Listening
 
     def subscribe(
         self, listener: Callable[[Picked | Settled | Change], object], *, local_only: bool = False

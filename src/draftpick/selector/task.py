@@ -99,7 +99,7 @@ class Task:
         self._was_entered = True
 
     def _start(self, pick: Pick) -> TaskPick:
-        self._pick, self._attempt = TaskPick.of(pick), Attempt(self._selector, pick, strict=True)
+        self._pick, self._attempt = TaskPick.of(pick), Attempt(self._selector, pick)
         return self._pick
 
     def _outcome(self, error: BaseException | None) -> Outcome:

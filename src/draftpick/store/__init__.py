@@ -3,7 +3,7 @@
 from draftpick.store.local.decision_log import find_pick, is_outcome_log
 from draftpick.store.local.gitignore import ignore_in_git
 from draftpick.store.locations import DEFAULT_LOCATION, config_path, load_config, local_folder, reports_folder
-from draftpick.store.opening import exists, set_retention
+from draftpick.store.opening import exists, set_history_limit, set_retention
 
 __all__ = [
     "DEFAULT_LOCATION",
@@ -15,5 +15,6 @@ __all__ = [
     "load_config",
     "local_folder",
     "reports_folder",
+    "set_history_limit",
     "set_retention",
 ]

@@ -12,8 +12,9 @@ from draftpick._base.note_keys import STATISTICS_IMPORTED
 from draftpick._core.engine import Engine, Events, ReplicaPort, WritePort, interrupt_safe_lock
 from draftpick.config import Config, config_or_default
 from draftpick.errors import InvalidValue
+from draftpick.store.archive import LoadedArchive, StoredArchive, shown_rows
 from draftpick.store.connection import Connection
-from draftpick.store.interface import Header, Store
+from draftpick.store.interface import Header, Store, naming
 from draftpick.store.local.decision_log import DecisionLog
 from draftpick.store.local.gitignore import ignore_in_git
 from draftpick.store.local.statistics_file import StatisticsFile, Totals
@@ -36,8 +37,8 @@ def open_selector(
     selection_log: bool | None,
     config: Config | None,
     is_seeded: bool,
-) -> tuple[S, Connection | None]:
-    """Return a selector from `make`, and its connection unless it only reads. Checks come first."""
+) -> tuple[S, Connection | None, StoredArchive | LoadedArchive]:
+    """Return a selector from `make`, its connection unless it only reads, and its history."""
     if flush_interval is not None:
         flush_interval = checks.number(flush_interval, "flush_interval")
         if not flush_interval > 0:
@@ -50,12 +51,14 @@ def open_selector(
         config = config.replace(selection_log=selection_log)
 
     store = store_at(location, read_only=read_only, accept_data_loss=accept_data_loss)
+    archive: StoredArchive | LoadedArchive
     with interrupt_safe_lock(no_forking):
         try:
             if read_only:
-                selector, connection = _load(make, location, config, store), None
+                connection = None
+                selector, archive = _load(make, location, config, store)
             else:
-                selector, connection = _join(
+                selector, connection, archive = _join(
                     make, location, config, store, flush_interval, is_seeded=is_seeded
                 )
             if agents is not None:
@@ -66,21 +69,29 @@ def open_selector(
         if connection is not None:
             connection.start()
             weakref.finalize(selector, connection.close_dropped).atexit = False  # The process hooks do that.
-    return selector, connection
+    return selector, connection, archive
 
 
-def _load(make: Callable[[Config], S], location: Location, config: Config, store: Store) -> S:
+def _load(
+    make: Callable[[Config], S], location: Location, config: Config, store: Store
+) -> tuple[S, LoadedArchive]:
     """Return a selector in memory, which starts from what the store has now."""
     header = store.header()
+    if header is not None or config.history_limit is None:
+        limit = store.default_history_limit if header is None else shown_rows(header, config.history_limit)
+        config = config.replace(history_limit=limit)
     selector = make(_with_retention_of(header, config))
-    replica = Replica(store, ReplicaPort(selector.port.core))
+    port, blobs, chunks = ReplicaPort(selector.port.core), [], iter(list[bytes]())
     if header is not None:
-        replica.port.attach(header.store_id, None, defer=False)  # for the ids of its picks
-        replica.follow()
+        port.attach(header.store_id, None, defer=False)  # for the ids of its picks
+        tail, chunks = store.history()
+        blobs = [tail.snapshot or b"", *tail.blobs]
+        with naming(store):
+            port.reload(blobs)
     store.disconnect()
-    if replica.is_blank and _may_import(file := _statistics_file(location, config), location):
+    if not any(blobs) and _may_import(file := _statistics_file(location, config), location):
         _import(selector.port, file.totals())
-    return selector
+    return selector, LoadedArchive(store, port, chunks)
 
 
 def _join(
@@ -91,20 +102,23 @@ def _join(
     flush_interval: float | None,
     *,
     is_seeded: bool,
-) -> tuple[S, Connection]:
+) -> tuple[S, Connection, StoredArchive]:
     # The file is read before the log. If that is still blank then, the file was not written from it.
     file = _statistics_file(location, config)
     header = store.header()
     if header is None:  # Both refuse a damaged file.
         file.totals()
     else:
-        file.records()
+        file.check()
     selector = make(_with_retention_of(header, config))
-    header = store.create(config.retention_days)
+    limit = store.default_history_limit if config.history_limit is None else config.history_limit
+    header = store.create(config.retention_days, limit)
     if config.has_default_retention and header.retention_days != selector.view.config.retention_days:
         selector = make(_with_retention_of(header, config))  # Another process created the store first.
     if selector.view.config.retention_days > header.retention_days:
-        store.set_retention(selector.view.config.retention_days)
+        store.configure(retention_days=selector.view.config.retention_days)
+    if (config.history_limit or 0) > header.history_limit:
+        store.configure(history_limit=config.history_limit)
 
     folder = local_folder(location).absolute()
     with suppress(OSError):  # A store on a server works without local files, and warns of each.
@@ -116,16 +130,15 @@ def _join(
     replica, listeners = Replica(store, ReplicaPort(selector.port.core)), selector.port.listeners
     replica.port.attach(header.store_id, replica.commit, defer=flush_interval is not None)
     if config.selection_log:
-        listeners.subscribe(log.entries.append, local_only=True)
+        listeners.collect(log.entries)
     replica.follow()
     if replica.is_blank and _may_import(file, location) and (totals := file.totals()):
         file.keep_original()
         _import(selector.port, totals)
     # Only where the last writers ended without closing, as this one may before its thread has had a turn.
     replica.compactor.compact_if_overdue()
-    return selector, Connection(
-        replica, file, log, listeners, flush_interval=flush_interval, is_seeded=is_seeded
-    )
+    connection = Connection(replica, file, log, listeners, flush_interval=flush_interval, is_seeded=is_seeded)
+    return selector, connection, StoredArchive(connection, header)
 
 
 def _with_retention_of(header: Header | None, config: Config) -> Config:

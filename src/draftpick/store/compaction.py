@@ -1,12 +1,11 @@
 """Compaction, which keeps a store's log short by replacing its older part with a snapshot."""
 
 import logging
-import threading
 from collections.abc import Callable, Sequence
 
-from draftpick._core.engine import compact_log, interrupt_safe_lock
-from draftpick.config import Config
+from draftpick._core.engine import View, compact_log
 from draftpick.errors import StoreError
+from draftpick.limits import LATEST_TIME
 from draftpick.store.interface import Store, Tail
 
 # The log is measured in bytes, plus this much for each blob: about what it costs to read one.
@@ -18,10 +17,10 @@ logger = logging.getLogger("draftpick.store")
 
 
 class Compactor:
-    """A store's compactor. `lock` guards the store and the sizes. Writers may have it during the work."""
+    """A store's compactor. It takes no lock, so writers go on during the work."""
 
-    def __init__(self, store: Store, config: Config, lock: "threading.RLock") -> None:
-        self._store, self._config, self._lock = store, config, lock
+    def __init__(self, store: Store, view: View) -> None:
+        self._store, self._view = store, view
         self.snapshot_size = 0
         self.backlog = 0  # an estimate of the log since the snapshot
 
@@ -60,25 +59,31 @@ class Compactor:
     ) -> None:
         """Compact a log of over `least` bytes. A failure is only logged, since what was written is safe."""
         try:
-            with interrupt_safe_lock(self._lock):
-                if is_stopped():
-                    return
-                whole, header = self._store.read(None), self._store.header()
-                self.measure(whole)
-                covered = self.backlog
+            if is_stopped():
+                return
+            sealed, header = self._store.seal(), self._store.header()
+            self.measure(sealed)
+            covered = self.backlog
             if header is None or covered <= least:  # Another process has just done it.
                 return
-            config = self._config.replace(retention_days=header.retention_days)
-            snapshot = compact_log([whole.snapshot or b"", *whole.blobs], config, meanwhile)
-            # The newest blobs stay, so that a process that is a moment behind need not reload.
-            kept = fitting(whole.blobs[:0:-1], self._worth_compacting)
-            with interrupt_safe_lock(self._lock):
-                if not is_stopped():
-                    self._store.compact(snapshot, whole.end, whole.positions[-kept - 1])
-                    self.snapshot_size, self.backlog = len(snapshot), max(self.backlog - covered, 0)
+            config = self._view.config.replace(
+                retention_days=header.retention_days, history_limit=header.history_limit
+            )
+            snapshot, chunk, first_day = compact_log(
+                [sealed.snapshot or b"", *sealed.blobs], config, meanwhile, self._now()
+            )
+            if not is_stopped():
+                self._store.compact(sealed, snapshot, chunk, first_day)
+                self.snapshot_size, self.backlog = len(snapshot), max(self.backlog - covered, 0)
         except StoreError as error:
             logger.warning("the log was not compacted: %s", error)
             self.backlog = 0
+
+    def _now(self) -> float:
+        try:
+            return self._view.now()
+        except Exception:  # A user's clock may raise, and their next call will report that.
+            return LATEST_TIME
 
 
 def size_of(blobs: Sequence[bytes]) -> int:

@@ -2,18 +2,25 @@
 
 import logging
 import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from draftpick._base import checks
-from draftpick._core.engine import Listeners, interrupt_safe_lock
+from draftpick._core.engine import Listeners
 from draftpick.errors import StoreError
-from draftpick.store import process_hooks
+from draftpick.store import process_hooks, turns
 from draftpick.store.interface import gone
 from draftpick.store.local.decision_log import DecisionLog
 from draftpick.store.local.statistics_file import StatisticsFile
 from draftpick.store.replica import Replica
 from draftpick.store.sync_thread import SyncThread, refusal
 
+Result = TypeVar("Result")
+
 PATIENCE_WHEN_DROPPED = 2.0  # seconds
+PATIENCE_OF_A_FORK = 0.5  # seconds, for a store that is failing
 
 logger = logging.getLogger("draftpick.store")
 
@@ -33,19 +40,21 @@ class Connection:
     ) -> None:
         self.replica, self.background = replica, SyncThread(replica, log, listeners, flush_interval or 0.0)
         self._statistics_file, self._log, self._is_seeded = statistics_file, log, is_seeded
-        self._is_closed = self._is_dropped = False
+        self._is_closed = self._is_dropped = self._is_held_for_fork = False
         self._refuse_as_closed = refusal(f"this selector on {replica.store.name} is closed")
+
+    @property
+    def is_closed(self) -> bool:
+        return self._is_closed
 
     def start(self) -> None:
         self.background.start()
+        self.replica.queue.start(self.replica.send_together)
         process_hooks.register(self)
 
     def retention_days(self) -> int:
         """Return the store's retention, which may be longer than the selector's own."""
-        with interrupt_safe_lock(self.replica.lock):
-            if self._is_closed:
-                self._refuse_as_closed()
-            header = self.replica.store.header()
+        header = self._in_turn(self.replica.store.header)
         if header is None:
             raise gone(self.replica.store.name)
         return header.retention_days
@@ -53,37 +62,31 @@ class Connection:
     def sync(self) -> None:
         if self.replica.is_interrupted:
             raise StoreError("can't sync from a signal handler or finaliser that interrupted a store's call")
-        with interrupt_safe_lock(self.replica.lock):
-            if self._is_closed:
-                self._refuse_as_closed()
-            self.background.exchange(flush=True)
+        self._in_turn(partial(self.background.exchange, flush=True))
         self.replica.store.persist()
         self.background.tell_listeners()
         self._log.write_all()
 
     def flush(self) -> bool:
         """Send the journal unless the store is failing, and return whether it was sent."""
-        # Before the lock too, which the thread holds while it waits for the store.
-        if self.background.is_failing or self.replica.is_interrupted:
+        if self.background.is_failing or self._is_closed or self.replica.is_interrupted:
             return False
-        with interrupt_safe_lock(self.replica.lock):
-            try:
-                if not (self.background.is_failing or self._is_closed):
-                    self.replica.flush()
-                    return True
-            except StoreError as error:
-                self.background.note_failure(error)
-        return False
+        try:
+            self.replica.commit(None)
+        except StoreError as error:
+            self.background.note_failure(error)
+            return False
+        return True
 
-    def close(self) -> None:
+    def close(self, finish_commits: Callable[[], None] | None = None) -> None:
+        """Save and stop. `finish_commits` waits for those that are on their way from other threads."""
+        since = time.monotonic()
         if self.replica.is_interrupted:  # Its last writes must not join a transaction that never commits.
             self.replica.store.disconnect()
+        elif finish_commits is not None:
+            finish_commits()
         try:
-            with interrupt_safe_lock(self.replica.lock):
-                if not self._is_closed:
-                    self._is_closed = True
-                    self.replica.port.add_guard(self._refuse_as_closed)
-                    self._save_and_stop()
+            self._end(since, closing=True)
         finally:
             process_hooks.unregister(self)
 
@@ -100,24 +103,32 @@ class Connection:
     def at_exit(self) -> None:
         """Save without closing, as another exit handler may still record."""
         try:
-            with interrupt_safe_lock(self.replica.lock):
-                if not self._is_closed:
-                    self._save_and_stop()
+            self._end(time.monotonic(), closing=False)
         except StoreError as error:
             logger.error("%s", error)
 
     def before_fork(self) -> None:
-        """Disconnect: a SQLite connection that crosses a fork loses commits, even if it is never used."""
-        self.replica.lock.acquire()
+        """Disconnect, as no file or socket may be shared. Don't wait for a call to a failing store."""
+        try:
+            self.replica.turns.take(time.monotonic() + PATIENCE_OF_A_FORK - turns.PATIENCE)
+            self._is_held_for_fork = True
+        except StoreError:
+            self._is_held_for_fork = False
         self._log.lock.acquire()
-        self.replica.seal()
-        self.replica.store.disconnect()
+        if self._is_held_for_fork:
+            self.replica.seal()
+            self.replica.store.disconnect()
 
     def after_fork(self, *, in_child: bool) -> None:
         self._log.lock.release()
-        self.replica.lock.release()
+        if self._is_held_for_fork:
+            self.replica.lock.release()
         if not in_child:
             return
+        self.replica.renew_lock()
+        if not self._is_held_for_fork:
+            self.replica.store.disconnect()
+            self.replica.port.needs_reload = True
         if self._is_closed or self._is_dropped:
             process_hooks.unregister(self)
             return
@@ -137,16 +148,52 @@ class Connection:
             logger.error("%s", error)
         self.replica.port.detach()  # The core and the replica hold each other, and may be large.
 
-    def _save_and_stop(self) -> None:
-        self.background.stop()
+    def _in_turn(self, call: Callable[[], Result]) -> Result:
+        def if_open() -> Result:
+            if self._is_closed:
+                self._refuse_as_closed()
+            return call()
+
+        return self.replica.turns.run(if_open)
+
+    def _end(self, since: float, *, closing: bool) -> None:
+        is_stopped = False
+
+        def stop() -> bool:
+            nonlocal is_stopped
+            is_stopped = True
+            if self._is_closed:
+                return False
+            if closing:
+                self._is_closed = True
+                self.replica.port.add_guard(self._refuse_as_closed)
+            self.background.stop()
+            self.replica.queue.stop()
+            return True
+
+        try:
+            self.replica.turns.run(lambda: self._save() if stop() else None, since)
+        except StoreError as error:
+            if is_stopped:
+                raise
+            if stop():  # Our turn never came.
+                self._log.write_all()
+                if self.replica.unsent_size:
+                    raise _unsaved(error) from error
+
+    def _save(self) -> None:
         try:
             try:
                 self.replica.flush()
             except StoreError as error:
-                raise StoreError(f"{error}; the selector's latest changes were not saved") from error
+                raise _unsaved(error) from error
             self._statistics_file.replace(self.replica.port.view, self.replica.follow)
             self.replica.compactor.tidy()
         finally:
             self.replica.store.disconnect()
             self._log.write_all()
         self.replica.store.persist()  # The last process to disconnect has nothing left to do here.
+
+
+def _unsaved(error: StoreError) -> StoreError:
+    return StoreError(f"{error}; the selector's latest changes were not saved")

@@ -2,8 +2,6 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
@@ -11,13 +9,6 @@ from filelock import lock_descriptor, unlock_descriptor
 from draftpick._base.fs import owner_only
 
 LOCK_TIMEOUT = 30.0  # seconds
-
-
-@contextmanager
-def local_files_lock(folder: Path) -> Iterator[None]:
-    """Hold the lock under which a log or the statistics file is written."""
-    with closing(FileLock(folder / "files.lock")) as lock, lock:
-        yield
 
 
 class FileLock:

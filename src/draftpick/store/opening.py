@@ -17,9 +17,9 @@ def store_at(location: Location, *, read_only: bool = False, accept_data_loss: b
         from draftpick.store.backends.valkey import ValkeyStore
 
         return ValkeyStore(url, accept_data_loss=accept_data_loss)
-    from draftpick.store.backends.sqlite import SQLiteStore
+    from draftpick.store.backends.folder.store import FolderStore
 
-    return SQLiteStore(local_folder(location), read_only=read_only, accept_data_loss=accept_data_loss)
+    return FolderStore(local_folder(location), accept_data_loss=accept_data_loss)
 
 
 def exists(location: Location = DEFAULT_LOCATION) -> bool:
@@ -33,12 +33,23 @@ def set_retention(location: Location, days: int) -> None:
 
     Raises ConfigError if `days` is out of range, and StoreError if there is no store or it can't be written.
     """
-    days = Config(retention_days=days).retention_days
-    with _visiting(store_at(location)) as store:
-        if store.header() is None:
+    _configure(location, retention_days=Config(retention_days=days).retention_days)
+
+
+def set_history_limit(location: Location, rows: int) -> None:
+    """Change how many `rows` of history a store keeps. Older ones go for good at its next compaction.
+
+    Raises ConfigError if `rows` is out of range, and StoreError if there is no store or it can't be written.
+    """
+    _configure(location, history_limit=Config(history_limit=rows).history_limit)
+
+
+def _configure(location: Location, **settings: int | None) -> None:
+    with _visiting(store_at(location, accept_data_loss=True)) as store:  # Its creator judged that.
+        if (header := store.header()) is None:
             raise StoreError(f"there is no store at {store.name}")
-        store.set_retention(days)
-        store.persist()
+        store.create(header.retention_days, header.history_limit)
+        store.configure(**settings)
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """A selector's memory, kept in step with a store's log."""
 
 import threading
+from collections.abc import Iterator, Sequence
 
 from draftpick._core.engine import Events, ReplicaPort, interrupt_safe_lock
 from draftpick.errors import StoreError
+from draftpick.store.commit_queue import CommitQueue
 from draftpick.store.compaction import BLOB_COST, Compactor, fitting, size_of
 from draftpick.store.interface import Position, Store, Tail
+from draftpick.store.turns import Turns
 
 LARGEST_SEND = 8 * 1024 * 1024  # A backlog goes in pieces that fit within a socket's timeout.
 # Writers compact their own blobs. A reader steps in much later, for those that die too young to.
@@ -17,11 +20,16 @@ class Replica:
 
     def __init__(self, store: Store, port: ReplicaPort) -> None:
         self.store, self.port = store, port
-        self.lock = threading.RLock()  # Reentrant, as a signal handler may close the selector.
-        self.compactor = Compactor(store, port.view.config, self.lock)
+        self.turns = Turns()
+        self.queue = CommitQueue(self.turns)
+        self.compactor = Compactor(store, port.view)
         self._position: Position = None
         self._unsent: list[bytes] = []  # sealed journals, in effect here but not yet acknowledged
         self._reload_requests_sent = 0
+
+    @property
+    def lock(self) -> threading.RLock:
+        return self.turns.lock
 
     @property
     def unsent_size(self) -> int:
@@ -35,26 +43,55 @@ class Replica:
     @property
     def is_interrupted(self) -> bool:
         """Whether the caller is a finaliser or a signal handler, run while its thread holds the lock."""
-        # An RLock has no public way to ask, and a flag of ours could be left wrong by Ctrl-C.
-        return self.lock._is_owned()  # type: ignore[attr-defined, no-any-return]  # noqa: SLF001
+        return self.turns.is_ours()
 
-    def commit(self, events: Events) -> list[bool]:
-        """Have the store take the events, apply them in the log's order, and return what `write` does."""
-        if self.is_interrupted:  # A batch that overtook the interrupted one would make it look like a copy.
-            return self.port.queue(events)
-        with interrupt_safe_lock(self.lock):
-            return self._send(self.port.seal(events))
+    def commit(self, events: Events | None) -> list[bool]:
+        """Have the store take the events, apply them in the log's order, and return what `write` does.
+
+        The journal goes with them, or alone for None. Calls that find the store busy share one append.
+        """
+        turns = self.turns
+        if turns.is_ours():  # A batch that overtook the interrupted one would make it look like a copy.
+            return [] if events is None else self.port.queue(events)
+        try:
+            if not self.queue.waiting and turns.lock.acquire(False):
+                return self._send([b"" if events is None else self.port.seal(events)])[0]
+        finally:
+            try:  # noqa: SIM105  Ctrl-C could come between any other call and this one.
+                turns.lock.release()
+            except RuntimeError:
+                pass
+        answer = self.queue.commit(events)
+        return turns.run(lambda: self.send_together(iter([events])))[0] if answer is None else answer
+
+    def send_together(self, waiting: Iterator[Events | None]) -> list[list[bool]]:
+        """Commit as many changes as fit in one append, and answer each. The caller holds the lock."""
+        batches, size = [], 0
+        for events in waiting:
+            batches.append(b"" if events is None else self.port.seal(events))
+            if (size := size + len(batches[-1])) > LARGEST_SEND:
+                break
+        return self._send(batches) if batches else []
+
+    def renew_lock(self) -> None:
+        """Forget the threads that held the lock or waited for it: for the child of a fork."""
+        self.turns.lock = threading.RLock()
+        self.queue = CommitQueue(self.turns)
 
     def flush(self) -> None:
         """Send the journal."""
         with interrupt_safe_lock(self.lock):
-            self._send(b"")
+            self._send([b""])
 
     def follow(self) -> None:
         """Apply what others have written."""
         with interrupt_safe_lock(self.lock):
             for _ in range(2):  # What the first reading brings may call for a reload.
-                tail = self.store.read(None if self.port.needs_reload else self._position)
+                try:
+                    tail = self.store.read(None if self.port.needs_reload else self._position)
+                except StoreError as error:
+                    self.turns.failure = str(error)
+                    raise
                 self._apply(tail)
                 if tail.snapshot is None:
                     self.compactor.backlog += size_of(tail.blobs) // OTHERS_DISCOUNT
@@ -65,31 +102,38 @@ class Replica:
         """Number the journal's batches, and keep them until the store has them."""
         self.port.seal_journal(self._unsent)
 
-    def _send(self, batch: bytes) -> list[bool]:
+    def _send(self, batches: list[bytes]) -> list[list[bool]]:
         reload_requests = self.port.reload_requests
         self.seal()
         while len(self._unsent) > 1 and (count := fitting(self._unsent, LARGEST_SEND)) < len(self._unsent):
-            self._append(max(count, 1), b"")
-        was_first = self._append(len(self._unsent), batch) if batch or self._unsent else []
+            self._append(max(count, 1), [b""])
+        answers = self._append(len(self._unsent), batches)
         if reload_requests != self._reload_requests_sent:
             self.port.needs_reload, self._reload_requests_sent = True, reload_requests
-        return was_first
+        return answers
 
-    def _append(self, unsent_count: int, batch: bytes) -> list[bool]:
-        blob = b"".join(self._unsent[:unsent_count]) + batch
-        tail = self.store.append(blob, self._position)
-        was_first = self._apply(tail, blob)
+    def _append(self, unsent_count: int, batches: list[bytes]) -> list[list[bool]]:
+        parts = [b"".join([*self._unsent[:unsent_count], batches[0]]), *batches[1:]]
+        if not (blob := b"".join(parts)):
+            return [[] for _ in parts]
+        try:
+            tail = self.store.append(blob, self._position)
+        except StoreError as error:
+            self.turns.failure = str(error)
+            raise
+        answers = self._apply(tail, blob, parts)
         del self._unsent[:unsent_count]
         self.compactor.backlog += len(blob) + BLOB_COST
-        return was_first
+        return answers
 
-    def _apply(self, tail: Tail, ours: bytes | None = None) -> list[bool]:
-        """Apply a tail, and return which settlements in our blob were the first.
+    def _apply(self, tail: Tail, ours: bytes | None = None, parts: Sequence[bytes] = ()) -> list[list[bool]]:
+        """Apply a tail, and return which settlements were the first in each of the parts of our blob.
 
         After a retry it may be there twice, and the first copy counts. If that one is in the snapshot
         already, none was, as for any repeat.
         """
-        blobs, was_first = tail.blobs, None
+        blobs, apply = tail.blobs, self.port.apply
+        answers: list[list[bool]] = []
         try:
             if tail.snapshot is not None:
                 first = len(blobs) if ours is None else blobs.index(ours)
@@ -97,10 +141,12 @@ class Replica:
                 self.compactor.measure(tail)
                 blobs = blobs[first:]
             for blob in blobs:
-                given = self.port.apply(blob)
-                if was_first is None and blob == ours:
-                    was_first = given
+                if answers or blob != ours:
+                    apply(blob)
+                else:
+                    for part in parts:
+                        answers.append(apply(part) or [])
         except StoreError as error:
             raise StoreError(f"{self.store.name}: {error}") from None
-        self._position = tail.end
-        return was_first or []
+        self._position, self.turns.failure = tail.end, None
+        return answers

@@ -113,7 +113,7 @@ class SyncThread:
 
     def _do_round_if_due(self) -> None:
         """Do a round during a compaction, which takes seconds in a large store."""
-        if time.monotonic() >= self._round_at:
+        if time.monotonic() >= self._round_at and not self.is_failing:
             self._do_round()
 
     def _look_at_store(self, *, flush: bool) -> None:

@@ -16,16 +16,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class DailySums(NamedTuple):
-    """Outcomes summed for each agent, task type and day."""
-
-    agents: list[str]  # all that the table names, in expired rows too, in order of first appearance
-    task_types: list[str]  # likewise
-    rows: bytes  # packed DayRow structs, in order of first appearance
-    taken: int
-    expired: int
-
-
 def aggregate(
     outcomes: TableLike,
     *,
@@ -88,15 +78,6 @@ def top_k(stats: TableLike, k: int, *, config: Config | None = None, threads: in
     from draftpick.tables import scoring
 
     return scoring.top_k(stats, checks.count(k, "k", 0), config_or_default(config), threads)
-
-
-def group_by_day(outcomes: TableLike, *, now: float, retention_days: int) -> DailySums:
-    """Check a table of outcomes, and sum those within retention in the form that the engine takes."""
-    from draftpick.tables import grouping
-
-    # There can be nearly as many days as outcomes, so merging would cost what threads save.
-    grouper = grouping.group(outcomes, checks.now(now), retention_days, decay=None, threads=1)
-    return DailySums(*grouping.names(grouper), grouper.day_rows(), grouper.taken, grouper.expired)
 
 
 def statistics_table(

@@ -117,7 +117,7 @@ def _conform_column(values: pa.ChunkedArray, name: str, kind: Kind) -> pa.Chunke
         if types.is_float16(held) or types.is_decimal(held):
             return values.cast(pa.float64())
     if kind is Kind.SECONDS and types.is_duration(held):
-        return _seconds(values)
+        return seconds(values)
     if kind is Kind.TIME and types.is_timestamp(held):
         return values
     if kind is Kind.TIME and types.is_date(held):
@@ -125,7 +125,7 @@ def _conform_column(values: pa.ChunkedArray, name: str, kind: Kind) -> pa.Chunke
     raise InvalidValue(f"column {name!r} must hold {kind.value}, not {held}")
 
 
-def _seconds(ticks: pa.ChunkedArray) -> pa.ChunkedArray:
+def seconds(ticks: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.divide(
         ticks.cast(pa.int64()).cast(pa.float64(), safe=False), _TICKS_PER_SECOND[ticks.type.unit]
     )
@@ -155,7 +155,7 @@ def python_rows(piece: pa.Table) -> list[Row]:
         with reading(f"column {name!r}"):
             values.validate(full=True)
             if types.is_timestamp(values.type):
-                values = _seconds(values)
+                values = seconds(values)
             elif types.is_primitive(values.type):
                 values = values.cast(pa.float64(), safe=False)
             lists.append(values.to_pylist())

@@ -1,6 +1,9 @@
 """The driver of the native grouper, over a table of outcomes."""
 
+from collections.abc import Callable
 from functools import partial
+
+import pyarrow as pa
 
 from draftpick._core.tables import Grouper
 from draftpick.tables import columns, rules, running
@@ -19,8 +22,18 @@ def names(grouper: Grouper) -> tuple[list[str], list[str]]:
         return agents, grouper.task_types()
 
 
-def group(outcomes: TableLike, now: float, days: int, decay: float | None, threads: int | None) -> Grouper:
-    """Sum the outcomes of the last `days` days by pair; with no `decay`, by pair and day."""
+def group(
+    outcomes: TableLike,
+    now: float,
+    days: int,
+    decay: float | None,
+    threads: int | None,
+    keep: Callable[[pa.Table], None] | None = None,
+) -> Grouper:
+    """Sum the outcomes of the last `days` days by pair; with no `decay`, by pair and day.
+
+    `keep` is given each piece of the table once that is checked.
+    """
     new = partial(Grouper, now, days, decay, running.instruction_set())
     threads = min(running.thread_count(threads), _MOST_THREADS)
     groupers, first_row = [new()], 0
@@ -39,6 +52,8 @@ def group(outcomes: TableLike, now: float, days: int, decay: float | None, threa
         for grouper in groupers:
             rules.check_name_counts(*grouper.name_counts())
         first_row += len(piece)
+        if keep is not None:
+            keep(piece)
     while len(groupers) > 1:
         groupers[0].absorb(groupers.pop())
     rules.check_name_counts(*groupers[0].name_counts())

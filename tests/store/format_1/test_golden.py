@@ -23,7 +23,7 @@ MEANS = "average_completion_time average_quality_score average_cost"
 
 def append(folder, batches):
     store = store_at(folder)
-    store.create(CONFIG.retention_days)
+    store.create(CONFIG.retention_days, store.default_history_limit)
     for batch in batches:
         store.append(batch.sealed(), None)
     store.disconnect()

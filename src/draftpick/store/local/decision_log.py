@@ -6,26 +6,18 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
-from draftpick._base.records import Outcome
-from draftpick._core.engine import Picked, Settled, interrupt_safe_lock
-from draftpick.reasons import iso_time, selection_result
-from draftpick.store.file_lock import local_files_lock
-from draftpick.store.local.rotating_file import RotatingFile
+from draftpick._core.engine import LogLines, Picked, Settled, interrupt_safe_lock
+from draftpick.store.local.rotating_file import DAY, RotatingFile
+from draftpick.store.local.shared_clock import HOUR, note_reading
 from draftpick.store.locations import Location, local_folder
 
 SELECTIONS, OUTCOMES = "selection-log", "outcome-log"
-EXCERPT_LENGTH = 200  # characters of a task's description
-ENTRIES_AT_ONCE = 2_000
-EXPIRY_INTERVAL = 3600  # seconds on the selector's clock
+ENTRIES_IN_A_STEP = 512  # formatted without a chance for other threads
+ENTRIES_AT_ONCE = 16_384  # Each write gives up the GIL, which a busy thread then keeps for 5 ms.
+BYTES_AT_ONCE = 4 * 1024 * 1024
 MOST_ENTRIES_WAITING = 1_000_000  # more than the logs have room for
 
 logger = logging.getLogger("draftpick.store")
-_encode = msgspec.json.Encoder().encode
-_OutcomeLine = msgspec.defstruct(
-    "_OutcomeLine", ["id", "agent", "task_type", *Outcome._fields, "cancelled", "timestamp"], gc=False
-)
 
 
 class Logged(NamedTuple):
@@ -49,15 +41,15 @@ def is_outcome_log(location: Location, path: Path) -> bool:
 
 
 class DecisionLog:
-    """The writer of the records that a subscription adds to `entries`. A failure is only a warning."""
+    """The writer of the records that are collected in `entries`. A failure is only a warning."""
 
     def __init__(self, folder: Path, retention_days: int, *, log_task_text: bool) -> None:
-        self.entries: list[object] = []
+        self.entries: list[Picked | Settled] = []
         self.lock = threading.RLock()
         self._folder, self._retention_days = folder, retention_days
-        self._selections, self._outcomes = RotatingFile(folder, SELECTIONS), RotatingFile(folder, OUTCOMES)
-        self._log_task_text, self._is_failing = log_task_text, False
-        self._expire_at = -math.inf
+        self._files = RotatingFile(folder, SELECTIONS), RotatingFile(folder, OUTCOMES)
+        self._lines, self._is_failing = LogLines(log_task_text), False
+        self._checked_at = -math.inf
 
     @property
     def is_behind(self) -> bool:
@@ -66,13 +58,15 @@ class DecisionLog:
     def expire_if_due(self, now: float) -> None:
         """Delete the logs that are past retention, whether or not this process writes any."""
         with interrupt_safe_lock(self.lock):
-            if now < self._expire_at:
+            if abs(now - self._checked_at) < HOUR:
                 return
-            self._expire_at = now + EXPIRY_INTERVAL
+            self._checked_at = now
             try:
-                for log in filter(RotatingFile.exists, (self._selections, self._outcomes)):
-                    with local_files_lock(self._folder):
-                        log.expire(now, self._retention_days)
+                confirmed = note_reading(self._folder, now).confirmed
+                for file in self._files:
+                    file.expire(now, confirmed, self._retention_days)
+            except (FileNotFoundError, NotADirectoryError):  # no folder, and so no logs
+                pass
             except OSError as error:
                 logger.warning("can't delete the old logs in %s: %s", self._folder, error)
 
@@ -91,40 +85,26 @@ class DecisionLog:
             try:
                 self._write(taken)
                 self._is_failing = False
-            except (OSError, UnicodeError) as error:
+            except OSError as error:
                 if not self._is_failing:
                     logger.warning("can't write the logs in %s: %s", self._folder, error)
                 self._is_failing = True
 
-    def _write(self, entries: list[object]) -> None:
-        selections, pick_times, outcomes, settle_times = [], [], [], []
-        ids: dict[int, str] = {}  # by object: spelling a pick's id is a third of the work for an outcome
-        for entry in entries:
-            if isinstance(entry, Picked):
-                result = selection_result(pick := entry.pick)
-                task = result["task"]
-                task["description"] = _excerpt(task["description"]) if self._log_task_text else ""
-                ids[id(pick)] = result["id"]
-                selections.append(_encode(result))
-                pick_times.append(pick.timestamp)
-            elif isinstance(entry, Settled) and (settled := entry.pick) is not None:
-                pick_id, outcome = ids.get(id(settled)) or settled.id, entry.outcome
-                line = _OutcomeLine(
-                    pick_id,
-                    entry.agent,
-                    entry.task_type,
-                    *outcome,
-                    outcome.success is None,
-                    iso_time(entry.timestamp),
-                )
-                outcomes.append(_encode(line))
-                settle_times.append(entry.timestamp)
-        with local_files_lock(self._folder):
-            self._selections.append(selections, pick_times, self._retention_days)
-            self._outcomes.append(outcomes, settle_times, self._retention_days)
+    def _write(self, entries: list[Picked | Settled]) -> None:
+        steps: list[tuple[float, bytes, bytes]] = []
+        size = 0
+        while entries:
+            time, selections, _ = step = self._lines.take(entries, ENTRIES_IN_A_STEP)
+            if steps and (time // DAY != steps[0][0] // DAY or size > BYTES_AT_ONCE):
+                self._append(steps)
+                steps, size = [], 0
+            steps.append(step)
+            size += len(selections)
+        self._append(steps)
 
-
-def _excerpt(description: str) -> str:
-    if len(description) > EXCERPT_LENGTH:
-        description = description[: EXCERPT_LENGTH - 1] + "…"
-    return description.encode(errors="replace").decode()  # lone surrogates
+    def _append(self, steps: list[tuple[float, bytes, bytes]]) -> None:
+        [time, *_], *columns = zip(*steps, strict=True)
+        for file, pieces in zip(self._files, columns, strict=True):
+            if lines := b"".join(pieces):
+                file.append(lines, time, self._retention_days)
+        self.expire_if_due(time)

@@ -7,10 +7,12 @@ from pathlib import Path
 from draftpick._base.fs import owner_only
 
 OUR_FILES = (
+    "store.data",
     "store.sqlite*",
     "store.draft*",
     "store.lock",
     "files.lock",
+    "files.clock",
     "performance-stats*.json",
     ".performance-stats*.json.draft",
     "selection-log*.jsonl",

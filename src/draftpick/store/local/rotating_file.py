@@ -2,13 +2,13 @@
 
 import json
 import os
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from draftpick._base.fs import owner_only
+from draftpick.store.local.appending import append_lines, open_to_append
 
 DAY = 86400
 LARGEST_FILE = 16 * 1024 * 1024
@@ -17,69 +17,81 @@ LONGEST_SPAN_DAYS = 7
 
 
 class RotatingFile:
-    """`NAME.jsonl`, and before it `NAME.NUMBER.jsonl`. Every line has a `timestamp`.
+    """`NAME.jsonl`, and before it `NAME.NUMBER.TAG.jsonl`. Every line has a `timestamp`.
 
-    Writers must hold the folder's lock.
+    There is no lock. Only parts are deleted, and the random tag keeps a part's name from being used twice.
+    So a writer that is late, however long, at worst adds to a part or makes a short one.
     """
 
     def __init__(self, folder: Path, name: str) -> None:
         self._path = folder / f"{name}.jsonl"
 
-    def exists(self) -> bool:
-        return self._path.exists() or bool(self._rotated())
-
-    def append(self, lines: Sequence[bytes], times: Sequence[float], retention_days: int) -> None:
-        """Add lines, which have no ending. `times` are theirs, in order."""
-        span = _span(retention_days)
-        while lines:
-            with open(self._path, "a+b", buffering=0, opener=owner_only) as file:
-                size = _drop_torn_line(file)
-                start = _start_of(self._path) if size else times[0]
-                count = bisect_left(times, start + span) if size < LARGEST_FILE else 0
-                content = memoryview(b"\n".join([*lines[:count], b""]))
-                try:
-                    while content:
-                        content = content[file.write(content) :]
-                except OSError:
-                    file.truncate(size)
-                    raise
-            lines, times = lines[count:], times[count:]
-            if lines:
+    def append(self, lines: bytes, time: float, retention_days: int) -> None:
+        """Add whole lines, all of the same UTC day as `time`."""
+        with suppress(FileNotFoundError):
+            # A line from a wrong clock gets a part of its own, so that it decides no other's fate.
+            days = time // DAY - _start_of(self._path) // DAY
+            size = self._path.stat().st_size
+            if size >= LARGEST_FILE or (size and not -1 <= days < _span(retention_days)):
                 self._rotate()
-                self.expire(times[0], retention_days)
+        with open_to_append(self._path) as file:
+            append_lines(file, lines, self._paths)
 
-    def expire(self, now: float, retention_days: int) -> None:
-        """Delete the files whose newest line can only be past retention, and those beyond the total."""
-        room = LARGEST_TOTAL
-        for path in (path for path in [self._path, *self._rotated()] if path.exists()):
-            room -= 0 if path == self._path else path.stat().st_size
-            if room < 0 or _start_of(path) + _span(retention_days) < now - retention_days * DAY:
-                path.unlink()
+    def expire(self, now: float, confirmed: float, retention_days: int) -> None:
+        """Delete the files whose newest line can only have been past retention at the `confirmed` time."""
+
+        def is_expired(path: Path) -> bool:
+            start = _start_of(path)
+            if start > now + DAY and confirmed <= now:  # Its clock was ahead, so date it by the file.
+                if path.stat().st_mtime > now + DAY:
+                    os.utime(path, (now, now))
+                start = path.stat().st_mtime
+            return (start // DAY + _span(retention_days) + retention_days) * DAY < min(now, confirmed)
+
+        with suppress(FileNotFoundError):
+            if is_expired(self._path):
+                self._rotate()
+        for path in self._rotated():
+            with suppress(FileNotFoundError):
+                if is_expired(path):
+                    path.unlink()
 
     def find(self, pick_id: str) -> Iterator[dict[str, Any]]:
         """Yield the lines with this id: the newest file first, and each file from its start."""
         needle = json.dumps(pick_id).encode()
-        yield from _lines_with(self._path, needle, pick_id)
-        for path in self._rotated():
+        for path in self._paths():
             yield from _lines_with(path, needle, pick_id)
 
     def _rotate(self) -> None:
-        newest = max(map(_number_of, self._rotated()), default=0)
-        self._path.replace(self._path.with_suffix(f".{newest + 1:06}.jsonl"))
+        """Make the file a part, and delete the parts beyond the total."""
+        number = max(map(_number_of, self._rotated()), default=0) + 1
+        with suppress(PermissionError):  # On Windows, while it is being read. The next write tries again.
+            self._path.rename(self._path.with_suffix(f".{number:06}.{os.urandom(4).hex()}.jsonl"))
+        room = LARGEST_TOTAL
+        for path in self._rotated():
+            with suppress(FileNotFoundError, PermissionError):
+                room -= path.stat().st_size
+                if room < 0:
+                    path.unlink()
+
+    def _paths(self) -> Iterator[Path]:
+        """Yield the file, and only then list the parts, as it may have become one."""
+        yield self._path
+        yield from self._rotated()
 
     def _rotated(self) -> list[Path]:
-        """Return the rotated files, newest first."""
+        """Return the parts, newest first."""
         paths = self._path.parent.glob(f"{self._path.stem}.*.jsonl")
         return sorted(filter(_number_of, paths), key=_number_of, reverse=True)
 
 
 def _span(retention_days: int) -> int:
-    """Return the seconds that one file may cover."""
-    return DAY * max(1, min(retention_days, LONGEST_SPAN_DAYS))
+    """Return the UTC days that one file may cover."""
+    return max(1, min(retention_days, LONGEST_SPAN_DAYS))
 
 
 def _number_of(path: Path) -> int:
-    number = path.stem.partition(".")[2]
+    number = path.name.split(".")[1]
     return int(number) if number.isdecimal() else 0
 
 
@@ -89,21 +101,6 @@ def _start_of(path: Path) -> float:
             return datetime.fromisoformat(json.loads(file.readline())["timestamp"]).timestamp()
         except (ValueError, LookupError, TypeError):  # Another program's lines need have no time.
             return os.fstat(file.fileno()).st_mtime
-
-
-def _drop_torn_line(file: IO[bytes]) -> int:
-    """Cut off the half line of a writer that was killed, and return the size that is left."""
-    size = file.seek(0, os.SEEK_END)
-    file.seek(max(size - 1, 0))
-    if file.read(1) in (b"", b"\n"):
-        return size
-    file.seek(0)
-    whole, newline, last = file.read().rpartition(b"\n")
-    try:
-        json.loads(last)
-    except ValueError:
-        return file.truncate(len(whole + newline))
-    return size + file.write(b"\n")
 
 
 def _lines_with(path: Path, needle: bytes, pick_id: str) -> Iterator[dict[str, Any]]:

@@ -4,23 +4,25 @@ import itertools
 import json
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from draftpick import limits
 from draftpick._base import checks
-from draftpick._base.fs import make_folder, replacing
-from draftpick._core.engine import View, unpack_summaries
+from draftpick._base.fs import make_folder
+from draftpick._core.engine import View, statistics_lines
 from draftpick.errors import InvalidValue, StoreError
-from draftpick.reasons import iso_time
-from draftpick.store.file_lock import local_files_lock
+from draftpick.store.local.drafts import new_draft, publish
+from draftpick.store.local.shared_clock import note_reading
 
 # Our files begin with exactly these bytes, which tells them from one that someone else would miss.
 OPENING = b'{"version": "1.0.0", "agent_stats": [\n'
-MEANS = {"average_completion_time": "duration", "average_quality_score": "quality", "average_cost": "cost"}
+END = b"\n]}"
+SEAL_LENGTH = 33
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
@@ -60,16 +62,20 @@ class Totals(msgspec.Struct):
 
 class StatisticsFile:
     def __init__(self, path: Path, folder: Path, metrics: Sequence[str]) -> None:
-        """Read the file, if there is one. `folder` is the store's, which has the lock."""
+        """Read the file, if there is one. `folder` is the store's, which has the clock's readings."""
         self._path, self._folder = path.resolve(), folder
-        self._fields = {"agent_name", "task_type", "last_updated", *metrics}
-        if {"attempts", "successes"} <= self._fields:
-            self._fields.add("success_rate")
+        self._metrics = metrics
         self._content = self._read()
 
     @property
     def is_ours(self) -> bool:
         return self._content is not None and self._content.startswith(OPENING)
+
+    def check(self) -> None:
+        """Raise StoreError as `records` does, but skip the parsing if the file is just as we wrote it."""
+        content = self._content or b""
+        if not content.endswith(_seal([memoryview(content)[:-SEAL_LENGTH]])):
+            self.records()
 
     def records(self) -> list[Record]:
         """Return the file's records. Raise StoreError unless it is missing or is a whole statistics file."""
@@ -94,53 +100,35 @@ class StatisticsFile:
 
     def keep_original(self) -> None:
         try:
-            with local_files_lock(self._folder):
-                self._keep_original()
+            self._keep_original()
         except OSError as error:
             raise StoreError(f"can't keep a copy of {self._path}: {error.strerror or error}") from error
 
     def replace(self, view: View, catch_up: Callable[[], None]) -> None:
-        """Write the file anew. It calls `catch_up` under the lock, so older figures never replace newer.
+        """Write the file anew. It calls `catch_up` once its draft exists, so older figures don't win.
 
         The store has all that the file would, so a failure is only a warning.
         """
         try:
-            with local_files_lock(self._folder):
+            if self._is_clock_in_doubt(view):
+                return
+            make_folder(self._path.parent)
+            with new_draft(self._path, supersede=True) as draft:
                 catch_up()
-                rows = map(msgspec.json.encode, self._rows(view))
-                content = OPENING + b",\n".join(rows) + b"\n]}\n"
-                checked, self._content = self._content, self._read()
-                if content == self._content:
-                    return
-                if self._content != checked:
-                    self.records()
-                if not self.is_ours:
-                    self._keep_original()
-                make_folder(self._path.parent)
-                with replacing(self._path, private=True) as temp_path:
-                    temp_path.write_bytes(content)
+                self._content = self._read()
+                pieces = itertools.chain([OPENING], statistics_lines(view.summaries(), self._metrics), [END])
+                if changed := _sealed_if_changed(pieces, self._content or b""):
+                    self.check()
+                    if not self.is_ours:
+                        self._keep_original()
+                    publish(draft, self._path, changed)
         except (OSError, StoreError) as error:
             logger.warning("%s was not updated: %s", self._path, error)
 
-    def _rows(self, view: View) -> Iterator[dict[str, Any]]:
-        agents, task_types, packed = view.summaries()
-        for summary in unpack_summaries(packed):
-            total = summary["total"]
-            if not total["attempts"]:
-                continue
-            row = {
-                "agent_name": agents[summary["agent"]],
-                "task_type": task_types[summary["task_type"]],
-                "attempts": total["attempts"],
-                "successes": total["successes"],
-                "failures": total["attempts"] - total["successes"],
-                "success_rate": total["successes"] / total["attempts"],
-            }
-            for field, measure in MEANS.items():
-                if count := total[f"{measure}_count"]:
-                    row[field] = total[measure] / count
-            row["last_updated"] = iso_time(summary["last_updated"])
-            yield {field: value for field, value in row.items() if field in self._fields}
+    def _is_clock_in_doubt(self, view: View) -> bool:
+        """Return whether the clock has leapt so far that all in the file would seem to have expired."""
+        now, retention = view.now(), view.config.retention_days * 86400
+        return note_reading(self._folder, now).is_leap(now, retention) and self._path.exists()
 
     def _read(self) -> bytes | None:
         try:
@@ -156,8 +144,8 @@ class StatisticsFile:
         for number in itertools.count(1):
             copy = self._path.with_stem(f"{self._path.stem}.original{f'-{number}' if number > 1 else ''}")
             if not copy.exists():
-                with replacing(copy, private=True) as temp_path:
-                    temp_path.write_bytes(self._content)
+                with new_draft(copy, supersede=False) as draft:
+                    publish(draft, copy, [self._content])
             if copy.read_bytes() == self._content:
                 return
 
@@ -165,6 +153,25 @@ class StatisticsFile:
         return StoreError(
             f"{self._path} is damaged or is not a statistics file ({cause}); repair it, or move it away"
         )
+
+
+def _seal(pieces: Iterable[bytes | memoryview]) -> bytes:
+    """Return the ending of our files: their CRC-32 in spaces and tabs, which any JSON reader skips."""
+    checksum = 0
+    for piece in pieces:
+        checksum = zlib.crc32(piece, checksum)
+    return f"{checksum:032b}\n".encode().translate(bytes.maketrans(b"01", b" \t"))
+
+
+def _sealed_if_changed(pieces: Iterable[bytes], old: bytes) -> list[bytes | memoryview]:
+    """Return the new content, or nothing if `old` has it. Pieces that match are not kept."""
+    pieces, same = iter(pieces), 0
+    for piece in pieces:
+        if not old.startswith(piece, same):
+            content: list[bytes | memoryview] = [memoryview(old)[:same], piece, *pieces]
+            return [*content, _seal(content)]
+        same += len(piece)
+    return [] if len(old) == same + SEAL_LENGTH else [old[:same], _seal([old[:same]])]
 
 
 def _checked(record: Record) -> Totals:

@@ -1,0 +1,207 @@
+# Reads a ledger's history: as columns, and as the events that amend or forget a part of it.
+#
+# Those events are worked out from the history as one process sees it. Each begins by expecting the count of
+# its agents' revisions, so that of two that race, one is skipped and has to be worked out again.
+
+cdef tuple pack_rows(Core core, double since, double until):
+    """Return the names, and the rows from `since` up to `until` as packed columns."""
+    cdef Ledger ledger = core.state.ledger
+    cdef Statistics statistics = ledger.statistics
+    cdef Rows rows = <Rows?>ledger.rows
+    rows.correct()
+    cdef size_t size = rows.count, count = 0, i
+    cdef bytearray numbers = PyByteArray_FromStringAndSize(NULL, 4 * size * sizeof(double) + 1)
+    cdef bytearray codes = PyByteArray_FromStringAndSize(NULL, 6 * size * sizeof(int32_t) + 1)
+    cdef bytearray id_ends = PyByteArray_FromStringAndSize(NULL, (size + 1) * sizeof(int64_t))
+    cdef double* number = <double*>PyByteArray_AS_STRING(numbers)
+    cdef int32_t* code = <int32_t*>PyByteArray_AS_STRING(codes)
+    cdef int64_t* id_end = <int64_t*>PyByteArray_AS_STRING(id_ends)
+    cdef Output ids = Output(), identity = Output()
+    cdef Pick pick = unscored_pick()
+    cdef Row* row
+    id_end[0], pick.store_id = 0, core.store_id
+    for i in range(size):
+        row = rows.at(i)
+        if not (is_listed(ledger, row) and since <= row.outcome.time < until):
+            continue
+        number[count], number[size + count] = row.outcome.time, row.outcome.duration
+        number[2 * size + count], number[3 * size + count] = row.outcome.quality, row.outcome.cost
+        code[count], code[size + count], code[2 * size + count] = row.agent, row.task_type, row.variant
+        code[3 * size + count], code[4 * size + count] = row.strategy, row.outcome.result
+        code[5 * size + count] = row.has_pick
+        if row.has_pick:
+            pick.serial, pick.writer_id, pick.timestamp = row.serial, row.writer, row.began
+            pick.agent, pick.label = ledger.pool.names[row.agent], statistics.label_of(row.variant)
+            pick.task_type = (<Totals>statistics.task_types[row.task_type]).name
+            put_identity(identity, pick)
+            put_id(ids, b"p", identity)
+        count += 1
+        id_end[count] = ids.size
+    labels = [None, *names_of(statistics.variants[1:])]
+    names = ledger.pool.names[:], names_of(statistics.task_types), labels, statistics.strategies[:]
+    return names, size, count, numbers, codes, id_ends, ids.written()
+
+
+cdef tuple amendment(Core core, Pick pick, const Outcome* changes, bint changes_success):
+    """Return the events that replace the known fields of a pick's outcome, and the outcome as it will be."""
+    cdef Ledger ledger = core.state.ledger
+    cdef Rows rows = <Rows?>ledger.rows
+    cdef Row* row = NULL
+    cdef size_t i
+    if pick.store_id != core.store_id or pick.serial == 0:
+        refuse_pick(core, pick)
+    rows.correct()
+    for i in reversed(range(rows.count)):
+        if rows.at(i).serial == pick.serial and rows.at(i).writer == pick.writer_id:
+            row = rows.at(i)
+            break
+    if row == NULL or not is_listed(ledger, row):
+        raise reasons.nothing_to_amend(is_open=ledger.writer(pick.writer_id).find(pick.serial) != NULL)
+    cdef Outcome old = row.outcome, new = row.outcome
+    new.result = changes.result if changes_success else old.result
+    new.duration = old.duration if isnan(changes.duration) else changes.duration
+    new.quality = old.quality if isnan(changes.quality) else changes.quality
+    new.cost = old.cost if isnan(changes.cost) else changes.cost
+    cdef str agent = ledger.pool.names[row.agent], label = ledger.statistics.label_of(row.variant)
+    cdef str task_type = (<Totals>ledger.statistics.task_types[row.task_type]).name
+    cdef Events events = Events()
+    cdef Day sums
+    put_revision(events, ledger, [agent])
+    start_day(&sums, day_of(new.time))
+    count_outcome(&sums, &new)
+    put_sums(events, agent, task_type, &sums, new.time, label)
+    start_day(&sums, day_of(old.time))
+    count_outcome(&sums, &old)
+    put_take_back(events, agent, task_type, label, &sums)
+    put_correct(events, pick.writer_id, pick.serial, &new)
+    return events, (new.result == SUCCESS, or_none(new.duration), or_none(new.quality), or_none(new.cost))
+
+
+cdef int put_revision(EventWriter events, Ledger ledger, agents) except -1:
+    for agent in agents:
+        put_expect(events, REVISIONS, agent, ledger.notes.get(REVISIONS, agent) or 0)
+    for agent in agents:
+        put_tally(events, REVISIONS, agent, 1)
+    return 0
+
+
+@cython.final
+cdef class Share:
+    """What the history has of one pair's day."""
+
+    cdef int64_t row_count   # of all its rows, forgotten now or not
+    cdef double last_kept    # the latest time among those that stay
+    cdef Day forgotten
+    cdef dict by_variant     # variant -> a Share, whose `forgotten` is a part of this one's
+
+    def __cinit__(self, int32_t day):
+        start_day(&self.forgotten, day)
+        self.by_variant = {}
+
+
+@cython.final
+cdef class Forgetting:
+    """The events that take back the outcomes of an agent and a task type, either of which may be None."""
+
+    cdef Ledger ledger
+    cdef double since, until
+    cdef double complete_from  # The rows that have gone were recorded before this.
+    cdef dict shares           # pair and day -> Share
+    cdef EventWriter corrections, take_backs
+    cdef dict agents           # those concerned
+    cdef int64_t count
+
+    cdef tuple work_out(self, Ledger ledger, str agent, str task_type, double since, double until):
+        """Return the events, and how many outcomes they take back."""
+        cdef Rows rows = <Rows?>ledger.rows
+        cdef Statistics statistics = ledger.statistics
+        cdef Events events = Events()
+        cdef int32_t pair, wanted_agent = NOBODY, wanted_type = NOBODY
+        cdef Row* row
+        cdef size_t i
+        if agent is not None:
+            wanted_agent = ledger.pool.known_agent(agent)
+        if task_type is not None:
+            if not statistics.knows(task_type):
+                return events, 0
+            wanted_type = statistics.recent.index
+        rows.correct()
+        self.ledger, self.since, self.until, self.shares, self.agents = ledger, since, until, {}, {}
+        self.complete_from = rows.at(0).began if rows.count else INFINITY
+        self.corrections = EventWriter()
+        for i in range(rows.count):
+            row = rows.at(i)
+            if is_listed(ledger, row) and wanted_type in (NOBODY, row.task_type):
+                # An agent that left and came back has another index now.
+                pair = statistics.probe(ledger.pool.find(ledger.pool.names[row.agent]), row.task_type)[0]
+                if pair != NOBODY and wanted_agent in (NOBODY, statistics.pairs[pair].agent):
+                    self.add_row(pair, row)
+        self.take_backs = EventWriter()
+        for pair in range(<int32_t>statistics.count):
+            if wanted_agent in (NOBODY, statistics.pairs[pair].agent):
+                if wanted_type in (NOBODY, statistics.pairs[pair].task_type):
+                    self.take_back_pair(pair)
+        if self.count:
+            put_revision(events, ledger, self.agents)
+            put_if_first(events, self.take_backs)  # which only numbers the names anew
+            put_if_first(events, self.corrections)
+        return events, self.count
+
+    cdef int add_row(self, int32_t pair, const Row* row) except -1:
+        cdef int32_t day = day_of(row.outcome.time)
+        cdef Outcome erased = Outcome(CANCELLED, row.outcome.time, NAN, NAN, NAN)
+        cdef Share share = share_in(self.shares, <int64_t>pair << 32 | day, day)
+        share.row_count += 1
+        if not self.since <= row.outcome.time < self.until:
+            share.last_kept = max(share.last_kept, row.outcome.time)
+            return 0
+        count_outcome(&share.forgotten, &row.outcome)
+        if row.variant:
+            count_outcome(&share_in(share.by_variant, row.variant, day).forgotten, &row.outcome)
+        return put_correct(self.corrections, row.writer, row.serial, &erased)
+
+    cdef int take_back_pair(self, int32_t pair) except -1:
+        cdef Statistics statistics = self.ledger.statistics
+        cdef History* history = &statistics.pairs[pair].history
+        cdef str agent = self.ledger.pool.names[statistics.pairs[pair].agent]
+        cdef str task_type = statistics.type_of(pair).name
+        cdef double last_updated = statistics.pairs[pair].last_updated, last_kept = EARLIEST, start
+        cdef int64_t before = self.count
+        cdef Share share, part
+        cdef Day sums
+        cdef uint32_t i
+        for i in range(day_count(history)):
+            sums = day_at(history, i)[0]
+            start, share = sums.day * 86400.0, self.shares.get(<int64_t>pair << 32 | sums.day) or Share(sums.day)
+            if sums.day < self.ledger.calendar.horizon or not sums.attempts:
+                continue
+            # The day's outcomes all lie between its start and the pair's last.
+            if not (self.since <= start and min(start + 86399.999999, last_updated) < self.until):
+                if share.row_count < sums.attempts and self.may_lack_rows(start, last_updated):
+                    raise reasons.history_lacks(agent, task_type, start)
+                if share.forgotten.attempts < sums.attempts:
+                    last_kept = share.last_kept or min(start + 86399, self.since, last_updated)
+                sums = share.forgotten
+            self.count += sums.attempts
+            sums.unanswered = 0
+            for variant, part in share.by_variant.items():
+                put_take_back(self.take_backs, agent, task_type, statistics.label_of(variant), &part.forgotten)
+                subtract_sums(&sums, &part.forgotten)
+            if sums.attempts:
+                put_take_back(self.take_backs, agent, task_type, None, &sums)
+        if self.count > before:
+            self.agents[agent] = None
+            put_reset(self.take_backs, agent, task_type, self.since, min(self.until, last_updated), last_kept)
+        return 0
+
+    cdef inline bint may_lack_rows(self, double start, double last_updated) noexcept:
+        """Return whether a row that has gone could lie both in the day from `start` and in our time."""
+        cdef double first = max(start, self.since)
+        return first < min(start + 86400, self.until) and first <= min(self.complete_from, last_updated)
+
+
+cdef Share share_in(dict shares, key, int32_t day):
+    share = shares.get(key)
+    if share is None:
+        share = shares[key] = Share(day)
+    return <Share>share

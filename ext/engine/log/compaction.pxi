@@ -1,0 +1,51 @@
+# Turns a part of the log into a snapshot and a chunk of history.
+
+cdef object history_chunk(Ledger ledger, meanwhile):
+    """Return the ledger's rows as events, after the corrections that are for earlier ones."""
+    cdef Pieces pieces = Pieces(0, meanwhile)
+    cdef Statistics statistics = ledger.statistics
+    cdef Rows rows = ledger.rows
+    cdef Row* row
+    cdef double last = 0
+    cdef size_t count = 0, i
+    rows.correct()
+    for i in range(rows.correction_count):
+        put_correct(pieces.room(), rows.corrections[i].writer, rows.corrections[i].serial, &rows.corrections[i].outcome)
+        last = max(last, rows.corrections[i].outcome.time)
+    for i in range(rows.count):
+        row = rows.at(i)
+        if is_listed(ledger, row):
+            put_row(
+                pieces.room(), row, ledger.pool.names[row.agent], (<Totals>statistics.task_types[row.task_type]).name,
+                statistics.label_of(row.variant), statistics.strategies[row.strategy],
+            )
+            count, last = count + 1, max(last, row.outcome.time)
+    return records.Chunk(pieces.finished(), count, day_of(last))
+
+
+def compact_log(blobs, config, meanwhile=yield_gil, double now=LATEST):
+    """Return the snapshot that replaces these blobs, an older snapshot and the log after it, and their history.
+
+    What expires goes by the days on which something happened, and not by a clock. So a process whose clock
+    is years ahead costs the others one day of history, not all of it. One lone day that is later than
+    tomorrow is moved to `now`. `meanwhile` is called every few milliseconds.
+    """
+    cdef Ledger ledger = Ledger(config, True)
+    cdef double oldest
+    apply_blobs(ledger, checked_blobs(blobs), meanwhile)
+    if ledger.met_unknown:
+        raise StoreError("its log has events that only a later version knows, so that must compact it")
+    if ledger.latest > now + 2 * 86400.0 and is_outlier(ledger, now):
+        ledger.rows.correct()
+        redate(ledger, now)
+    cdef list days = active_days(ledger)
+    if len(days) > SETTLE_DAYS + 1:
+        oldest = days[SETTLE_DAYS + 1] * 86400.0
+        ledger.pick_timeout = 0
+        ledger.time_out(oldest)
+        ledger.forget_picks(oldest)
+    if len(days) > ledger.retention_days:
+        ledger.calendar.horizon = days[ledger.retention_days]
+    return records.Compacted(
+        snapshot(ledger, meanwhile), history_chunk(ledger, meanwhile), max(ledger.calendar.horizon, 0)
+    )

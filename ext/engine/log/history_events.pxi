@@ -1,0 +1,80 @@
+# The events of the history: ROW and CORRECT, which change no sums, and RESET.
+
+cdef double MARK_DELAY = 1  # seconds after an outcome within which any process marks the change that it shows
+
+
+cdef int put_row(EventWriter events, const Row* row, str agent, str task_type, str label, str strategy) except -1:
+    cdef uint64_t strategy_name = events.number_of(strategy)
+    events.start(ROW, agent, task_type, label)
+    put_key(events, row.writer, row.serial)
+    put_outcome(events, &row.outcome)
+    events.put(row.has_pick)
+    events.put_double(row.began)
+    return events.put_strategy(strategy_name)
+
+
+cdef int apply_row(EventReader reader, str agent, str task_type, str label) except -1:
+    cdef Ledger ledger = reader.ledger
+    cdef Input source = reader.source
+    cdef OpenPick fields
+    cdef Row row
+    row.writer = source.get_u64()
+    row.serial = source.get()
+    read_outcome(source, &row.outcome)
+    row.has_pick = <uint8_t>source.get(1)
+    row.began = source.get_time()
+    reader.read_fields(&fields)
+    if ledger.rows is not None:
+        row.agent, row.task_type = ledger.pool.index_of(agent), ledger.statistics.task_type(task_type).index
+        row.variant, row.strategy = ledger.statistics.variant(label), fields.strategy
+        ledger.rows.add()[0] = row
+    return 0
+
+
+cdef int put_correct(EventWriter events, uint64_t writer_id, uint64_t serial, const Outcome* outcome) except -1:
+    events.begin(CORRECT)
+    put_key(events, writer_id, serial)
+    return put_outcome(events, outcome)
+
+
+cdef int apply_correct(EventReader reader) except -1:
+    cdef Correction correction
+    correction.writer = reader.source.get_u64()
+    correction.serial = reader.source.get()
+    read_outcome(reader.source, &correction.outcome)
+    return 0 if reader.ledger.rows is None else reader.ledger.rows.add_correction(correction)
+
+
+cdef inline int put_key(Output out, uint64_t writer_id, uint64_t serial) except -1:
+    out.put_raw(&writer_id, sizeof(uint64_t))
+    return out.put(serial)
+
+
+def row_key(pick_or_id):
+    """Return bytes that every chunk of history holds that has this pick's row or a correction of it."""
+    cdef Pick pick = as_pick(pick_or_id)
+    cdef Output out = Output()
+    put_key(out, pick.writer_id, pick.serial)
+    return out.written()
+
+
+cdef int put_reset(
+    EventWriter events, str agent, str task_type, double since, double until, double last_updated
+) except -1:
+    events.start(RESET, agent, task_type)
+    events.put_double(since)
+    events.put_double(until)
+    return events.put_double(last_updated)
+
+
+cdef int apply_reset(EventReader reader, str agent, str task_type) except -1:
+    """Remove what a pair's forgotten outcomes have left besides their sums."""
+    cdef Ledger ledger = reader.ledger
+    cdef double since = reader.source.get_time(), until = reader.source.get_time()
+    cdef double last_updated = reader.source.get_time()
+    cdef int32_t pair = ledger.pair_named(agent, task_type)
+    if since <= ledger.statistics.pairs[pair].last_updated <= until:
+        ledger.statistics.pairs[pair].last_updated = last_updated
+    ledger.drift.reset(pair, since, until + MARK_DELAY)
+    ledger.revision += 1
+    return ledger.touch(pair)

@@ -1,0 +1,124 @@
+"""Runs scripts on a server, tries again through an outage, and keeps passwords out of its errors."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from draftpick.errors import StoreError
+from draftpick.store.urls import Address
+
+try:
+    import redis
+    from redis.exceptions import (
+        ClusterError,
+        MasterDownError,
+        NoScriptError,
+        RedisClusterException,
+        TryAgainError,
+    )
+
+    from draftpick.store.backends.valkey_servers import server_at
+except ImportError as error:
+    raise StoreError("a redis:// store needs redis-py: pip install 'draftpick[redis]'") from error
+
+Result = TypeVar("Result")
+
+_ERRORS = (redis.RedisError, RedisClusterException, OSError)
+_PASSING = (
+    *(redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, MasterDownError),
+    *(ClusterError, RedisClusterException, TryAgainError),
+)
+
+
+class Refusal(StoreError):
+    """The server answered with an error."""
+
+    reply = ""
+
+
+class Link:
+    """The way to the server that has `keys`. It connects when it is first used."""
+
+    def __init__(self, address: Address, keys: list[str]) -> None:
+        self._address, self._keys = address, (len(keys), *(key.encode() for key in keys))
+        self._is_down = False
+        try:
+            self._server = server_at(address)
+        except (ValueError, TypeError, *_ERRORS) as error:
+            raise self._failure("use", error) from None
+
+    def run(self, action: str, script: str, arguments: Sequence[Any], patience: float) -> Any:
+        """Return a script's reply. Through an outage, try again for `patience` seconds."""
+        return self._attempt(action, lambda: self._evaluate(script, arguments), patience)
+
+    def setting(self, name: str, name_in_info: str) -> str:
+        """Return a setting from CONFIG, which a managed server may hide, or else from INFO; or else ""."""
+
+        def ask() -> str:
+            client = self._server.primary(self._keys[1])
+            for source, key in ((partial(client.config_get, name), name), (client.info, name_in_info)):
+                try:
+                    with suppress(KeyError):
+                        return str(source()[key])
+                except redis.ResponseError as error:
+                    if _may_pass(error):
+                        raise
+            return ""
+
+        return self._attempt("open", ask, 0)
+
+    def disconnect(self) -> None:
+        self._server.disconnect(in_use=True)
+
+    def _evaluate(self, script: str, arguments: Sequence[Any]) -> Any:
+        try:
+            return self._server.execute("EVALSHA", _digest(script), *self._keys, *arguments)
+        except NoScriptError:
+            return self._server.execute("EVAL", script, *self._keys, *arguments)
+
+    def _attempt(self, action: str, call: Callable[[], Result], patience: float) -> Result:
+        deadline, pause = time.monotonic() + patience, 0.0
+        while True:
+            try:
+                result = call()
+                self._is_down = False
+                return result
+            except _ERRORS as error:
+                if not _may_pass(error):
+                    raise self._failure(action, error) from None
+                self._server.disconnect(in_use=False)  # After a failover, we must find the new primary.
+                # A first timeout uses up the patience, and may be only that of a stale connection.
+                was_down, self._is_down = self._is_down or pause > 0, True
+                if not patience or (was_down and time.monotonic() + pause >= deadline):
+                    raise self._failure(action, error) from None
+            except BaseException:  # After Ctrl-C, the next command could be handed this one's reply.
+                self.disconnect()
+                raise
+            time.sleep(pause)
+            pause = min(2 * pause + 0.01, 0.25)
+
+    def _failure(self, action: str, error: Exception) -> StoreError:
+        cause = str(error)
+        for password in self._address.passwords:
+            cause = cause.replace(password, "***")
+        message = f"can't {action} {self._address.name}: {cause}"
+        if not isinstance(error, redis.ResponseError):
+            return StoreError(message)
+        refusal = Refusal(message)
+        refusal.reply = str(error)
+        return refusal
+
+
+@cache
+def _digest(script: str) -> bytes:
+    return hashlib.sha1(script.encode(), usedforsecurity=False).hexdigest().encode()
+
+
+def _may_pass(error: Exception) -> bool:
+    """Return whether it comes of a restart, a failover, the network or another client's slow script."""
+    if isinstance(error, redis.AuthenticationError):  # which is a kind of ConnectionError
+        return False
+    return isinstance(error, _PASSING) or str(error).startswith("BUSY ")
