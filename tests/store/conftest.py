@@ -26,7 +26,7 @@ def url(server):
     return f"{server.url}?prefix={uuid.uuid4().hex}"
 
 
-@pytest.fixture(params=["folder", "url"], ids=["sqlite", "valkey"])
+@pytest.fixture(params=["folder", "url"], ids=["folder", "valkey"])
 def location(request):
     """A place with no store yet, of each kind."""
     return str(request.getfixturevalue(request.param))
