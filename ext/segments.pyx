@@ -36,6 +36,7 @@ cdef enum:
 
 cdef int64_t SPAN = <int64_t>1 << OFFSET_BITS
 SEGMENT_SPAN = SPAN
+SEGMENT_FRAMING = FRAMING
 
 prepare_crc32()
 if count_forks():

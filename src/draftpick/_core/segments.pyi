@@ -4,6 +4,7 @@ from typing import Any, Self, final
 from typing_extensions import disjoint_base
 
 SEGMENT_SPAN: int
+SEGMENT_FRAMING: int
 
 @final
 class Scan:

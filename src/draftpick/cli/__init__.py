@@ -24,6 +24,7 @@ COMMANDS = {
     "export": "transfer:export",
     "replay": "replay",
     "init": "init",
+    "repair": "repair",
     "classify": "classify",
     "team": "team",
     "plugins": "plugins",

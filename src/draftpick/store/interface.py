@@ -45,8 +45,11 @@ class Store(Protocol):
     def header(self) -> Header | None:
         """Return the header, or None if there is no store here. It creates and upgrades nothing."""
 
-    def create(self, retention_days: int, history_limit: int) -> Header:
-        """Create the store, or upgrade one of an earlier format; return the header of whoever was first."""
+    def create(self, retention_days: int, history_limit: int, store_id: int | None = None) -> Header:
+        """Create the store, or upgrade one of an earlier format; return the header of whoever was first.
+
+        A new store gets a random id, unless one is given.
+        """
 
     def configure(self, *, retention_days: int | None = None, history_limit: int | None = None) -> None:
         """Change what is given in the header."""
@@ -106,7 +109,10 @@ def checked_header(name: str, header: Header) -> Header:
 
 
 def damaged(name: str, cause: str) -> StoreError:
-    return StoreError(f"{name} is damaged or is not a draftpick store ({cause}); restore it, or move it away")
+    return StoreError(
+        f"{name} is damaged or is not a draftpick store ({cause}); "
+        "restore it, move it away, or save what is left with `draftpick repair`"
+    )
 
 
 def lossy(name: str, cause: str) -> StoreError:

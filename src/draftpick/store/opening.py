@@ -9,6 +9,7 @@ from draftpick.errors import StoreError
 from draftpick.store.interface import Store
 from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
 from draftpick.store.process_hooks import no_forking
+from draftpick.store.remains import Remains
 
 
 def store_at(location: Location, *, read_only: bool = False, accept_data_loss: bool = False) -> Store:
@@ -22,9 +23,24 @@ def store_at(location: Location, *, read_only: bool = False, accept_data_loss: b
     return FolderStore(local_folder(location), accept_data_loss=accept_data_loss)
 
 
+def remains_at(location: Location) -> Remains:
+    """Return what is left of the store at a location, however damaged it is."""
+    if url := server_url(location):
+        from draftpick.store.backends import valkey_salvage
+
+        remains = valkey_salvage.salvage(url)
+    else:
+        from draftpick.store.backends.folder.salvage import salvage
+
+        remains = salvage(local_folder(location).absolute())
+    if remains is None:
+        raise StoreError(f"there is no store at {store_at(location).name}")
+    return remains
+
+
 def exists(location: Location = DEFAULT_LOCATION) -> bool:
     """Return whether a folder or URL holds a store, and create nothing. A damaged one is a StoreError."""
-    with _visiting(store_at(location, read_only=True)) as store:
+    with visiting(store_at(location, read_only=True)) as store:
         return store.header() is not None
 
 
@@ -45,7 +61,7 @@ def set_history_limit(location: Location, rows: int) -> None:
 
 
 def _configure(location: Location, **settings: int | None) -> None:
-    with _visiting(store_at(location, accept_data_loss=True)) as store:  # Its creator judged that.
+    with visiting(store_at(location, accept_data_loss=True)) as store:  # Its creator judged that.
         if (header := store.header()) is None:
             raise StoreError(f"there is no store at {store.name}")
         store.create(header.retention_days, header.history_limit)
@@ -53,7 +69,8 @@ def _configure(location: Location, **settings: int | None) -> None:
 
 
 @contextmanager
-def _visiting(store: Store) -> Iterator[Store]:
+def visiting(store: Store) -> Iterator[Store]:
+    """Use a store that no selector has, and then disconnect."""
     with interrupt_safe_lock(no_forking):
         try:
             yield store

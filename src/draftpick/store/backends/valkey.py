@@ -44,11 +44,12 @@ class ValkeyStore:
             raise gone(self.name)
         return None if reply is None else self._header_from(reply)
 
-    def create(self, retention_days: int, history_limit: int) -> Header:
+    def create(self, retention_days: int, history_limit: int, store_id: int | None = None) -> Header:
         if not self._accept_data_loss:
             self._refuse_lossy_server()
         self.header()  # The upgrade must not put a checksum on a damaged one.
-        reply = self._run("create", scripts.CREATE, b"", new_store_id(), retention_days, history_limit)
+        store_id = new_store_id() if store_id is None else store_id
+        reply = self._run("create", scripts.CREATE, b"", store_id, retention_days, history_limit)
         return self._header_from(reply)
 
     def configure(self, *, retention_days: int | None = None, history_limit: int | None = None) -> None:

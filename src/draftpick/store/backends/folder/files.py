@@ -6,23 +6,30 @@ import struct
 import sys
 import time
 from binascii import crc32
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from draftpick._base.fs import owner_only
 from draftpick._core.segments import SEGMENT_SPAN, Segment
+from draftpick.errors import StoreError
 from draftpick.store.interface import FORMAT, Header, check_format, checked_header, damaged, gone
 
 DATA_FOLDER = "store.data"
 DRAFT_PREFIX = "store.draft-"
 DRAFT_LIFETIME = 3600.0  # seconds, after which a draft's writer is taken for dead
 FIRST_SEGMENT = 1
+DEFAULT_HISTORY_LIMIT = 2_000_000
+CHECKSUM_SIZE = 4
+HEADERS = ("header", "header.spare")  # Only a repair reads the spare.
 
 _HEADER = struct.Struct("<IQ")  # The least reader and the store's id. Later formats may add to it.
 _NUMBER = struct.Struct("<Q")
 _GAP = struct.Struct("<QQ")
+
+Result = TypeVar("Result")
 
 
 class Listing(NamedTuple):
@@ -57,11 +64,15 @@ class Files:
 
     def header(self) -> Header:
         self.check_header()
-        settings = (self._unpack(_NUMBER, name)[0] for name in ("retention_days", "history_limit"))
+        settings = self.setting("retention_days"), self.setting("history_limit")
         return checked_header(self.name, Header(self.store_id, *settings))
 
+    def setting(self, name: str) -> int:
+        return self._unpack(_NUMBER, name)[0]
+
     def write_header(self, least_reader: int = FORMAT) -> None:
-        self.write("header", _HEADER.pack(least_reader, self.store_id))
+        for name in HEADERS:
+            self.write(name, _HEADER.pack(least_reader, self.store_id))
 
     def configure(self, **settings: int | None) -> None:
         """Write the settings that are given. Each has a file, so that changing one can't undo another."""
@@ -93,10 +104,10 @@ class Files:
 
     def read(self, name: str) -> bytes:
         """Return what `write` was given, or raise if the file has changed."""
-        with open(f"{self.name}{os.sep}{name}", "rb", buffering=0) as file:
-            checksum, content = file.read(4), file.readall()
+        with _once_free(lambda: FileIO(f"{self.name}{os.sep}{name}")) as file:
+            checksum, content = file.read(CHECKSUM_SIZE), file.readall()
         if checksum != self._checksum(name, content):
-            if name != "header":
+            if name not in HEADERS:
                 self.check_header()
             raise damaged(self.name, f"{name} fails its checksum")
         return content
@@ -106,7 +117,7 @@ class Files:
         draft = new_draft(self.path)
         try:
             write_durably(draft, self._checksum(name, content), content)
-            draft.replace(self.path / name)
+            _once_free(lambda: draft.replace(self.path / name))
         except BaseException:
             remove(draft)
             raise
@@ -118,8 +129,8 @@ class Files:
                     draft.unlink()
 
     def _checksum(self, name: str, content: bytes) -> bytes:
-        salt = name if name == "header" else f"{self.store_id}/{name}"
-        return crc32(content, crc32(salt.encode())).to_bytes(4, "little")
+        salt = name if name in HEADERS else f"{self.store_id}/{name}"
+        return crc32(content, crc32(salt.encode())).to_bytes(CHECKSUM_SIZE, "little")
 
     def _read_id(self) -> int:
         least_reader, store_id = self._unpack(_HEADER, "header")
@@ -130,7 +141,7 @@ class Files:
         try:
             return self.read(name)
         except FileNotFoundError:
-            if name != "header":
+            if name not in HEADERS:
                 self.check_header()
             raise damaged(self.name, f"{name} is missing") from None
 
@@ -138,6 +149,18 @@ class Files:
         if len(content := self._required(name)) < layout.size:
             raise damaged(self.name, f"{name} can't be read")
         return layout.unpack_from(content)
+
+
+def surviving_id(path: Path) -> int | None:
+    """Return the store's id from either header, or None if both are lost."""
+    for name in HEADERS:
+        try:
+            least_reader, store_id = _HEADER.unpack_from(Files(path, 0).read(name))
+        except (FileNotFoundError, StoreError, struct.error):
+            continue
+        check_format(str(path), least_reader)
+        return int(store_id)
+    return None
 
 
 def build(path: Path, header: Header, snapshot: bytes = b"", blobs: Iterable[bytes] = ()) -> None:
@@ -208,6 +231,15 @@ def sync_folder(path: Path) -> None:
             _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _once_free(use: Callable[[], Result]) -> Result:
+    """Open or replace a file. Windows refuses that for a moment while another process does the other."""
+    for _ in range(200 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return use()
+        time.sleep(0.001)
+    return use()
 
 
 def _sync(descriptor: int) -> None:

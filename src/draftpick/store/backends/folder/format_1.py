@@ -1,20 +1,26 @@
 """`store.sqlite`: the store of format 1, and the tombstone that keeps earlier versions out of a later one.
 
-An upgrade freezes it, builds the data folder from it, and then empties it. Any process can do the next step.
+An upgrade freezes it, builds the data folder from it, and then replaces it. Any process can do the next step.
 """
 
 import os
-from binascii import crc32
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from draftpick.errors import StoreError
-from draftpick.store.backends.folder.files import DATA_FOLDER, new_draft, remove, sync_folder, write_durably
-from draftpick.store.file_lock import LOCK_TIMEOUT, FileLock
+from draftpick.store.backends.folder.files import (
+    DATA_FOLDER,
+    DEFAULT_HISTORY_LIMIT,
+    new_draft,
+    remove,
+    sync_folder,
+    write_durably,
+)
+from draftpick.store.batches import sound_batches
 from draftpick.store.interface import FORMAT, Header, check_format, checked_header, damaged
+from draftpick.store.remains import Remains
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
 FILE_NAME = "store.sqlite"
 APPLICATION_ID = b"dpck"
 PAGE_SIZE = 4096
+BUSY_TIMEOUT = 30.0  # seconds
 REFUSAL = f"the store now has format {FORMAT}; upgrade draftpick"
 
 _TABLES = ("header", "snapshot", "log")
@@ -29,10 +36,6 @@ _TABLES = ("header", "snapshot", "log")
 _FREEZE = [f"PRAGMA user_version = {FORMAT}"] + [
     f"CREATE TRIGGER frozen_{table} BEFORE {change} ON {table} BEGIN SELECT RAISE(ABORT, '{REFUSAL}'); END"
     for table, change in zip(_TABLES, ("UPDATE", "UPDATE", "INSERT"), strict=True)
-]
-# Any use of these views fails, with the name of the table that they lack.
-_EMPTY = [f"DROP TABLE {table}" for table in _TABLES] + [
-    f'CREATE VIEW {table} AS SELECT * FROM "{REFUSAL}"' for table in _TABLES
 ]
 
 
@@ -58,44 +61,89 @@ def is_tombstone(folder: Path) -> bool:
 
 def freeze(folder: Path) -> Content | None:
     """Stop all writing to a sound store of format 1, and return the whole of it; None if there is none."""
+    from draftpick.store.file_lock import FileLock
+
     if read(folder, whole=True) is None:  # A damaged one is refused before anything is written.
         return None
-    path = folder / FILE_NAME
-    with _writers_lock(folder), _connected(path, "upgrade", to_write=True) as connection:
-        connection.execute("BEGIN IMMEDIATE")
+    with _connected(path := folder / FILE_NAME, "upgrade", to_write=True) as connection:
         if _version(connection, path) < FORMAT:
-            for statement in _FREEZE:
-                connection.execute(statement)
-        connection.execute("COMMIT")
+            # The writers of format 1 take turns by this lock, as SQLite's own are not enough.
+            with closing(FileLock(folder / "store.lock")) as lock, lock:
+                connection.execute("BEGIN IMMEDIATE")
+                for statement in _FREEZE if _version(connection, path) < FORMAT else ():
+                    connection.execute(statement)
+                connection.execute("COMMIT")
     return read(folder, whole=True)
 
 
 def leave_tombstone(folder: Path, store_id: int) -> None:
-    """See that the file beside a data folder is a tombstone: write one, or empty the frozen store."""
+    """See that the file beside a data folder is a tombstone, or else the frozen store. It takes no lock."""
     if not os.path.lexists(path := folder / FILE_NAME):
-        _write_tombstone(path)
+        _write_tombstone(path, _link_unless_there)
     if _is_plain_tombstone(path):
         return
-    with _connected(path, "read", to_write=False) as connection:
-        connection.execute("BEGIN")
-        old = _content(connection, path, whole=False)
-        if old and (_version(connection, path) < FORMAT or old.store_id != store_id):
-            raise StoreError(f"{folder} holds two stores, {FILE_NAME} and {DATA_FOLDER}; move one away")
+    try:
+        with _connected(path, "read", to_write=False) as connection:
+            connection.execute("BEGIN")
+            old = _content(connection, path, whole=False)
+            is_another = old and (_version(connection, path) < FORMAT or old.store_id != store_id)
+    except StoreError:
+        if _is_plain_tombstone(path):  # Another process replaced it under us.
+            return
+        raise
+    if is_another:
+        raise StoreError(f"{folder} holds two stores, {FILE_NAME} and {DATA_FOLDER}; move one away")
     sync_folder(folder)  # The data folder's builder may not have got to that.
-    # It is only a copy by now, so a failure can be left to the next process.
-    with (
-        suppress(OSError, StoreError),
-        _writers_lock(folder),
-        _connected(path, "upgrade", to_write=True) as connection,
-    ):
-        connection.execute("BEGIN IMMEDIATE")
-        for statement in () if _is_emptied(connection) else _EMPTY:
-            connection.execute(statement)
-        connection.execute("COMMIT")
-        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    with suppress(OSError, StoreError):  # It is only a copy by now, so the next process can try again.
+        # An earlier version that is just opening the file must find it frozen, even without its WAL.
+        with _connected(path, "upgrade", to_write=True, timeout=0) as connection:
+            is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if not is_busy:
+            _write_tombstone(path, os.replace)
 
 
-def _write_tombstone(path: Path) -> None:
+def salvage(folder: Path) -> Remains | None:
+    """Return what SQLite can still read of a store of format 1; None if there is no file."""
+    if not os.path.lexists(path := folder / FILE_NAME):
+        return None
+    if _is_plain_tombstone(path):
+        raise StoreError(f"nothing can be saved: {folder / DATA_FOLDER} is missing")
+    with _connected(path, "read", to_write=False) as connection:
+        connection.execute("PRAGMA writable_schema = ON")  # Or it would refuse a file that was cut short.
+        _version(connection, path)
+        remains, covers, snapshot = Remains(history_limit=DEFAULT_HISTORY_LIMIT), None, None
+        for store_id, days in _rows(connection, "SELECT store_id, retention_days FROM header"):
+            with suppress(StoreError):
+                remains.store_id, remains.retention_days, _ = _header(path, store_id, days)
+        for row in _rows(connection, "SELECT covers, blob FROM snapshot"):
+            if tuple(map(type, row)) == (int, bytes):
+                covers, snapshot = row
+        remains.keep_snapshot(snapshot)
+        reached = covers
+        for position, blob in _rows(connection, f"SELECT * FROM log WHERE position > {covers or 0}", remains):
+            if isinstance(blob, bytes):
+                if reached not in (None, position - 1):
+                    remains.lose_changes(f"the log's rows between {reached} and {position}")
+                remains.keep_blob(f"the log's row {position}", blob)
+                reached = position
+            elif blob is not None:
+                remains.lose_changes(f"the log's row {position}")
+                reached = position
+    return remains
+
+
+def _rows(connection: "Connection", query: str, of_log: Remains | None = None) -> Iterator[tuple[Any, ...]]:
+    """Yield a query's rows up to the first that can't be read."""
+    import sqlite3
+
+    try:
+        yield from connection.execute(query)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if of_log is not None:
+            of_log.lose_changes(f"the rest of the log ({error})")
+
+
+def _write_tombstone(path: Path, put: Callable[[Path, Path], object]) -> None:
     import sqlite3
 
     with closing(sqlite3.connect(":memory:")) as connection:
@@ -107,14 +155,26 @@ def _write_tombstone(path: Path) -> None:
     draft = new_draft(path.parent)
     try:
         write_durably(draft, content)
-        with _writers_lock(path.parent):  # under which release 0.1.0 makes its store
-            if not os.path.lexists(path):
-                for suffix in ("-journal", "-wal", "-shm"):  # SQLite would play them into the new file.
-                    Path(f"{path}{suffix}").unlink(missing_ok=True)
-                draft.rename(path)
+        put(draft, path)
     finally:
         remove(draft)
+    if _is_plain_tombstone(path):
+        for suffix in ("-journal", "-wal", "-shm"):  # SQLite would play them into the new file.
+            remove(Path(f"{path}{suffix}"))
     sync_folder(path.parent)
+
+
+def _link_unless_there(draft: Path, path: Path) -> None:
+    """Never replace the file: an earlier version may have made its store there just now."""
+    try:
+        os.link(draft, path)
+    except OSError:  # Some file systems have no links.
+        try:
+            if not os.path.lexists(path):
+                draft.rename(path)
+        except OSError:
+            if not os.path.lexists(path):
+                raise
 
 
 def _is_plain_tombstone(path: Path) -> bool:
@@ -127,14 +187,9 @@ def _is_plain_tombstone(path: Path) -> bool:
 
 
 @contextmanager
-def _writers_lock(folder: Path) -> Iterator[None]:
-    """Take a turn among the writers of format 1, for whom SQLite's own locks are not enough."""
-    with closing(FileLock(folder / "store.lock")) as lock, lock:
-        yield
-
-
-@contextmanager
-def _connected(path: Path, action: str, *, to_write: bool) -> Iterator["Connection"]:
+def _connected(
+    path: Path, action: str, *, to_write: bool, timeout: float = BUSY_TIMEOUT
+) -> Iterator["Connection"]:
     import sqlite3
 
     is_writable = all(os.access(each, os.W_OK) for each in (path, path.parent))
@@ -146,9 +201,7 @@ def _connected(path: Path, action: str, *, to_write: bool) -> Iterator["Connecti
         access = "mode=ro"
     try:
         uri = f"{path.as_uri()}?{access}"
-        with closing(
-            sqlite3.connect(uri, uri=True, timeout=LOCK_TIMEOUT, isolation_level=None)
-        ) as connection:
+        with closing(sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None)) as connection:
             connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             yield connection
     except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -169,7 +222,7 @@ def _version(connection: "Connection", path: Path) -> int:
     return version
 
 
-def _is_emptied(connection: "Connection") -> bool:
+def _has_no_tables(connection: "Connection") -> bool:
     return not connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table'").fetchall()
 
 
@@ -180,15 +233,14 @@ def _content(connection: "Connection", path: Path, *, whole: bool) -> Content | 
             raise damaged(str(path), "its header or snapshot is missing")
         return tuple(rows[0])
 
-    if _version(connection, path) == FORMAT and _is_emptied(connection):
+    if _version(connection, path) == FORMAT and _has_no_tables(connection):
         return None
     # SQLite misses a cut within the last page. With a WAL, a checkpoint may be writing that page now.
     if path.stat().st_size % PAGE_SIZE and not (_wal(path).exists() and _wal(path).stat().st_size):
         raise damaged(str(path), "it was cut short")
-    store_id, days = only_row("SELECT store_id, retention_days FROM header", str, int)
-    header = checked_header(str(path), Header(int(store_id) if store_id.isdecimal() else -1, days, 0))
+    store_id, days, _ = _header(path, *only_row("SELECT store_id, retention_days FROM header", str, int))
     if not whole:
-        return Content(header.store_id, days)
+        return Content(store_id, days)
     covers, snapshot = only_row("SELECT covers, blob FROM snapshot", int, bytes)
     rows = connection.execute("SELECT position, blob FROM log WHERE position > ? ORDER BY 1", (covers,))
     blobs: list[bytes] = []
@@ -196,26 +248,12 @@ def _content(connection: "Connection", path: Path, *, whole: bool) -> Content | 
         if position != covers + len(blobs) + 1 or not isinstance(blob, bytes):
             raise damaged(str(path), "a part of its log is missing")
         blobs.append(blob)
-    if not all(map(_is_sound, (snapshot, *blobs))):
+    if any(sound_batches(blob) != blob for blob in (snapshot, *blobs)):
         raise damaged(str(path), "a part of its log fails its checksum")
-    return Content(header.store_id, days, snapshot, tuple(blobs))
+    return Content(store_id, days, snapshot, tuple(blobs))
 
 
-def _is_sound(blob: bytes) -> bool:
-    """Check a blob's batches, each a CRC-32, a length, and that many bytes."""
-    stream = BytesIO(blob)
-    while stream.tell() < len(blob):
-        checksum, size = _varint(stream), _varint(stream)
-        if not 0 < size <= len(blob) or crc32(stream.read(size)) != checksum:
-            return False
-    return True
-
-
-def _varint(stream: BytesIO) -> int:
-    number = 0
-    for shift in range(0, 64, 7):
-        [byte] = stream.read(1) or b"\0"
-        number |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            break
-    return number
+def _header(path: Path, store_id: object, days: object) -> Header:
+    if not (isinstance(store_id, str) and store_id.isdecimal() and isinstance(days, int)):
+        raise damaged(str(path), "its header can't be read")
+    return checked_header(str(path), Header(int(store_id), days, 0))

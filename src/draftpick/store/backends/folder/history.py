@@ -42,7 +42,7 @@ def chunks_before(files: Files, snapshot: int) -> Iterator[bytes]:
         reached = link.start
         yield blob
     files.check_header()
-    if reached > max(_cuts(files), default=FIRST_SEGMENT):
+    if reached > history_start(files):
         raise damaged(files.name, f"its history before segment {reached} is missing")
 
 
@@ -72,6 +72,11 @@ def links(files: Files) -> list[Link]:
     matches = map(_CHUNK_NAME.fullmatch, os.listdir(files.path / "history"))
     found = [Link(*map(int, match.groups())) for match in matches if match]
     return sorted(found, key=lambda link: (link.end, link.start))
+
+
+def history_start(files: Files) -> int:
+    """Return the first segment whose history has not been let go."""
+    return max(_cuts(files), default=FIRST_SEGMENT)
 
 
 def _chain(every: list[Link], end: int) -> list[Link]:

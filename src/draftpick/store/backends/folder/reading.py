@@ -1,6 +1,5 @@
 """Reading a folder's log, by rules that make every process see the same."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from draftpick._core.segments import SEGMENT_SPAN, Scan, Segment
@@ -92,13 +91,6 @@ def read_before_frame(files: Files, segment: Segment, after: int, frame_start: i
     return scan
 
 
-def sound_frames(files: Files, numbers: list[int]) -> Iterator[Scan]:
-    """Yield what each of these segments still holds, however damaged it is. This is for repairs."""
-    for number in numbers:
-        segment = files.segment(number)
-        yield segment.scan(number * SEGMENT_SPAN, segment.end, is_followed=True)
-
-
 def _open(files: Files, number: int) -> Segment:
     try:
         return files.segment(number)
@@ -107,7 +99,7 @@ def _open(files: Files, number: int) -> Segment:
 
 
 def _judge(scan: Scan, synced: Synced) -> None:
-    if bad := scan.damage + [gap[0] for gap in scan.gaps if not _is_excused(gap, synced)]:
+    if bad := scan.damage + [gap[0] for gap in scan.gaps if not is_excused(gap, synced)]:
         raise _Fault(f"has bad bytes at offset {min(bad) % SEGMENT_SPAN}")
 
 
@@ -115,10 +107,11 @@ def _lost_seal(files: Files, segment: Segment, scan: Scan, synced: Synced) -> tu
     """Return the gap that a power cut left at the end of a segment."""
     gap = scan.end, (segment.number + 1) * SEGMENT_SPAN
     # A covered one may be an empty file, made anew by a process that slept through the compaction.
-    if not _is_excused(gap, synced) or files.listing().snapshot > segment.number:
+    if not is_excused(gap, synced) or files.listing().snapshot > segment.number:
         raise _Fault("was cut short")
     return gap
 
 
-def _is_excused(gap: tuple[int, int], synced: Synced) -> bool:
+def is_excused(gap: tuple[int, int], synced: Synced) -> bool:
+    """Return whether a crash can have left the gap: it lies past what was synced, or was there by then."""
     return gap[0] >= synced.end or gap in synced.gaps

@@ -14,6 +14,7 @@ from draftpick.errors import StoreError
 from draftpick.store.backends.folder import format_1
 from draftpick.store.backends.folder.files import (
     DATA_FOLDER,
+    DEFAULT_HISTORY_LIMIT,
     DRAFT_PREFIX,
     Files,
     build,
@@ -35,7 +36,7 @@ COVERED_BYTES = 32 * 1024 * 1024
 class FolderStore(Appender):
     """A log in files, which takes no lock. Its `append` is native, and calls on us when it must."""
 
-    default_history_limit = 2_000_000
+    default_history_limit = DEFAULT_HISTORY_LIMIT
 
     def __init__(self, folder: Path, *, accept_data_loss: bool = False) -> None:
         super().__init__(Tail)
@@ -54,7 +55,7 @@ class FolderStore(Appender):
                 return Header(old.store_id, old.retention_days, self.default_history_limit)
             return self._opened().header() if self._has_data() else None
 
-    def create(self, retention_days: int, history_limit: int) -> Header:
+    def create(self, retention_days: int, history_limit: int, store_id: int | None = None) -> Header:
         with self._reporting("create"):
             if not self._accept_data_loss and (kind := network_kind(self._folder)):
                 cause = f"it is on {kind}, where two machines would corrupt it (use a local disk or redis://)"
@@ -63,7 +64,8 @@ class FolderStore(Appender):
             if not os.access(self._path if self._has_data() else self._folder, os.W_OK):
                 raise StoreError(f"can't write to {self.name}: it or its folder is read-only")
             if not self._has_data():
-                self._build(Header(new_store_id(), retention_days, history_limit))
+                store_id = new_store_id() if store_id is None else store_id
+                self._build(Header(store_id, retention_days, history_limit))
             header = self._opened().header()
             format_1.leave_tombstone(self._folder, header.store_id)
             for draft in self._folder.glob(f"{DRAFT_PREFIX}*"):  # Their writers have died, or lost the race.
@@ -176,24 +178,33 @@ class FolderStore(Appender):
         """Return what a store of format 1 holds, if that is what is here."""
         if self._has_data():
             return None
-        old = format_1.read(self._folder, whole=whole)
-        if old is None:
+        with self._unless_upgraded_meanwhile():
+            if old := format_1.read(self._folder, whole=whole):
+                return old
             self._refuse_lone_tombstone()
-        return old
+        return None
 
     def _refuse_lone_tombstone(self) -> None:
-        # In this order, since the data comes before its tombstone.
-        if format_1.is_tombstone(self._folder) and not self._has_data():
+        if format_1.is_tombstone(self._folder):
             raise damaged(self.name, f"it is missing, and only {format_1.FILE_NAME} is left")
 
     def _build(self, header: Header) -> None:
-        if old := format_1.freeze(self._folder):
-            header = header._replace(store_id=old.store_id, retention_days=old.retention_days)
-            build(self._path, header, old.snapshot, old.blobs)
-            return
-        self._refuse_lone_tombstone()
-        if not self._has_data():
-            build(self._path, header)
+        with self._unless_upgraded_meanwhile():
+            if old := format_1.freeze(self._folder):
+                header = header._replace(store_id=old.store_id, retention_days=old.retention_days)
+                build(self._path, header, old.snapshot, old.blobs)
+            else:
+                self._refuse_lone_tombstone()
+                build(self._path, header)
+
+    @contextmanager
+    def _unless_upgraded_meanwhile(self) -> Iterator[None]:
+        """Drop an error about the old file if the data folder has come, since its builder replaces that."""
+        try:
+            yield
+        except StoreError:
+            if not self._has_data():
+                raise
 
     def _open_to_append(self, number: int, *, must_exist: bool = False) -> Segment | None:
         """Return a segment that is safe to append to, or None if the log has gone past it."""
