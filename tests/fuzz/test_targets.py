@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from tests.fuzz import blobs, columns, ids, texts
+from tests.fuzz import blobs, columns, ids, segments, texts
 
 
 def mutated(seed, dice):
@@ -19,7 +19,7 @@ def mutated(seed, dice):
 
 @pytest.mark.slow
 @pytest.mark.native
-@pytest.mark.parametrize("target", [blobs, columns, ids, texts], ids=lambda target: target.__name__)
+@pytest.mark.parametrize("target", [blobs, columns, ids, segments, texts], ids=lambda target: target.__name__)
 def test_mutated_input_is_refused_or_handled(target):
     dice, seeds = random.Random(0), target.seeds()
     taken = Counter(target.check(mutated(dice.choice(seeds), dice)) for _ in range(500))

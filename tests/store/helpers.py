@@ -52,6 +52,15 @@ def whole_log(location):
     return tail
 
 
+def log_size(location):
+    """In bytes, since a store may join its blobs."""
+    return sum(map(len, whole_log(location).blobs))
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def replica_port(selector):
     return ReplicaPort(selector.port.core)
 

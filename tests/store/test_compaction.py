@@ -7,7 +7,17 @@ import pytest
 
 from draftpick import Selector
 from draftpick.store import compaction, sync_thread
-from tests.store.helpers import AGENTS, Child, cycle, eventually, needs_fork, total, whole_log
+from tests.store.helpers import (
+    AGENTS,
+    Child,
+    cycle,
+    eventually,
+    files_in,
+    log_size,
+    needs_fork,
+    total,
+    whole_log,
+)
 
 
 class HeldFold:
@@ -60,13 +70,13 @@ def test_records_go_on_during_a_fold_and_are_folded_next(location, held):
 def test_changes_are_sent_and_read_during_a_fold(location, monkeypatch):
     begun, may_end, compact_log = threading.Event(), threading.Event(), compaction.compact_log
 
-    def long_fold(blobs, config, meanwhile):
+    def long_fold(blobs, config, meanwhile, now):
         def step():
             begun.set()
             while not may_end.wait(0.001):
                 meanwhile()
 
-        return compact_log(blobs, config, step)
+        return compact_log(blobs, config, step, now)
 
     monkeypatch.setattr(compaction, "compact_log", long_fold)
     with Selector.open(location, AGENTS) as other, Selector.open(location, flush_interval=0.01) as selector:
@@ -86,9 +96,10 @@ def test_close_tidies_without_waiting_for_a_fold_which_then_leaves_the_store_alo
     with Selector.open(folder, AGENTS) as selector:
         count = held.provoke(selector)
     assert not whole_log(folder).blobs
+    before = files_in(folder)
     held.go_on.set()
     held.thread.join()
-    assert not (folder / "store.sqlite-wal").exists()  # as it would, with a connection open
+    assert files_in(folder) == before
     assert stored(folder) == count
 
 
@@ -149,9 +160,10 @@ def live_briefly(folder, count):
 @needs_fork
 def test_processes_that_never_close_keep_the_log_short(folder):
     for _ in range(10):
-        live_briefly(folder, 10)
-    assert stored(folder) == 100
-    assert len(whole_log(folder).blobs) < 50
+        live_briefly(folder, 30)
+    assert stored(folder) == 300
+    assert whole_log(folder).snapshot
+    assert log_size(folder) < 6 * compaction.LEAST_WORTH_COMPACTING
 
 
 @needs_fork

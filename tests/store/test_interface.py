@@ -6,7 +6,11 @@ import pytest
 
 from draftpick import ConfigError, StoreError
 from draftpick.store import exists, set_retention
+from draftpick.store.backends.folder import store as folder_store
+from draftpick.store.interface import Chunk
 from draftpick.store.opening import store_at
+
+NO_ROWS = Chunk(b"", 0, 0)
 
 
 @pytest.fixture
@@ -15,7 +19,7 @@ def connect(location):
 
     def connect():
         stores.append(store_at(location))
-        stores[-1].create(90)
+        stores[-1].create(90, 1000)
         return stores[-1]
 
     yield connect
@@ -29,7 +33,7 @@ def fill(store, *blobs):
 
 
 def content(tail):
-    return tail.snapshot, list(tail.blobs)
+    return tail.snapshot, b"".join(tail.blobs)
 
 
 def test_asking_creates_nothing(location, tmp_path):
@@ -40,7 +44,7 @@ def test_asking_creates_nothing(location, tmp_path):
 
 def test_the_first_to_create_decides_the_header(location, connect):
     first, second = connect(), store_at(location)
-    assert second.create(7) == first.header()
+    assert second.create(7, 7) == first.header()
     assert first.header().retention_days == 90
     assert exists(location)
     second.disconnect()
@@ -59,8 +63,8 @@ def test_retention_can_be_changed(location, connect):
 def test_a_new_store_is_an_empty_snapshot(connect):
     store = connect()
     tail = store.read(None)
-    assert content(tail) == (b"", [])
-    assert content(store.read(tail.end)) == (None, [])
+    assert content(tail) == (b"", b"")
+    assert content(store.read(tail.end)) == (None, b"")
 
 
 def test_appending_gives_what_was_not_read_with_ones_own_last(connect):
@@ -68,15 +72,15 @@ def test_appending_gives_what_was_not_read_with_ones_own_last(connect):
     start = ours.read(None).end
     fill(theirs, b"a", b"b")
     tail = ours.append(b"c", start)
-    assert content(tail) == (None, [b"a", b"b", b"c"])
-    assert list(tail.positions) == list(theirs.read(None).positions)
-    assert content(ours.append(b"d", tail.end)) == (None, [b"d"])
+    assert content(tail) == (None, b"abc")
+    assert (tail.blobs[-1], tail.end) == (b"c", theirs.read(None).end)
+    assert content(ours.append(b"d", tail.end)) == (None, b"d")
 
 
 def test_blobs_are_opaque(connect):
     blobs = [bytes(range(256)), b"\0", b"12", random.Random(0).randbytes(1 << 20)]
     fill(connect(), *blobs)
-    assert content(connect().read(None)) == (b"", blobs)
+    assert content(connect().read(None)) == (b"", b"".join(blobs))
 
 
 def test_a_long_log_of_small_and_large_blobs_keeps_its_order(connect):
@@ -84,39 +88,66 @@ def test_a_long_log_of_small_and_large_blobs_keeps_its_order(connect):
     store, position = connect(), None
     for blob in blobs:
         position = store.append(blob, position).end
-    assert content(store.read(None)) == (b"", blobs)
+    assert content(store.read(None)) == (b"", b"".join(blobs))
 
 
-def test_only_a_reader_behind_the_trim_gets_the_snapshot(connect):
+def test_a_reader_from_the_start_gets_the_snapshot_and_one_that_kept_up_does_not(connect):
     store = connect()
-    a, b, c, _ = fill(store, b"a", b"b", b"c", b"d")
-    store.compact(b"abc", covers=c, trim=b)
-    assert content(store.read(b)) == (None, [b"c", b"d"])
-    assert content(store.read(a)) == content(store.read(None)) == (b"abc", [b"d"])
-    assert content(store.append(b"e", a)) == (b"abc", [b"d", b"e"])
+    *_, c = fill(store, b"a", b"b", b"c")
+    sealed = store.seal()
+    assert content(sealed) == (b"", b"abc")
+    fill(store, b"d")
+    store.compact(sealed, b"ABC", NO_ROWS, 0)
+    assert content(store.read(c)) == (None, b"d")
+    assert content(store.read(None)) == (b"ABC", b"d")
 
 
-def test_the_log_goes_on_after_all_of_it_was_trimmed(connect):
+def test_a_reader_that_is_a_moment_behind_a_compaction_needs_no_snapshot(connect):
     store = connect()
-    a, b = fill(store, b"a", b"b")
-    store.compact(b"ab", covers=b, trim=b)
-    assert content(store.read(a)) == (b"ab", [])
-    assert content(store.read(b)) == (None, [])
-    assert content(store.append(b"c", b)) == (None, [b"c"])
+    a, _ = fill(store, b"a", b"b")
+    store.compact(store.seal(), b"AB", NO_ROWS, 0)
+    assert content(connect().read(a)) == (None, b"b")
+
+
+def test_a_reader_behind_the_trim_gets_the_snapshot(connect, monkeypatch):
+    monkeypatch.setattr(folder_store, "COVERED_BYTES", 0)
+    store = connect()
+    a, _ = fill(store, b"a", bytes(1 << 20))
+    store.compact(store.seal(), b"AB", NO_ROWS, 0)
+    assert content(connect().read(a)) == (b"AB", b"")
+    assert content(connect().append(b"c", a)) == (b"AB", b"c")
+    assert content(store.read(None)) == (b"AB", b"c")
 
 
 def test_a_late_compaction_changes_nothing(connect):
     quick, slow = connect(), connect()
-    a, b, _ = fill(quick, b"a", b"b", b"c")
-    quick.compact(b"ab", covers=b, trim=a)
-    slow.compact(b"old", covers=a, trim=a)
-    slow.compact(b"same", covers=b, trim=b)
-    assert content(quick.read(None)) == (b"ab", [b"c"])
-    assert content(quick.read(a)) == (None, [b"b", b"c"])
+    fill(quick, b"a")
+    early = slow.seal()
+    fill(quick, b"b")
+    same = slow.seal()
+    quick.compact(quick.seal(), b"AB", Chunk(b"rows", 2, 0), 0)
+    fill(quick, b"c")
+    slow.compact(early, b"old", Chunk(b"old", 1, 0), 0)
+    slow.compact(same, b"same", Chunk(b"same", 2, 0), 0)
+    tail, chunks = quick.history()
+    assert (content(tail), list(chunks)) == ((b"AB", b"c"), [b"rows"])
+
+
+@pytest.mark.parametrize(
+    ("limit", "first_day", "kept"),
+    [(100, 0, b"4321"), (20, 0, b"43"), (21, 0, b"432"), (100, 4, b"4"), (0, 0, b"")],
+)
+def test_chunks_come_newest_first_within_the_limit_and_the_retention(connect, limit, first_day, kept):
+    store = connect()
+    store.configure(history_limit=limit)
+    for day in range(1, 5):
+        fill(store, b"a")
+        store.compact(store.seal(), b"A", Chunk(b"%d" % day, 10, day), first_day)
+    assert b"".join(store.history()[1]) == kept
 
 
 def test_a_store_connects_again(connect):
     store = connect()
     (a,) = fill(store, b"a")
     store.disconnect()
-    assert content(store.append(b"b", a)) == (None, [b"b"])
+    assert content(store.append(b"b", a)) == (None, b"b")

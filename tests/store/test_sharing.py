@@ -15,6 +15,7 @@ from tests.store.helpers import (
     Clock,
     cycle,
     eventually,
+    log_size,
     replica_port,
     rows,
     total,
@@ -138,7 +139,8 @@ def test_a_selector_behind_the_trim_catches_up(location, flush_interval, no_foll
         pick = slow.select(task_type="work")
         with Selector.open(location) as busy:
             cycle(busy, 100)
-        assert len(whole_log(location).blobs) < 10
+        assert whole_log(location).snapshot
+        assert log_size(location) < 1000
         assert slow.record(pick, True)
         slow.sync()
         assert (total(slow), total(slow, "in_flight")) == (101, 0)
@@ -178,8 +180,11 @@ def test_a_backlog_is_sent_in_pieces(location, no_following, monkeypatch):
         for _ in range(5):
             cycle(selector, 20)
             selector._connection.replica.seal()
+        store, sent = selector._connection.replica.store, []
+        append = store.append
+        monkeypatch.setattr(store, "append", lambda blob, after: sent.append(blob) or append(blob, after))
         selector.sync()
-        assert len(whole_log(location).blobs) == 1 + 5
+        assert len(sent) == 5
         assert total(Selector.open(location, read_only=True)) == 100
 
 

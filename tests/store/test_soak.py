@@ -4,12 +4,14 @@ import gc
 import random
 import tracemalloc
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
 from draftpick import Config, Selector
 from draftpick.store import compaction
-from tests.store.helpers import DAY, START, Child, Clock, counts, whole_log
+from draftpick.store.backends.folder import store
+from tests.store.helpers import DAY, START, Child, Clock, counts
 
 DAYS, RETENTION_DAYS, WORKERS = 200, 14, 4
 TASKS_A_DAY, AGENTS_A_DAY, LOST = 15, 10, 0.05
@@ -19,9 +21,11 @@ EARLY, LATE = range(40, 120), range(120, DAYS)
 
 
 def stored_bytes(folder):
-    tail = whole_log(folder)
-    files = [path for path in folder.iterdir() if not path.name.endswith("-wal")]
-    return len(tail.snapshot) + sum(map(len, tail.blobs)) + sum(path.stat().st_size for path in files)
+    size = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # A compaction may be at work.
+            size += path.stat().st_size
+    return size
 
 
 def live_a_day(selector, worker, day, dice):
@@ -41,6 +45,7 @@ def live_a_day(selector, worker, day, dice):
 
 def live(folder, worker, barrier):
     compaction.LEAST_WORTH_COMPACTING = 20_000
+    store.COVERED_SECONDS = 0  # Here, three seconds are many weeks.
     dice, clock, config = random.Random(worker), Clock(), Config(retention_days=RETENTION_DAYS)
     expected, memory, disk = Counter(), [0] * DAYS, [0] * DAYS
     with Selector.open(folder, config=config, clock=clock, flush_interval=worker % 2 or None) as selector:
