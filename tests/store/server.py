@@ -1,9 +1,11 @@
 """A real Valkey or Redis server on loopback."""
 
 import shutil
+import signal
 import socket
 import subprocess
 import time
+from contextlib import contextmanager
 
 import pytest
 import redis
@@ -17,6 +19,8 @@ def free_port():
 
 class Server:
     """A context manager. `options` come after `--appendonly yes`, so they can undo it."""
+
+    _READY = "Ready to accept"
 
     def __init__(self, folder, *options):
         program = shutil.which("valkey-server") or shutil.which("redis-server")
@@ -38,7 +42,7 @@ class Server:
     def start(self):
         self._log.write_text("")
         self.process = subprocess.Popen(self._command)
-        while "Ready to accept" not in self._log.read_text():
+        while self._READY not in self._log.read_text():
             assert self.process.poll() is None, self._log.read_text()
             time.sleep(0.005)
 
@@ -46,5 +50,28 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def client(self):
-        return redis.Redis.from_url(self.url, protocol=2)
+    @contextmanager
+    def frozen(self):
+        """It keeps its sockets open, and answers nothing."""
+        if not hasattr(signal, "SIGSTOP"):
+            pytest.skip("platform: needs SIGSTOP")
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def client(self, **options):
+        return redis.Redis.from_url(self.url, protocol=2, **options)
+
+
+class Sentinel(Server):
+    """One that watches a primary. `settings` are the lines of its configuration file."""
+
+    _READY = "+monitor"
+
+    def __init__(self, folder, *settings):
+        super().__init__(folder, "--appendonly", "no", "--sentinel")
+        file = folder / f"sentinel-{self.port}.conf"
+        file.write_text("\n".join(settings) + "\n")
+        self._command.insert(1, str(file))

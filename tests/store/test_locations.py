@@ -7,6 +7,7 @@ from draftpick import Config, ConfigError, InvalidValue, Selector
 from draftpick.cli import main
 from draftpick.store import DEFAULT_LOCATION, exists, load_config, local_folder, reports_folder
 from draftpick.store.locations import statistics_path
+from draftpick.store.urls import parse_url
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ MANGLED = [
         URL.replace("://", typo)
         for typo in ("//", ":/", ":", ";//", " ://", "\u200b://", ":\\\\", "\uff1a//")
     ),
-    *(URL.replace("redis", typo) for typo in ("reds", "r", "", "redis+sentinel", "hunter2")),
+    *(URL.replace("redis", typo) for typo in ("reds", "r", "", "redis+sentry", "unix+cluster", "hunter2")),
     Path(URL),
     Path("/srv") / URL,
     "redis%3A%2F%2F%3Ahunter2%40db",
@@ -56,6 +57,12 @@ MANGLED = [
     'redis://db?prefix=a"',
     "redis://db\u200b",
     "redis//db",
+    "redis+cluster//db",
+    "redis+cluster://:hunter2@db:7000,",
+    "redis+cluster://db:7000,user:hunter2",
+    "redis+sentinel://:hunter2@db",
+    "redis+sentinel://:hunter2@db/mymaster/zero",
+    "redis+sentinel://db/mymaster&sentinel_password=hunter2",
     "redis:db",
     "URL=redis//db",
     "localhost:7000",
@@ -73,6 +80,15 @@ def test_a_mangled_url_is_refused_unrepeated_and_makes_no_folder(location, tmp_p
         result = CliRunner().invoke(main, command, env={"DRAFTPICK_STORE": str(location)})
         assert (result.exit_code, "URL" in result.output, "hunter2" in result.output) == (2, True, False)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_url_lists_sentinels_or_nodes():
+    address = parse_url("valkeys+sentinel://me:one@a,[::1]:7/main/2?sentinel_password=two&prefix=p")
+    assert address.name == "valkeys+sentinel://a,[::1]:7/main/2?prefix=p"
+    assert (address.hosts, address.service) == ((("a", 26379), ("::1", 7)), "main")
+    assert (address.url, address.sentinel_login) == ("rediss://me:one@a/2?", {"password": "two"})
+    assert address.passwords == ("one", "two")
+    assert parse_url("redis+cluster://a,b:7").hosts == (("a", 6379), ("b", 7))
 
 
 @pytest.mark.parametrize(

@@ -293,6 +293,21 @@ def test_chunks_are_read_one_at_a_time_and_a_lost_one_is_an_error(server, url):
     store.disconnect()
 
 
+def test_a_changed_bit_in_the_index_of_the_history_is_an_error(server, url):
+    store = valkey.ValkeyStore(url)
+    store.create(90, 10)
+    for blob in (b"a", b"b"):
+        store.append(blob, None)
+        store.compact(store.seal(), b"snapshot", Chunk(blob, 1, 0), 0)
+    with server.client() as client:
+        index = client.hget(key(url, "history"), "index")
+        for place, byte in enumerate(index):
+            client.hset(key(url, "history"), "index", index[:place] + bytes([byte ^ 1]) + index[place + 1 :])
+            with pytest.raises(StoreError, match="damaged"):
+                store.history()
+    store.disconnect()
+
+
 def test_a_password_is_never_shown(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(valkey, "PATIENCE", 0)
     caplog.set_level(logging.DEBUG)

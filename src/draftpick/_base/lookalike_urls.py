@@ -3,11 +3,12 @@
 import re
 
 SCHEMES = ("redis", "rediss", "valkey", "valkeys", "unix")
+TOPOLOGIES = ("cluster", "sentinel")  # One may follow a scheme, as in redis+cluster://.
 
 _DRIVE = r"^(//[?.]/)?[a-z]:(?=/)"
 _PARTS_OF_A_URL = (
     r":\s*/",  # what is left of ://, also by Path()
-    rf"(^\W*|=\W*)({'|'.join(SCHEMES)})\s*(:|\W?//)",  # a scheme that lost its colon or its slashes
+    rf"(^\W*|=\W*)({'|'.join(SCHEMES)})(\+\w+)?\s*(:|\W?//)",  # a scheme that lost its colon or its slashes
     r":[^/:]*@|^[^/:]*:.*@",  # user:password@
     r"password=",
     r"(@[a-z][\w.-]*|localhost|\b\d+\.\d+\.\d+\.\d+):\d+(?![\w:.-])|:63(79|80)\b",  # a server and its port

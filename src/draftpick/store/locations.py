@@ -21,7 +21,7 @@ def server_url(location: Location) -> str | None:
         raise InvalidValue("a store's location must be a folder or a redis:// URL")
     url = text.strip()
     scheme, separator, _ = url.partition("://")
-    if separator and scheme.lower() in SCHEMES:
+    if separator and scheme.lower().partition("+")[0] in SCHEMES:
         parse_url(url)
         return url
     if resembles_url(text):

@@ -1,6 +1,7 @@
 """Runs scripts on a server, tries again through an outage, and keeps passwords out of its errors."""
 
 import hashlib
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from draftpick.store.urls import Address
 try:
     import redis
     from redis.exceptions import (
+        AskError,
         ClusterError,
         MasterDownError,
         NoScriptError,
@@ -31,6 +33,8 @@ _PASSING = (
     *(redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, MasterDownError),
     *(ClusterError, RedisClusterException, TryAgainError),
 )
+_PASSING_REPLY = re.compile(r"(^|-)(BUSY|NOREPLICAS|READONLY) ")  # Redis 6 wraps a script's error in its own.
+_CLIENT_REPR = re.compile(r"<redis\.client\.Redis.*?> - ")  # in Sentinel's errors, with all of its options
 
 
 class Refusal(StoreError):
@@ -46,7 +50,7 @@ class Link:
         self._address, self._keys = address, (len(keys), *(key.encode() for key in keys))
         self._is_down = False
         try:
-            self._server = server_at(address)
+            self._server = server_at(address, keys[0])
         except (ValueError, TypeError, *_ERRORS) as error:
             raise self._failure("use", error) from None
 
@@ -58,26 +62,27 @@ class Link:
         """Return a setting from CONFIG, which a managed server may hide, or else from INFO; or else ""."""
 
         def ask() -> str:
-            client = self._server.primary(self._keys[1])
+            client = self._server.primary()
             for source, key in ((partial(client.config_get, name), name), (client.info, name_in_info)):
                 try:
                     with suppress(KeyError):
                         return str(source()[key])
                 except redis.ResponseError as error:
-                    if _may_pass(error):
+                    if self._may_pass(error):
                         raise
             return ""
 
         return self._attempt("open", ask, 0)
 
     def disconnect(self) -> None:
-        self._server.disconnect(in_use=True)
+        self._server.disconnect()
 
     def _evaluate(self, script: str, arguments: Sequence[Any]) -> Any:
+        execute: Callable[..., Any] = self._server.primary().execute_command
         try:
-            return self._server.execute("EVALSHA", _digest(script), *self._keys, *arguments)
+            return execute("EVALSHA", _digest(script), *self._keys, *arguments)
         except NoScriptError:
-            return self._server.execute("EVAL", script, *self._keys, *arguments)
+            return execute("EVAL", script, *self._keys, *arguments)
 
     def _attempt(self, action: str, call: Callable[[], Result], patience: float) -> Result:
         deadline, pause = time.monotonic() + patience, 0.0
@@ -87,9 +92,9 @@ class Link:
                 self._is_down = False
                 return result
             except _ERRORS as error:
-                if not _may_pass(error):
+                if not self._may_pass(error):
                     raise self._failure(action, error) from None
-                self._server.disconnect(in_use=False)  # After a failover, we must find the new primary.
+                self._server.disconnect(has_failed=True)
                 # A first timeout uses up the patience, and may be only that of a stale connection.
                 was_down, self._is_down = self._is_down or pause > 0, True
                 if not patience or (was_down and time.monotonic() + pause >= deadline):
@@ -100,10 +105,23 @@ class Link:
             time.sleep(pause)
             pause = min(2 * pause + 0.01, 0.25)
 
+    def _may_pass(self, error: Exception) -> bool:
+        """Return whether it comes of a restart, a failover, the network or another client's slow script."""
+        if isinstance(error, redis.AuthenticationError):  # which is a kind of ConnectionError
+            return False
+        if isinstance(error, AskError):  # or its subclass for MOVED
+            return self._address.topology == "cluster"
+        return isinstance(error, _PASSING) or _PASSING_REPLY.search(str(error)) is not None
+
     def _failure(self, action: str, error: Exception) -> StoreError:
         cause = str(error)
         for password in self._address.passwords:
             cause = cause.replace(password, "***")
+        cause = _CLIENT_REPR.sub("", cause)
+        if isinstance(error, AskError) and not self._address.topology:
+            cause = "it is a node of a cluster; start the URL with redis+cluster://"
+        elif "unknown command" in cause and "EVAL" in cause.upper():
+            cause = "it runs no Lua scripts; if it is a Sentinel, start the URL with redis+sentinel://"
         message = f"can't {action} {self._address.name}: {cause}"
         if not isinstance(error, redis.ResponseError):
             return StoreError(message)
@@ -115,10 +133,3 @@ class Link:
 @cache
 def _digest(script: str) -> bytes:
     return hashlib.sha1(script.encode(), usedforsecurity=False).hexdigest().encode()
-
-
-def _may_pass(error: Exception) -> bool:
-    """Return whether it comes of a restart, a failover, the network or another client's slow script."""
-    if isinstance(error, redis.AuthenticationError):  # which is a kind of ConnectionError
-        return False
-    return isinstance(error, _PASSING) or str(error).startswith("BUSY ")

@@ -5,7 +5,7 @@ Each entry of the log names the one before it. So a reader can tell that it has 
 the log was trimmed or the server came back from a failover with an older one.
 
 The history has each chunk under the position at which it ends, and an `index` that lists them, newest
-first, as `position,rows,last day;`.
+first, as `position,rows,last day;`. The header and the index each have a `checksum`.
 """
 
 from draftpick.store.interface import FORMAT
@@ -55,7 +55,11 @@ end
 if not tail then return redis.error_reply('{DAMAGED} log') end
 """
 
-_INDEX = "local index = redis.call('HGET', KEYS[3], 'index') or ''"
+_INDEX = f"""
+local index, index_checksum = unpack(redis.call('HMGET', KEYS[3], 'index', 'checksum'))
+if (index and redis.sha1hex(index)) ~= index_checksum then return redis.error_reply('{DAMAGED} history') end
+index = index or ''
+"""
 
 HEADER = f"{_HEADER} return format and {{format, id, days, limit}}"
 
@@ -112,7 +116,8 @@ end
 for position in string.gmatch(string.sub(index, length + 1), '([^,]+),[^;]+;') do
   redis.call('HDEL', KEYS[3], position)
 end
-redis.call('HSET', KEYS[3], 'index', string.sub(index, 1, length))
+index = string.sub(index, 1, length)
+redis.call('HSET', KEYS[3], 'index', index, 'checksum', redis.sha1hex(index))
 """
 
 HISTORY = f"{_READING} {_TAIL} {_INDEX} return {{tail, index}}"
