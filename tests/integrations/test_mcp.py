@@ -3,6 +3,7 @@ import json
 import os
 import sys
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
@@ -53,7 +54,22 @@ async def test_the_command_serves_the_whole_loop_and_a_pick_outlives_it(tmp_path
         assert await call(client, "record", pick_id=late["id"], success=False) == {"recorded": True}
     with Selector.open(tmp_path) as selector:
         assert tally(selector) == {"fine": (fine["successes"], 1), "poor": (0, poor["failures"])}
-    assert [path.name for path in tmp_path.iterdir() if b"unit tests" in path.read_bytes()] == []
+    files = filter(Path.is_file, tmp_path.rglob("*"))
+    assert [path.name for path in files if b"unit tests" in path.read_bytes()] == []
+
+
+async def test_records_that_wait_for_the_store_hold_up_no_other_tool(tmp_path):
+    with Selector.open(tmp_path, ["a"]) as selector:
+        replica = selector._connection.replica
+        async with Client(mcp.build_server(selector)) as client:
+            picks = selector.select_many(["work"] * 50)  # more than the threads that the SDK shares
+            with replica.lock:
+                waiting = asyncio.gather(*(call(client, "record", pick_id=p.id, success=True) for p in picks))
+                async with asyncio.timeout(30):
+                    while len(replica.queue.waiting) < len(picks):
+                        await asyncio.sleep(0.005)
+                    assert (await call(client, "select", task_type="work"))["selected_agent"] == "a"
+            assert await waiting == [{"recorded": True}] * len(picks)
 
 
 async def test_concurrent_picks_are_spread_and_can_be_cancelled():

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -65,18 +64,25 @@ def test_a_closed_selector_refuses_what_it_could_not_save(selector):
         selector.record(pick, True, wait=False)
 
 
-def test_arecord_commits_on_the_given_threads(selector, tmp_path):
-    selector.subscribe(lambda record: threads.append(threading.current_thread().name[:4]))
+def test_a_read_only_selector_never_says_that_it_flushed(selector, tmp_path):
+    reader = Selector.open(tmp_path, read_only=True)
+    reader.observe("a", "x", True, wait=False)
+    assert (reader.flush(), asyncio.run(reader.aflush())) == (False, False)
+    assert (total(reader), stored(tmp_path)) == (1, (0, 0, []))
+    assert (Selector().flush(), asyncio.run(Selector().aflush())) == (True, True)
+
+
+def test_arecord_commits_off_the_loop(selector, tmp_path):
+    selector.subscribe(lambda record: threads.append(threading.current_thread().name[:9]))
     threads = []
 
-    async def cycle(executor):
+    async def cycle():
         pick = await selector.aselect("Write tests", exclude="a")
         assert (pick.agent, pick.task_type) == ("b", "testing")
-        return [await selector.arecord(pick, True, cost=2, executor=executor) for _ in range(2)]
+        return [await selector.arecord(pick, True, cost=2) for _ in range(2)]
 
-    with ThreadPoolExecutor(1, "ours") as executor:
-        assert asyncio.run(cycle(executor)) == [True, False]
-    assert (threads, stored(tmp_path)) == (["Main", "ours"], (1, 0, []))
+    assert asyncio.run(cycle()) == [True, False]
+    assert (threads, stored(tmp_path)) == (["MainThrea", "draftpick"], (1, 0, []))
 
 
 def test_the_async_calls_raise_what_the_plain_ones_do():

@@ -2,15 +2,14 @@
 
 import gc
 import threading
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
 
 from draftpick import Selector, StoreError
-from draftpick._core.engine import interrupt_safe_lock
+from draftpick._core.engine import compact_log, interrupt_safe_lock
 from draftpick.plugins import Pipeline
-from draftpick.store import compaction, file_lock, sync_thread
+from draftpick.store import compaction, sync_thread
 from tests.plugins.helpers import task
 from tests.store.helpers import AGENTS, DAY, START, Clock, cycle, replica_port, total
 
@@ -84,31 +83,30 @@ def test_a_sync_within_a_commit_is_refused(location, monkeypatch):
     assert stored(location) == 1
 
 
-def test_a_close_within_a_transaction_saves(folder, monkeypatch):
+@pytest.mark.parametrize("after", [False, True])
+@pytest.mark.parametrize("call", ["read", "append"])
+def test_a_close_within_a_call_to_the_store_saves(location, monkeypatch, call, after):
     def handler():
         selector.observe("ann", "work", True)
         selector.close()
         raise SystemExit
 
-    selector = Selector.open(folder, AGENTS, flush_interval=3600)
+    selector = Selector.open(location, AGENTS, flush_interval=3600)
+    selector.observe("bob", "work", True)
     replica_port(selector).needs_reload = True
-    interject(monkeypatch, selector._connection.replica.store, "_only_row", handler, after=True)
-    with suppress(SystemExit, StoreError):
+    interject(monkeypatch, selector._connection.replica.store, call, handler, after=after)
+    with pytest.raises(SystemExit):
         selector.sync()
-    assert stored(folder) == 1
+    assert stored(location) == 2
 
 
-def test_a_close_during_the_wait_for_the_lock_file_ends_the_commit_cleanly(folder, monkeypatch):
-    def busy_once(descriptor, **_):
-        monkeypatch.undo()
-        selector.close()
-        return False
-
-    selector = Selector.open(folder, AGENTS)
-    monkeypatch.setattr(file_lock, "lock_descriptor", busy_once)
-    with pytest.raises(StoreError, match="closed"):
-        selector.observe("ann", "work", True)
-    assert stored(folder) == 0
+@pytest.mark.parametrize("after", [False, True])
+def test_a_commit_that_goes_on_after_a_close_counts_once(location, monkeypatch, after):
+    selector = Selector.open(location, AGENTS)
+    pick = selector.select(task_type="work")
+    interject(monkeypatch, selector._connection.replica.store, "append", selector.close, after=after)
+    selector.record(pick, True)
+    assert (total(selector), stored(location), stored(location, "in_flight")) == (1, 1, 0)
 
 
 def test_a_close_within_the_fold_of_an_overgrown_log_holds(folder, monkeypatch):
@@ -161,15 +159,15 @@ def test_a_journal_that_waited_for_weeks_counts_once(location, monkeypatch):
         assert total(selector) == 1
 
 
-def test_a_team_whose_first_copy_was_folded_before_the_retry_counts_once(folder, monkeypatch):
-    with Selector.open(folder, AGENTS) as selector:
+def test_a_team_whose_first_copy_was_folded_before_the_retry_counts_once(location, monkeypatch):
+    with Selector.open(location, AGENTS) as selector:
         pipeline, store = Pipeline(selector), selector._connection.replica.store
         team, append = pipeline.select(task(max_agents=3)), store.append
 
         def retried(blob, after):
             append(blob, after)
-            whole = store.read(None)
-            store.compact(compaction.compact_log(whole.blobs, selector.config), whole.end, whole.end)
+            sealed, config = store.seal(), selector.config.replace(history_limit=100)
+            store.compact(sealed, *compact_log(sealed.blobs, config, lambda: None, selector.view.now()))
             return append(blob, after)
 
         with monkeypatch.context() as patch:

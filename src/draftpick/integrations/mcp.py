@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Literal
 
 from draftpick import __version__
@@ -11,6 +11,7 @@ from draftpick.errors import DraftpickError, InvalidValue
 from draftpick.selector import Selector
 
 try:
+    from anyio import CapacityLimiter, to_thread
     from mcp.server import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import ToolAnnotations
@@ -32,8 +33,9 @@ def build_server(selector: Selector) -> MCPServer:
     tools = _Tools(selector)
     changes = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for changing in (tools.select, tools.record, tools.cancel):
-        server.tool(annotations=changes)(_explaining(changing))
+    server.tool(annotations=changes)(_explaining(tools.select))
+    for committing in (tools.record, tools.cancel):
+        server.tool(annotations=changes)(_in_own_thread(_explaining(committing)))
     server.tool(annotations=reads)(_explaining(tools.stats))
     server.tool(annotations=reads, structured_output=False)(_explaining(tools.report))
     return server
@@ -52,8 +54,18 @@ def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _in_own_thread(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a tool that waits for the store, so that an outage can't use up the threads that others share."""
+
+    @wraps(tool)
+    async def call(**arguments: Any) -> Any:
+        return await to_thread.run_sync(partial(tool, **arguments), limiter=CapacityLimiter(1))
+
+    return call
+
+
 class _Tools:
-    """The server's tools. The SDK runs each in a thread, and shows the model its docstring."""
+    """The server's tools. Each runs in a thread, and the model is shown its docstring."""
 
     def __init__(self, selector: Selector) -> None:
         self._selector = selector

@@ -5,14 +5,15 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from draftpick._core.engine import Pick
-from draftpick.errors import InvalidValue
+from draftpick.errors import InvalidValue, StoreError
+from draftpick.store.turns import Turns, backdated
 
 Answer = bool | BaseException
 Recording = tuple[Pick | str, bool, dict[str, Any]]  # the arguments of `record`
@@ -35,10 +36,10 @@ class Job(NamedTuple):
 
 
 class LoopCommits:
-    """It holds a selector only while jobs wait. `backdated` is that of the store's `Turns`."""
+    """The queue and its thread. It holds a selector only while jobs wait, so that one can be dropped."""
 
-    def __init__(self, backdated: Callable[[Callable[[], Any], float], Any]) -> None:
-        self._backdated = backdated
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
         self._begin()
 
     def _begin(self) -> None:
@@ -73,46 +74,46 @@ class LoopCommits:
 
     def _serve(self, selector: Committer) -> None:
         self._is_called, self._thread = False, threading.current_thread()
-        jobs = [self._jobs.popleft() for _ in range(len(self._jobs))]
-        if not jobs:
-            return
-        since = jobs[0].since
-        if records := [job for job in jobs if job.recording]:
-            try:
-                answers = self._backdated(partial(_record, selector, [job[0] for job in records]), since)
-            except BaseException as error:
-                answers = [error] * len(records)
-            _deliver(records, answers)
-        if flushes := [job for job in jobs if not job.recording]:
-            is_sent = False
-            with suppress(BaseException):
-                is_sent = self._backdated(selector.flush, since)
-            _deliver(flushes, [is_sent] * len(flushes))
+        records, flushes = [], []
+        for _ in range(len(self._jobs)):
+            job = self._jobs.popleft()
+            if job.recording is None:
+                flushes.append(job)
+            elif self._turns.failure and (failure := self._turns.reason_to_give_up(job.since)):
+                _deliver([job], [StoreError(failure)])
+            else:
+                records.append(job)
+        if records:
+            recordings = [job.recording for job in records if job.recording]
+            _deliver(records, backdated(partial(_record, selector, recordings), records[0].since))
+        if flushes:
+            _deliver(flushes, _answer_all(len(flushes), lambda: [selector.flush()] * len(flushes)))
 
 
-def _record(selector: Committer, recordings: list[Any]) -> list[Answer] | list[bool]:
-    rows = [
-        success if type(success) is bool and not measures else {**measures, "success": success}
-        for _, success, measures in recordings
-    ]
-    with suppress(InvalidValue):
-        return selector.record_many([pick for pick, _, _ in recordings], rows)
+def _answer_all(count: int, call: Callable[[], Sequence[Answer]]) -> Sequence[Answer]:
+    """Return the answers of a call that serves `count` jobs. If it raises, that is the answer to each."""
+    try:
+        return call()
+    except StoreError as error:  # Tasks that raised one object would pile their tracebacks onto it.
+        return [StoreError(*error.args) for _ in range(count)]
+    except BaseException as error:
+        return [error] * count
+
+
+def _record(selector: Committer, recordings: list[Recording]) -> Sequence[Answer]:
     if len(recordings) == 1:
-        return [_record_one(selector, recordings[0])]
-    # One that is wrong spoils the call, so each half goes by itself.
-    half = len(recordings) // 2
+        [(pick, success, measures)] = recordings
+        return _answer_all(1, lambda: [selector.record(pick, success, **measures)])
+    picks = [pick for pick, _, _ in recordings]
+    rows = [{**measures, "success": success} for _, success, measures in recordings]
+    answers = _answer_all(len(rows), partial(selector.record_many, picks, rows))
+    if not isinstance(answers[0], InvalidValue):
+        return answers
+    half = len(recordings) // 2  # One that is wrong spoils the call, so each half goes by itself.
     return [*_record(selector, recordings[:half]), *_record(selector, recordings[half:])]
 
 
-def _record_one(selector: Committer, recording: Recording) -> Answer:
-    pick, success, measures = recording
-    try:
-        return selector.record(pick, success, **measures)
-    except Exception as error:
-        return error
-
-
-def _deliver(jobs: list[Job], answers: list[Any]) -> None:
+def _deliver(jobs: list[Job], answers: Sequence[Answer]) -> None:
     """Wake each loop once."""
     by_loop: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[bool], Answer]]] = {}
     for job, answer in zip(jobs, answers, strict=True):

@@ -67,6 +67,7 @@ class Selector(Engine):
 
     _connection: "Connection | None" = None  # set while there is a store to write to
     _loop_commits: "LoopCommits | None" = None  # set by the first async call that waits for it
+    _is_read_only = False
 
     def __init__(
         self,
@@ -169,6 +170,7 @@ class Selector(Engine):
             is_seeded=options.get("seed") is not None,
         )
         selector._connection, selector._archive = connection, archive  # noqa: SLF001  Our own class's.
+        selector._is_read_only = connection is None  # noqa: SLF001
         return selector
 
     def sync(self) -> None:
@@ -180,9 +182,9 @@ class Selector(Engine):
         """Commit what `wait=False` left waiting, and return whether that worked.
 
         Unlike `sync`, it never raises, and doesn't wait for a store that is known to be down. The changes
-        are then kept, and sent when it is back.
+        are then kept, and sent when it is back. A `read_only` selector saves nothing, and returns False.
         """
-        return self._connection is None or self._connection.flush()
+        return not self._is_read_only if self._connection is None else self._connection.flush()
 
     def stored_retention_days(self) -> int:
         """Return the store's retention, which may be longer than `config.retention_days`."""
@@ -321,14 +323,16 @@ class Selector(Engine):
 
     async def aflush(self) -> bool:
         """Do as `flush`, without blocking the event loop. Cancelling it doesn't stop the commit."""
-        return self._connection is None or await self._commits_to(self._connection).add(self, None)
+        if self._connection is None or self._connection.is_failing:
+            return self._connection is None and self.flush()
+        return await self._commits_to(self._connection).add(self, None)
 
     def _commits_to(self, connection: "Connection") -> "LoopCommits":
         if (commits := self._loop_commits) is None:
             from draftpick.selector.loop_commits import LoopCommits
 
             # Loops in two threads may both come here.
-            commits = vars(self).setdefault("_loop_commits", LoopCommits(connection.replica.turns.backdated))
+            commits = vars(self).setdefault("_loop_commits", LoopCommits(connection.replica.turns))
         return commits
 
     # Learning

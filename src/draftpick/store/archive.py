@@ -18,7 +18,7 @@ class StoredArchive:
 
     def limit(self) -> int:
         with suppress(StoreError):  # The write that follows will report it.
-            self._header = self._store.header() or self._header
+            self._header = (not self._connection.is_failing and self._store.header()) or self._header
         return self._header.history_limit
 
     def view(self, key: bytes = b"") -> View:

@@ -47,6 +47,11 @@ class Connection:
     def is_closed(self) -> bool:
         return self._is_closed
 
+    @property
+    def is_failing(self) -> bool:
+        """Whether the store is known to be down."""
+        return self.background.is_failing or self.replica.turns.failure is not None
+
     def start(self) -> None:
         self.background.start()
         self.replica.queue.start(self.replica.send_together)
@@ -69,7 +74,7 @@ class Connection:
 
     def flush(self) -> bool:
         """Send the journal unless the store is failing, and return whether it was sent."""
-        if self.background.is_failing or self._is_closed or self.replica.is_interrupted:
+        if self.is_failing or self._is_closed or self.replica.is_interrupted:
             return False
         try:
             self.replica.commit(None)
@@ -188,7 +193,8 @@ class Connection:
             except StoreError as error:
                 raise _unsaved(error) from error
             self._statistics_file.replace(self.replica.port.view, self.replica.follow)
-            self.replica.compactor.tidy()
+            if self.replica.turns.failure is None:  # Otherwise it would only be another wait.
+                self.replica.compactor.tidy()
         finally:
             self.replica.store.disconnect()
             self._log.write_all()

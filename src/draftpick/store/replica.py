@@ -50,18 +50,19 @@ class Replica:
 
         The journal goes with them, or alone for None. Calls that find the store busy share one append.
         """
-        turns = self.turns
+        turns, queue = self.turns, self.queue
         if turns.is_ours():  # A batch that overtook the interrupted one would make it look like a copy.
             return [] if events is None else self.port.queue(events)
-        try:
-            if not self.queue.waiting and turns.lock.acquire(False):
-                return self._send([b"" if events is None else self.port.seal(events)])[0]
-        finally:
-            try:  # noqa: SIM105  Ctrl-C could come between any other call and this one.
-                turns.lock.release()
-            except RuntimeError:
-                pass
-        answer = self.queue.commit(events)
+        if not (queue.waiting or queue.answered):
+            try:
+                if turns.lock.acquire(False):
+                    return self._send(b"" if events is None else self.port.seal(events))[0]
+            finally:
+                try:  # noqa: SIM105  Ctrl-C could come between any other call and this one.
+                    turns.lock.release()
+                except RuntimeError:
+                    pass
+        answer = queue.commit(events)
         return turns.run(lambda: self.send_together(iter([events])))[0] if answer is None else answer
 
     def send_together(self, waiting: Iterator[Events | None]) -> list[list[bool]]:
@@ -71,7 +72,7 @@ class Replica:
             batches.append(b"" if events is None else self.port.seal(events))
             if (size := size + len(batches[-1])) > LARGEST_SEND:
                 break
-        return self._send(batches) if batches else []
+        return self._send(batches[0], batches[1:]) if batches else []
 
     def renew_lock(self) -> None:
         """Forget the threads that held the lock or waited for it: for the child of a fork."""
@@ -81,7 +82,7 @@ class Replica:
     def flush(self) -> None:
         """Send the journal."""
         with interrupt_safe_lock(self.lock):
-            self._send([b""])
+            self._send(b"")
 
     def follow(self) -> None:
         """Apply what others have written."""
@@ -102,26 +103,29 @@ class Replica:
         """Number the journal's batches, and keep them until the store has them."""
         self.port.seal_journal(self._unsent)
 
-    def _send(self, batches: list[bytes]) -> list[list[bool]]:
-        reload_requests = self.port.reload_requests
-        self.seal()
-        while len(self._unsent) > 1 and (count := fitting(self._unsent, LARGEST_SEND)) < len(self._unsent):
-            self._append(max(count, 1), [b""])
-        answers = self._append(len(self._unsent), batches)
+    def _send(self, batch: bytes, others: Sequence[bytes] = ()) -> list[list[bool]]:
+        """Send the journal and some batches, and answer each batch. Every `record` comes this way."""
+        port, unsent = self.port, self._unsent
+        reload_requests = port.reload_requests
+        port.seal_journal(unsent)
+        while len(unsent) > 1 and (count := fitting(unsent, LARGEST_SEND)) < len(unsent):
+            self._append(b"".join(unsent[: count or 1]), (), count or 1)
+        answers = self._append(b"".join(unsent) + batch, others, len(unsent))
         if reload_requests != self._reload_requests_sent:
-            self.port.needs_reload, self._reload_requests_sent = True, reload_requests
+            port.needs_reload, self._reload_requests_sent = True, reload_requests
         return answers
 
-    def _append(self, unsent_count: int, batches: list[bytes]) -> list[list[bool]]:
-        parts = [b"".join([*self._unsent[:unsent_count], batches[0]]), *batches[1:]]
-        if not (blob := b"".join(parts)):
-            return [[] for _ in parts]
+    def _append(self, first: bytes, others: Sequence[bytes], unsent_count: int) -> list[list[bool]]:
+        """Append some parts as one blob, and answer each. The first begins with so many unsent journals."""
+        blob = b"".join((first, *others)) if others else first
+        if not blob:
+            return [[] for _ in (first, *others)]
         try:
             tail = self.store.append(blob, self._position)
         except StoreError as error:
             self.turns.failure = str(error)
             raise
-        answers = self._apply(tail, blob, parts)
+        answers = self._apply(tail, blob, (first, *others) if others else (first,))
         del self._unsent[:unsent_count]
         self.compactor.backlog += len(blob) + BLOB_COST
         return answers

@@ -89,12 +89,19 @@ class SyncThread:
         pause = self._tick
         while not self._stop.wait(pause):
             self._do_round()
-            self.tell_listeners()
+            self._tell_listeners_safely()
             self.compact()
             pause = 0 if self._log.is_behind else TICK if self.is_failing else self._tick
         last_job, self._last_job = self._last_job, None
         if last_job is not None:
             last_job()
+
+    def _tell_listeners_safely(self) -> None:
+        while True:  # Each failure uses up a record.
+            try:
+                return self.tell_listeners()
+            except BaseException:  # such as a SystemExit, which here has no caller to go to
+                logging.getLogger("draftpick.listeners").exception("a listener failed")
 
     def _do_round(self) -> None:
         began = time.monotonic()

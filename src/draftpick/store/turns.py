@@ -39,9 +39,9 @@ class Turns:
     def take(self, since: float) -> None:
         """Acquire the lock, or raise StoreError without it."""
         while not self.lock.acquire(timeout=POLL):
-            self.check(since)
-        if self.is_overdue(since):
-            failure = self.failure
+            if failure := self.reason_to_give_up(since):
+                raise StoreError(failure)
+        if failure := self.reason_to_give_up(since):
             self.lock.release()
             raise StoreError(failure)
 
@@ -49,21 +49,18 @@ class Turns:
         # An RLock has no public way to ask, and a flag of ours could be left wrong by Ctrl-C.
         return self.lock._is_owned()  # type: ignore[attr-defined, no-any-return]  # noqa: SLF001
 
-    def is_overdue(self, since: float) -> bool:
-        return self.failure is not None and time.monotonic() - since >= PATIENCE
+    def reason_to_give_up(self, since: float, *, is_patient: bool = True) -> str | None:
+        """Return the store's failure, if a wait that began at `since` should end with it."""
+        return None if is_patient and time.monotonic() - since < PATIENCE else self.failure
 
-    def check(self, since: float) -> None:
-        if (failure := self.failure) and self.is_overdue(since):
-            raise StoreError(failure)
 
-    def backdated(self, call: Callable[[], Result], since: float) -> Result:
-        """Make a call that has been in another queue `since` then, and count that as part of its wait."""
-        self.check(since)
-        token = _backdate.set(since)
-        try:
-            return call()
-        finally:
-            _backdate.reset(token)
+def backdated(call: Callable[[], Result], since: float) -> Result:
+    """Make a call that has been in another queue `since` then, and count that as part of its wait."""
+    token = _backdate.set(since)
+    try:
+        return call()
+    finally:
+        _backdate.reset(token)
 
 
 def now() -> float:

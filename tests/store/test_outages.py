@@ -1,0 +1,167 @@
+"""A server that is down or frozen fails nobody's work, and keeps nobody waiting in line."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from draftpick import Config, Selector, StoreError
+from draftpick.store import turns
+from draftpick.store.backends import valkey
+from tests.store.helpers import Child, eventually, needs_fork, total
+from tests.store.server import Server
+
+TIMEOUT = 0.2  # in place of 5 seconds
+MANY = 48
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setattr(valkey, "PATIENCE", TIMEOUT)
+    monkeypatch.setattr(turns, "PATIENCE", TIMEOUT)
+    with Server(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def selector(server):
+    with Selector.open(f"{server.url}?socket_timeout={TIMEOUT}", ["ann"]) as selector:
+        selector.sync()
+        yield selector
+        recover(selector)
+
+
+@pytest.fixture
+def tries(selector, monkeypatch):
+    """The scripts sent. With a frozen server each takes one timeout, so their number bounds the wait."""
+    link, sent = selector._connection.replica.store._link, []
+    evaluate = link._evaluate
+    monkeypatch.setattr(link, "_evaluate", lambda *call: sent.append(call) or evaluate(*call))
+    return sent
+
+
+@contextmanager
+def killed(server):
+    server.kill()
+    yield
+    server.start()
+
+
+def recover(selector):
+    eventually(lambda: not selector._connection.is_failing and selector.flush())
+
+
+def stored(server, column="attempts"):
+    return total(Selector.open(server.url, read_only=True), column)
+
+
+def plain_block(selector, work):
+    with selector.task(task_type="work"):
+        return work()
+
+
+def async_block(selector, work):
+    async def block():
+        async with selector.task(task_type="work"):
+            return work()
+
+    return asyncio.run(block())
+
+
+@pytest.mark.parametrize("outage", [killed, Server.frozen])
+@pytest.mark.parametrize("block", [plain_block, async_block])
+def test_a_block_keeps_its_result_frees_its_slot_and_is_stored_later(server, block, outage):
+    url = f"{server.url}?socket_timeout={TIMEOUT}"
+    with Selector.open(url, ["ann"], config=Config(max_in_flight=1)) as selector:
+        with outage(server):
+            assert block(selector, lambda: "an answer") == "an answer"
+            with pytest.raises(ZeroDivisionError) as caught:
+                block(selector, lambda: 1 / 0)
+            assert caught.value.__context__ is None
+            assert (total(selector), total(selector, "in_flight")) == (2, 0)
+        eventually(lambda: stored(server) == 2)
+        recover(selector)
+    assert [stored(server, column) for column in ("attempts", "successes", "in_flight")] == [2, 1, 0]
+
+
+def test_once_the_outage_is_known_a_block_does_not_wait_for_the_store(server, selector):
+    with server.frozen():
+        plain_block(selector, str)
+        with ThreadPoolExecutor(1) as thread, selector._connection.replica.lock:
+            for block in (plain_block, async_block):
+                assert thread.submit(block, selector, lambda: "done").result(30) == "done"
+    eventually(lambda: stored(server) == 3)
+
+
+CALLS = {
+    "record": lambda selector: selector.record(selector.select(task_type="work"), True),
+    "add_agent": lambda selector: selector.add_agent("bob"),
+    "sync": Selector.sync,
+    "history": Selector.history,
+    "stored_retention_days": Selector.stored_retention_days,
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_threads_do_not_wait_out_a_frozen_server_one_after_another(server, selector, tries, call):
+    with server.frozen(), ThreadPoolExecutor(MANY) as threads:
+        futures = [threads.submit(CALLS[call], selector) for _ in range(MANY)]
+        errors = [future.exception() for future in futures]
+        assert len(tries) < MANY // 4
+    assert all(isinstance(error, StoreError) and str(server.port) in str(error) for error in errors)
+
+
+def test_tasks_neither_wait_in_line_nor_use_the_default_executor(server, selector, tries):
+    class Unusable(ThreadPoolExecutor):
+        def submit(self, *call):
+            raise AssertionError("the default executor was used")
+
+    async def block():
+        async with selector.task(task_type="work"):
+            return "done"
+
+    async def call_all():
+        asyncio.get_running_loop().set_default_executor(Unusable())
+        calls = [selector.arecord(selector.select(task_type="work"), True) for _ in range(MANY)]
+        return await asyncio.gather(*calls, *(block() for _ in range(MANY)), return_exceptions=True)
+
+    with server.frozen():
+        answers = asyncio.run(call_all())
+        assert len(tries) < MANY // 4
+    assert [type(error) for error in answers[:MANY]] == [StoreError] * MANY
+    assert answers[MANY:] == ["done"] * MANY
+
+
+def test_a_record_that_failed_can_be_repeated_and_counts_once(server, selector):
+    pick = selector.select(task_type="work")
+    with server.frozen(), pytest.raises(StoreError):
+        selector.record(pick, True)  # The server runs it when it wakes.
+    recover(selector)
+    selector.record(pick, True)
+    assert (total(selector), stored(server)) == (1, 1)
+
+
+def test_close_gives_up_and_says_what_is_unsaved(server):
+    selector = Selector.open(f"{server.url}?socket_timeout={TIMEOUT}", ["ann"])
+    with server.frozen():
+        plain_block(selector, str)
+        with pytest.raises(StoreError, match="latest changes were not saved"):
+            selector.close()
+    with pytest.raises(StoreError, match="closed"):
+        selector.select(task_type="work")
+
+
+@needs_fork
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_during_an_outage_doubles_nothing(server, selector):
+    def work():
+        plain_block(selector, str)
+        recover(selector)
+
+    with server.frozen():
+        plain_block(selector, str)
+        child = Child(work)
+    child.result()
+    recover(selector)
+    assert stored(server) == 2
