@@ -10,13 +10,13 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.mem cimport PyMem_Free, PyMem_RawFree, PyMem_RawRealloc, PyMem_Realloc
 from cpython.object cimport PyObject
-from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from lib.checksum cimport crc32_of, prepare_crc32
 from lib.memory cimport allocated, grown, zeroed
 from lib.random cimport mixed, next_u64
 from lib.runtime cimport (
     LOOK_AHEAD, STEPS_AT_ONCE, check_signals, hold_collector, prefetch, release_collector, system_time,
+    thread_number,
 )
 from lib.sums cimport Day, DayRow, Summary, add_outcome, add_sums, day_of
 from lib.words cimport LONGEST_WORDS, spell, spell_count, spell_score, spell_time
@@ -30,11 +30,14 @@ from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memmove, memset, strchr, strlen
 
 from binascii import a2b_base64
+from collections import deque
 from copyreg import __newobj__
+from functools import partial
 from heapq import heappop, heappush
 from logging import getLogger
 from operator import attrgetter
 from os import urandom
+from weakref import ref
 
 from msgspec.json import Encoder, decode as decode_json
 
@@ -42,14 +45,14 @@ from draftpick import limits, reasons
 from draftpick._base import checks, records
 from draftpick._base.checks import name as checked_name, outcome_row, room_for
 from draftpick._base.note_keys import POOL_STARTED, REVISIONS
-from draftpick._base.records import Commit, Request
+from draftpick._base.records import Commit
 from draftpick.changes import Change
 from draftpick.config import EVERYONE, GENERAL
 from draftpick.errors import InvalidPick, InvalidValue, StoreError
 
 __all__ = [
     "STRATEGIES", "ChangeCursor", "Core", "Engine", "Events", "Listeners", "LogLines", "Pick", "Picked",
-    "ReplicaPort", "Settled", "View", "WritePort", "compact_log", "copy_pick", "detects_drift",
+    "ReplicaPort", "Request", "Settled", "View", "WritePort", "compact_log", "copy_pick", "detects_drift",
     "interrupt_safe_lock", "iso_time", "pick_of_id", "picks_of_team", "row_key", "statistics_lines",
     "topic_of", "unpack_summaries",
 ]
@@ -124,8 +127,9 @@ include "engine/api/core.pxi"
 include "engine/api/listeners.pxi"
 include "engine/api/arguments.pxi"
 include "engine/api/task_types.pxi"
-include "engine/api/picking.pxi"
+include "engine/api/request.pxi"
 include "engine/api/settling.pxi"
+include "engine/api/picking.pxi"
 include "engine/api/batches.pxi"
 include "engine/api/packing.pxi"
 include "engine/api/revising.pxi"

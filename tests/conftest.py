@@ -59,7 +59,7 @@ def judge(report, call, node):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     report = yield
-    return judge(report, report.call, collector)
+    return judge(report, getattr(report, "call", None), collector)  # `--lf` makes some with none
 
 
 @pytest.hookimpl(wrapper=True)

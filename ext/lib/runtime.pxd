@@ -1,6 +1,7 @@
 # What native code needs of the interpreter and the system.
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport uint64_t
 
 
 cdef extern from *:
@@ -23,6 +24,8 @@ cdef extern from *:
     #define prefetch(item, size) ((void)(item))
     #endif
 
+    #define thread_number() PyThreadState_GetID(PyThreadState_Get())
+
     static double system_time(void) {
         struct timespec time;
         timespec_get(&time, TIME_UTC);
@@ -30,6 +33,7 @@ cdef extern from *:
     }
     """
     double system_time()
+    uint64_t thread_number()  # Unlike the system's id, no later thread gets it, even after a fork.
     void prefetch(const void* item, size_t size)  # its first and last bytes
     int hold_collector()
     void release_collector(int was_on)

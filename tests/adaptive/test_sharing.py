@@ -62,7 +62,7 @@ def test_the_test_and_its_marks_survive_a_snapshot_after_every_outcome(task_type
         brief = replica(blobs)
         fail(brief, 1, task_type)
         fail(steady, 1, task_type)
-        blobs = [compact_log([*blobs, sealed_journal(brief)], Config())]
+        blobs = [compact_log([*blobs, sealed_journal(brief)], Config()).snapshot]
     assert [change.task_types for change in steady.changes] == [tuple(task_types)]
     assert view(replica(blobs)) == view(steady)
 

@@ -171,6 +171,7 @@ TEXTS = st.text(min_size=1).filter(lambda text: text != "<<")
 DOCUMENTS = st.recursive(TEXTS, lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=8)
 
 
+@pytest.mark.slow
 @given(DOCUMENTS, st.booleans())
 def test_the_yaml_reader_gives_back_what_pyyaml_wrote(document, flow_style):
     assert parse_yaml(yaml.safe_dump(document, default_flow_style=flow_style)) == document

@@ -167,6 +167,7 @@ def test_every_setting_survives_the_nested_shape():
         drift_detection=False,
         max_in_flight={"*": 2},
         retention_days=0,
+        history_limit=5,
         embedding_cache="cache",
         task_types=[TaskType("ops", ["page"], ["sre"], ["all"], ["The site is down"])],
         rules=[Rule("ops", any=["outage"], regex="SEV[12]"), Rule("general", glob="*.txt")],

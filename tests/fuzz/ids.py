@@ -31,9 +31,8 @@ def check(content):
                     assert pick.to_dict()["id"] == pick.id
                     settled |= selector.record(pick.id, True)
                     assert not selector.cancel(pick)
-    replica_port(selector).reload(
-        [compact_log([sealed_journal(selector)], selector.config)]
-    )  # The log stays readable.
+    compacted = compact_log([sealed_journal(selector)], selector.config)
+    replica_port(selector).reload([compacted.snapshot, compacted.chunk.blob])  # The log stays readable.
     return settled
 
 

@@ -220,6 +220,7 @@ def test_a_part_of_a_day_can_be_forgotten_only_while_its_rows_are_there(make, cl
     for _ in range(6):
         clock.advance(600)
         selector.observe("ann", "x", True)
+        selector.sync()
     with pytest.raises(InvalidValue, match="whole UTC day"):
         selector.forget(since=NOON + 1000)
     assert total(selector) == 6

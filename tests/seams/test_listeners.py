@@ -1,13 +1,18 @@
 """Subscriptions: who hears what, in which order, and that a listener can break nothing."""
 
 import gc
+import os
+import threading
 import weakref
+from functools import partial
 
 import pytest
 
-from draftpick import Change, InvalidValue, Outcome, Picked, Selector, Settled
+from draftpick import Change, Experiment, InvalidValue, Outcome, Picked, Selector, Settled
 from draftpick.plugins import Pipeline, TaskRequirements
-from tests.store.helpers import START, Clock, cycle, eventually, total
+from draftpick.strategies import register_strategy
+from tests.seams.streaky import Streaky
+from tests.store.helpers import START, Clock, cycle, eventually, replica_port, sealed_journal, total
 
 
 def told(record):
@@ -141,3 +146,65 @@ def test_a_listener_that_could_never_run_is_refused():
     for listener in (None, never_awaited):
         with pytest.raises(InvalidValue, match="plain function"):
             Selector().subscribe(listener)
+
+
+def test_a_clock_that_holds_its_selector_does_not_keep_it_open(tmp_path):
+    class Application:
+        def __init__(self):
+            self.selector = Selector.open(tmp_path, ["a"], flush_interval=3600, clock=self.now)
+
+        def now(self):
+            return START
+
+    cycle(Application().selector, 3)
+    reader = partial(Selector.open, tmp_path, read_only=True, clock=Clock())
+    eventually(lambda: gc.collect() >= 0 and total(reader()) == 3)
+
+
+def test_a_call_does_not_wait_for_the_listeners_to_hear_of_other_processes():
+    ours, theirs = Selector(["a"]), Selector(["a"])
+    replica_port(theirs).attach(1, None, defer=True)
+    ours.subscribe((records := []).append)
+    cycle(theirs, 50)
+    replica_port(ours).apply(sealed_journal(theirs))
+    cycle(ours)
+    assert [record.is_local for record in records] == [True] * 2
+    ours.port.listeners.deliver()
+    assert [record.is_local for record in records[2:]] == [False] * 100
+
+
+@pytest.mark.parametrize("strategy", ["uct", "streaky", Experiment({"uct": 1, "fixed": 1}), "team"])
+def test_ctrl_c_in_a_listener_leaves_no_pick_open(strategy):
+    def interrupt(record):
+        raise KeyboardInterrupt
+
+    register_strategy("streaky", Streaky)
+    selector = Selector(["a", "b"], strategy="uct" if strategy == "team" else strategy)
+    team = partial(Pipeline(selector).select, TaskRequirements("", "", "x"))
+    selector.subscribe(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        team() if strategy == "team" else selector.select(task_type="x")
+    assert selector.open_picks() == []
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="platform: no fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_thread_that_was_in_a_listener_at_a_fork_silences_none_of_the_childs():
+    selector, inside, forked = Selector(["a"]), threading.Event(), threading.Event()
+    undo = selector.subscribe(lambda record: (inside.set(), forked.wait()))
+    (thread := threading.Thread(target=cycle, args=(selector,))).start()
+    inside.wait()
+    if not (child := os.fork()):
+        undo()
+        selector.subscribe((records := []).append)
+        (thread := threading.Thread(target=cycle, args=(selector,))).start()
+        thread.join()
+        os._exit(len(records))
+    forked.set()
+    thread.join()
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+def test_a_team_of_nobody_is_refused():
+    with pytest.raises(InvalidValue, match="at least one agent"):
+        Selector(["a"]).port.assign_team([], [], [], "x", "mine", "", None)

@@ -114,7 +114,11 @@ def test_it_may_choose_nobody():
         selector_with(lambda request, candidates: []).select(task_type="x")
 
 
-@pytest.mark.parametrize("answer", ["a", ["a"], None, [("a", "high", "")], Handoff("mine")])
+WRONG_SHAPES = ["a", ["a"], None, [("a", "high", "")], Choice("a"), Handoff("mine")]
+WRONG_FIELDS = [[Choice(1)], [Choice("a", "high")], [Choice("a", float("nan"))], [Choice("a", reason=5)]]
+
+
+@pytest.mark.parametrize("answer", WRONG_SHAPES + WRONG_FIELDS)
 def test_a_malformed_answer_names_the_strategy(answer):
     with pytest.raises(PluginError, match="strategy 'mine'"):
         selector_with(lambda request, candidates: answer).select(task_type="x")
@@ -126,3 +130,24 @@ def test_a_malformed_answer_names_the_strategy(answer):
 def test_a_bad_registration_is_refused(name, factory):
     with pytest.raises(InvalidValue, match="strategy"):
         register_strategy(name, factory)
+
+
+def test_a_ranking_has_each_free_agent_once():
+    selector = selector_with(lambda request, candidates: [Choice(name, len(candidates)) for name in "abcb"])
+    selector.pause("a")
+    assert selector.rank(task_type="x").select(["agent", "score"]).to_pydict() == {
+        "agent": ["b", "c"],
+        "score": [2, 2],
+    }
+
+
+class Forgetful(Streaky):
+    async def learn(self, settled):
+        pass
+
+
+@pytest.mark.parametrize(("factory", "cause"), [(object, "no method choose"), (Forgetful, "plain learn")])
+def test_one_that_could_never_work_is_refused_at_once(factory, cause):
+    register_strategy("mine", factory)
+    with pytest.raises(PluginError, match=cause):
+        Selector(["a"], strategy="mine")

@@ -104,6 +104,8 @@ def test_a_journal_goes_on_after_a_sweep():
     for name in NAMES:
         follower.observe("first", name, True)
     clock.now += 100 * DAY
+    follower.stats()  # A purge goes by the day before, in case the clock is wrong.
+    clock.now += DAY
     blob = journal_of(10_000, clock)
     with pytest.raises(KeyboardInterrupt), whenever_it_gives_way(interrupt):
         replica_port(follower).apply(blob)
@@ -115,7 +117,7 @@ def test_a_journal_goes_on_after_a_sweep():
 def test_a_reload_keeps_what_other_threads_record_meanwhile():
     selector, bursts, pool = replica(), [], Events()
     pool.join(["first"])
-    blobs = [replica_port(selector).seal(pool), journal_of(100)]
+    blobs = [replica_port(selector).seal(pool), journal_of(3_000)]
 
     def record_a_burst():
         if len(bursts) < 30:
@@ -124,4 +126,4 @@ def test_a_reload_keeps_what_other_threads_record_meanwhile():
     with whenever_it_gives_way(record_a_burst):
         replica_port(selector).reload(blobs)
     assert len(bursts) > 10
-    assert total(selector) == 100 + 3_000 * len(bursts)
+    assert total(selector) == 3_000 + 3_000 * len(bursts)

@@ -246,6 +246,8 @@ def test_what_has_expired_is_freed_though_nothing_new_arrives(traced, clock):
     held = traced() - before
     clock.advance(days=90)
     assert stats(selector)["steady"]["attempts"] == 1
+    clock.advance(days=1)  # A purge goes by the day before, in case the clock is wrong.
+    selector.stats()
     assert traced() - before < held / 10
 
 

@@ -49,7 +49,8 @@ cdef int pick_more(Core core, list picks, Py_ssize_t end) except -1:
     cdef Uct uct = <Uct>core.state.strategy.scoring
     cdef ScoreIndex index = uct.index_of(task_type.index)
     cdef Pick first = picks[len(picks) - 1], pick
-    cdef OpenPick entry = OpenPick(core.last_serial, core.now, NOBODY, 0, IN_FLIGHT, core.state.strategy.number)
+    cdef uint8_t strategy = core.state.strategy.number
+    cdef OpenPick entry = OpenPick(core.last_serial, core.now, NOBODY, 0, IN_FLIGHT, strategy)
     cdef Evidence all, own
     cdef Line* line
     cdef size_t slot

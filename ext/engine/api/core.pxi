@@ -12,7 +12,7 @@ cdef enum:
     FULL_JOURNAL = 1 << 20  # bytes; a store takes each journal in one piece
 
 cdef double PROBATION = 3600     # seconds that the clock must run on from a jump before that can't be undone
-cdef double REDATE_INTERVAL = 10  # seconds; another machine's clock may stay wrong, and each time costs a scan
+cdef double REDATE_INTERVAL = 10  # seconds; another machine's clock may stay wrong, and each time is a scan
 
 
 @cython.final
@@ -297,6 +297,23 @@ cdef class Core:
         self.write(events, False)
         self.reload_requests += 1  # Another process may have started the pool first.
         return 0
+
+
+@cython.final
+cdef class WeakClock:
+    """A clock that another object keeps alive. Once that is gone, time stands still."""
+
+    cdef object clock
+    cdef double last
+
+    def __cinit__(self, clock, double now):
+        self.clock, self.last = ref(clock), now
+
+    def __call__(self):
+        clock = self.clock()
+        if clock is not None:
+            self.last = read_clock(clock)
+        return self.last
 
 
 cdef inline double read_clock(clock) except? -1:

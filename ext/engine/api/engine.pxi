@@ -61,7 +61,7 @@ cdef class Engine:
                 pick = pick_best(
                     core, core.state.strategy, None, <str>description, type_name, <list>agents, <list>exclude
                 )
-            port.listeners.notify()
+            end_picking(port.listeners, pick)
         return pick
 
     @cython.final

@@ -31,9 +31,12 @@ cdef class Listeners:
             self.set_subscribers(self.subscribers)
 
     def deliver(self):
-        """Call the listeners with all that waits. The caller must hold no lock that they might need."""
+        """Call the listeners with all that waits, other selectors' records too.
+
+        The caller must hold no lock that they might need.
+        """
         with cython.critical_section(self.core):
-            self.empty_outbox()
+            self.empty_outbox(True)
 
     cdef int set_subscribers(self, tuple subscribers) except -1:
         self.subscribers = subscribers
@@ -42,22 +45,25 @@ cdef class Listeners:
         self.core.outbox.wants_others = not all([local_only for _, local_only in subscribers])
         return 0
 
+    cdef inline bint has_news(self) noexcept:
+        return self.core.state.ledger.drift.alarms.count or not self.core.outbox.is_empty()
+
     cdef inline int notify(self) except -1:
         """End a call by telling of what it did. This runs Python code if there is anything to tell."""
         if self.core.state.ledger.drift.alarms.count:
             self.core.confirm_alarms()
-        return 0 if self.core.outbox.is_empty() else self.empty_outbox()
+        return 0 if self.core.outbox.is_empty() else self.empty_outbox(False)
 
-    cdef int empty_outbox(self) except -1:
+    cdef int empty_outbox(self, bint with_others) except -1:
         """Deliver each record, unless a listener made this call: then the loop that called it goes on."""
         cdef Outbox outbox = self.core.outbox
-        cdef object thread = PyThread_get_thread_ident()
+        cdef object thread = thread_number()
         if thread in outbox.delivering:
             return 0
         outbox.delivering.add(thread)
         try:
-            while not outbox.is_empty():
-                self.tell(outbox.pop())
+            while not outbox.is_empty() or (with_others and outbox.arrived):
+                self.tell(outbox.arrived.popleft() if outbox.is_empty() else outbox.pop())
         finally:
             outbox.delivering.discard(thread)
         return 0

@@ -12,6 +12,19 @@ cdef inline int begin_picking(Core core, Listeners listeners, list agents) excep
     return core.resume_change()
 
 
+cdef inline int end_picking(Listeners listeners, Pick pick) except -1:
+    return tell_or_withdraw(listeners, [pick]) if listeners.has_news() else 0
+
+
+cdef int tell_or_withdraw(Listeners listeners, list picks) except -1:
+    """Tell of new picks. If Ctrl-C comes meanwhile, the caller never gets them, and so can't settle them."""
+    try:
+        return listeners.notify()
+    except BaseException:
+        withdraw(listeners.core, picks)
+        raise
+
+
 cdef Pick pick_best(
     Core core, Strategy strategy, str label, str description, str task_type, list agents, list exclude
 ):

@@ -168,7 +168,7 @@ cdef class ReplicaPort:
             core.last_serial = core.last_batch[JOURNALLED] = core.last_batch[WRITTEN_THROUGH] = 0
             core.install(core.state)
             core.outbox.clear()  # The parent tells of those.
-            core.outbox.delivering.clear()
+            core.outbox.arrived.clear()
             if seed is not None:
                 core.rng = seed
 

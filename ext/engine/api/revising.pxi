@@ -172,7 +172,8 @@ cdef class Forgetting:
         cdef uint32_t i
         for i in range(day_count(history)):
             sums = day_at(history, i)[0]
-            start, share = sums.day * 86400.0, self.shares.get(<int64_t>pair << 32 | sums.day) or Share(sums.day)
+            start = sums.day * 86400.0
+            share = self.shares.get(<int64_t>pair << 32 | sums.day) or Share(sums.day)
             if sums.day < self.ledger.calendar.horizon or not sums.attempts:
                 continue
             # The day's outcomes all lie between its start and the pair's last.
@@ -185,7 +186,8 @@ cdef class Forgetting:
             self.count += sums.attempts
             sums.unanswered = 0
             for variant, part in share.by_variant.items():
-                put_take_back(self.take_backs, agent, task_type, statistics.label_of(variant), &part.forgotten)
+                label = statistics.label_of(variant)
+                put_take_back(self.take_backs, agent, task_type, label, &part.forgotten)
                 subtract_sums(&sums, &part.forgotten)
             if sums.attempts:
                 put_take_back(self.take_backs, agent, task_type, None, &sums)

@@ -116,7 +116,7 @@ cdef int observe(Core core, agent, task_type, Outcome* outcome, at, bint wait) e
     else:
         index = ledger.pair_of(index, ledger.statistics.task_type(type_name))
         core.observation_count += 1
-        ledger.observe(index, outcome, ~core.writer_id, core.observation_count, core.now)
+        ledger.add_observation(index, outcome, ~core.writer_id, core.observation_count, core.now)
         if core.journal is not None:
             put_observe(core.journal_with_room(), name, type_name, outcome)
     if core.outbox.wants_local:

@@ -7,6 +7,7 @@ cdef class WritePort:
     cdef readonly Core core
     cdef readonly View view
     cdef readonly Listeners listeners
+    cdef object clock
 
     def __cinit__(self, Core core not None, on_change=None):
         self.core, self.view, self.listeners = core, View(core), Listeners(core, on_change)
@@ -16,6 +17,13 @@ cdef class WritePort:
         """Whether `record` waits for a store."""
         with cython.critical_section(self.core):
             return self.core.writes_through()
+
+    def take_clock(self):
+        """Hold the user's clock in the core's place. It may hold the selector, and a store holds the core."""
+        with cython.critical_section(self.core):
+            if self.core.clock is not None:
+                self.clock = partial(self.core.clock)  # Not every function can be held weakly.
+                self.core.clock = WeakClock(self.clock, self.core.now)
 
     def write(self, Events events not None, commit=Commit.NOW):
         """Apply events as a whole, and return whether each `once` among them was the first."""
@@ -37,7 +45,8 @@ cdef class WritePort:
     def start_pool(self, needed=()):
         """Fill a pool that was never given an agent from the task types' lists, which must hold `needed`."""
         with cython.critical_section(self.core):
-            self.core.start_pool(needed)
+            if self.core.state.ledger.pool.size == 0:
+                self.core.start_pool(needed)
 
     def block(self, agent, reason, seconds=None):
         """Keep an agent from taking tasks in this process, for so many seconds or for good; 0 lifts it.
@@ -70,66 +79,59 @@ cdef class WritePort:
         That is this port, or else a scratch one with the pool that the first pick would start.
         """
         cdef Core core = self.core, scratch = None
-        cdef uint64_t rng
+        cdef Request request
         with cython.critical_section(core):
             request = request_for(core, classify, description, task_type, agents, exclude, True, key)
-            rng = core.rng
+            request.is_preview, request.preview_rng = True, core.rng
             if not core.has_started_pool():
                 scratch = Core(core.state.config, core.state.strategy.name, core.clock, 0)
                 scratch.now, scratch.store_id = core.now, core.store_id
-        request.preview_rng = rng
         if scratch is None:
             return request, self
         scratch.start_pool(())
         return request, WritePort(scratch)
 
-    def draw(self, request=None):
+    def draw(self, Request request=None):
         """Return 64 random bits that follow the seed. A preview gets those that its pick would."""
-        cdef uint64_t rng, bits
-        if request is None or request.preview_rng is None:
-            with cython.critical_section(self.core):
-                return next_u64(&self.core.rng)
-        rng = request.preview_rng
-        bits = next_u64(&rng)
-        request.preview_rng = rng
-        return bits
+        if request is not None and request.is_preview:
+            return next_u64(&request.preview_rng)
+        with cython.critical_section(self.core):
+            return next_u64(&self.core.rng)
 
-    def pick(self, str strategy not None, request):
+    def pick(self, str strategy not None, Request request not None):
         """Return the pick of a native strategy; raise NoAgentAvailable if nobody can take the task."""
         cdef str label = request.label, description = request.description, task_type = <str?>request.task_type
         cdef list agents = request.agents, exclude = request.exclude
-        cdef bint is_preview = request.preview_rng is not None, explain = request.explain
-        cdef uint64_t rng = request.preview_rng or 0
+        cdef uint64_t rng = request.preview_rng
         cdef Core core = self.core
         cdef Strategy chosen
         with cython.critical_section(core):
             core.state.strategy_named(strategy)  # Building one runs Python code, so it comes first.
-            if is_preview:
+            if request.is_preview:
                 chosen = core.tick().strategy_named(strategy)
                 return pick_explained(core, chosen, label, description, task_type, agents, exclude, &rng)
             begin_picking(core, self.listeners, agents)
             chosen = core.state.strategy_named(strategy)
-            if explain:
+            if request.explain:
                 pick = pick_explained(core, chosen, label, description, task_type, agents, exclude, NULL)
             else:
                 pick = pick_best(core, chosen, label, description, task_type, agents, exclude)
-            self.listeners.notify()
+            end_picking(self.listeners, pick)
         return pick
 
     def assign(
-        self, request, str agent not None, str strategy not None, double score, str reason not None,
-        tuple ranking=None,
+        self, Request request not None, str agent not None, str strategy not None, double score,
+        str reason not None, tuple ranking=None,
     ):
         """Return a pick of an agent that the caller chose, or None if that one can't take the task now."""
         cdef str label = request.label, description = request.description, task_type = <str?>request.task_type
         cdef list agents = request.agents, exclude = request.exclude
-        cdef bint is_preview = request.preview_rng is not None
         cdef Core core = self.core
         cdef Candidates candidates
         cdef Choice choice = Choice(NOBODY, NOBODY, score, 0, 0)
         cdef Pick pick
         with cython.critical_section(core):
-            if is_preview:
+            if request.is_preview:
                 core.read_time()
             else:
                 core.begin_change()
@@ -139,10 +141,10 @@ cdef class WritePort:
                 return None
             pick = pick_of(core, candidates, strategy, &choice, description, label)
             pick.given_reason, pick.ranking = reason, ranking
-            if not is_preview:
+            if not request.is_preview:
                 number = core.state.ledger.statistics.strategy_number(strategy)
                 open_pick(core, candidates.task_type, pick, &choice, number, False)
-                self.listeners.notify()
+                end_picking(self.listeners, pick)
         return pick
 
     @cython.boundscheck(True)
@@ -158,6 +160,8 @@ cdef class WritePort:
         cdef Choice choice
         cdef Pick pick
         cdef Py_ssize_t i
+        if not names or not len(names) == len(scores) == len(why):
+            raise InvalidValue("a team needs at least one agent, and a score and a reason for each")
         with cython.critical_section(core):
             type_name = checked_task_type(core, task_type)
             core.begin_change()
@@ -173,7 +177,7 @@ cdef class WritePort:
                 pick.given_reason = why[i]
                 open_pick(core, candidates.task_type, pick, &choice, number, False)
                 picks.append(pick)
-            self.listeners.notify()
+            tell_or_withdraw(self.listeners, picks)
         return id_of_team(picks), picks
 
     # Settling
@@ -211,11 +215,3 @@ cdef class WritePort:
         with cython.critical_section(self.core):
             withdraw(self.core, [pick])
             self.listeners.notify()
-
-
-cdef object request_for(Core core, classify, description, task_type, agents, exclude, bint explain, key):
-    """Check and classify the arguments of `select`."""
-    if description is not None:
-        description = checked_description(description)
-    cdef str type_name = task_type_of(core, classify, description, task_type)
-    return Request(description, type_name, checked_names(agents), checked_names(exclude), explain, key)

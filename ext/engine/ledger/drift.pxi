@@ -222,7 +222,8 @@ cdef class Drift:
                 for j in range(day_count(history)):
                     aside, own = day_at(&cusum.aside, i)[0], day_at(history, j)
                     if own.day == aside.day:
-                        add_sums(sums_on(&kept, own.day, self.calendar), own if own.attempts < aside.attempts else &aside)
+                        aside = own[0] if own.attempts < aside.attempts else aside
+                        add_sums(sums_on(&kept, own.day, self.calendar), &aside)
         free_older(&cusum.aside)
         cusum.aside = kept
         return 0

@@ -38,7 +38,8 @@ cdef class Ledger:
         self.writers, self.awaited, self.notes, self.pair_listeners = {}, [], Notes(), []
         self.touched = Indices()
         if keeps_rows:
-            self.rows = Rows(limits.DEFAULT_HISTORY_ROWS if config.history_limit is None else config.history_limit)
+            limit = config.history_limit
+            self.rows = Rows(limits.DEFAULT_HISTORY_ROWS if limit is None else limit)
         self.retention_days = config.retention_days
         self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
         # Until the first `advance` nothing times out or expires, so a log of any age can be read in.
@@ -157,7 +158,7 @@ cdef class Ledger:
         row.variant, row.strategy, row.has_pick = pick.variant, pick.strategy, has_pick
         return 0
 
-    cdef int observe(
+    cdef int add_observation(
         self, int32_t pair, const Outcome* outcome, uint64_t writer_id, uint64_t serial, double recorded_at
     ) except -1:
         """Add an outcome that had no pick. `writer_id` and `serial` make its row's key."""

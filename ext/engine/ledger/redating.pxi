@@ -18,12 +18,13 @@ cdef list active_days(Ledger ledger):
 
 
 cdef bint is_outlier(Ledger ledger, double now) except -1:
-    """Return whether what lies ahead of `now` is one day at most, with no other history or with some before.
+    """Return whether what lies ahead of `now` is nothing, or else one day with some history before it.
 
     Otherwise it is more likely `now` that is wrong.
     """
     cdef list days = active_days(ledger)
-    return len([day for day in days if day > day_of(now)]) <= 1 and not (days and days[len(days) - 1] > day_of(now))
+    cdef Py_ssize_t ahead = len([day for day in days if day > day_of(now)])
+    return ahead == 0 or ahead == 1 < len(days)
 
 
 cdef int redate(Ledger ledger, double now) except -1:

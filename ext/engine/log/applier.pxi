@@ -6,7 +6,7 @@ cdef class Applier(EventReader):
 
     cdef list blobs                     # those yet to begin, last first
     cdef const unsigned char* blob_end  # `source` ends with the batch
-    cdef bint may_pause                 # the batch is the journal of many calls, so others may see a part of it
+    cdef bint may_pause                 # the batch is a journal of many calls, so a part of it may be seen
     cdef Outbox others_outbox           # where to tell of other writers' batches; or None
     cdef uint64_t own_writer_id
 

@@ -6,25 +6,28 @@ cdef object history_chunk(Ledger ledger, meanwhile):
     cdef Statistics statistics = ledger.statistics
     cdef Rows rows = ledger.rows
     cdef Row* row
+    cdef Correction* correction
     cdef double last = 0
     cdef size_t count = 0, i
     rows.correct()
     for i in range(rows.correction_count):
-        put_correct(pieces.room(), rows.corrections[i].writer, rows.corrections[i].serial, &rows.corrections[i].outcome)
-        last = max(last, rows.corrections[i].outcome.time)
+        correction = rows.corrections + i
+        put_correct(pieces.room(), correction.writer, correction.serial, &correction.outcome)
+        last = max(last, correction.outcome.time)
     for i in range(rows.count):
         row = rows.at(i)
         if is_listed(ledger, row):
             put_row(
-                pieces.room(), row, ledger.pool.names[row.agent], (<Totals>statistics.task_types[row.task_type]).name,
-                statistics.label_of(row.variant), statistics.strategies[row.strategy],
+                pieces.room(), row, ledger.pool.names[row.agent],
+                (<Totals>statistics.task_types[row.task_type]).name, statistics.label_of(row.variant),
+                statistics.strategies[row.strategy],
             )
             count, last = count + 1, max(last, row.outcome.time)
     return records.Chunk(pieces.finished(), count, day_of(last))
 
 
 def compact_log(blobs, config, meanwhile=yield_gil, double now=LATEST):
-    """Return the snapshot that replaces these blobs, an older snapshot and the log after it, and their history.
+    """Return the snapshot and the history that replace these blobs: a snapshot and the log after it.
 
     What expires goes by the days on which something happened, and not by a clock. So a process whose clock
     is years ahead costs the others one day of history, not all of it. One lone day that is later than

@@ -62,7 +62,9 @@ cdef class Events(EventWriter):
         row.writer, row.began, row.has_pick = random_bits(), now, False
         for i in range(columns.shape[1]):
             row.serial = i
-            row.outcome = Outcome(columns[2, i] != 0, columns[6, i], columns[3, i], columns[4, i], columns[5, i])
+            row.outcome = Outcome(
+                columns[2, i] != 0, columns[6, i], columns[3, i], columns[4, i], columns[5, i]
+            )
             with cython.boundscheck(True):
                 agent, task_type = agents[<Py_ssize_t>columns[0, i]], task_types[<Py_ssize_t>columns[1, i]]
             put_row(self, &row, agent, task_type, None, None)

@@ -57,7 +57,9 @@ cdef inline int read_head(Input source, BatchHead* head) except -1:
     cdef uint64_t lane = source.get()
     head.format, head.lane = lane // LANES + 1, lane % LANES
     if head.format > FORMAT:
-        raise StoreError(f"its log has format {head.format}, and this draftpick reads {FORMAT}; upgrade draftpick")
+        raise StoreError(
+            f"its log has format {head.format}, and this draftpick reads {FORMAT}; upgrade draftpick"
+        )
     head.number = source.get()
     head.time = source.get_time()
     return source.narrow()

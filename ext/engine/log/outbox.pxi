@@ -52,6 +52,7 @@ cdef class Outbox:
 
     cdef list waiting
     cdef Py_ssize_t taken   # from the start of `waiting`, which is emptied when all are
+    cdef object arrived     # a deque of other selectors' records, which no call of ours waits for
     cdef set delivering     # the threads that are calling listeners
     cdef list collected     # takes each local Picked and Settled at once; or None
     cdef bint has_subscribers
@@ -60,7 +61,7 @@ cdef class Outbox:
     cdef uint64_t store_id  # for the picks that are read from the log
 
     def __cinit__(self):
-        self.waiting, self.delivering = [], set()
+        self.waiting, self.arrived, self.delivering = [], deque(), set()
 
     cdef inline bint is_empty(self) noexcept:
         return PyList_GET_SIZE(self.waiting) == 0
@@ -79,7 +80,10 @@ cdef class Outbox:
         return self.add(record, is_local)
 
     cdef inline int add(self, record, bint is_local) except -1:
-        if is_local and self.collected is not None:
+        if not is_local:
+            self.arrived.append(record)
+            return 0
+        if self.collected is not None:
             self.collected.append(record)
         if self.has_subscribers:
             self.waiting.append(record)

@@ -105,7 +105,7 @@ cdef int apply_observe(EventReader reader, str agent, str task_type) except -1:
     read_outcome(reader.source, &outcome)
     cdef int32_t pair = reader.ledger.pair_named(agent, task_type)
     reader.batch_key += 1  # so every reader gives the row the same key
-    reader.ledger.observe(pair, &outcome, ~reader.batch_writer, reader.batch_key, reader.batch_time)
+    reader.ledger.add_observation(pair, &outcome, ~reader.batch_writer, reader.batch_key, reader.batch_time)
     if reader.outbox is not None:
         reader.outbox.add_outcome(None, agent, task_type, &outcome, False)
     return 0

@@ -6,7 +6,7 @@ cdef enum:
 
 @cython.final
 cdef class Pieces:
-    """A blob in the making, of batches that each stand alone. `meanwhile` is called after each, unless None."""
+    """A blob in the making, of batches that each stand alone. Any `meanwhile` is called after each."""
 
     cdef Output blob
     cdef EventWriter events
@@ -24,7 +24,8 @@ cdef class Pieces:
 
     cdef int end_batch(self) except -1:
         self.events.end()
-        put_batch(self.blob, self.events.data, self.events.size, BatchHead(0, FORMAT, JOURNALLED, 0, self.time))
+        cdef BatchHead head = BatchHead(0, FORMAT, JOURNALLED, 0, self.time)
+        put_batch(self.blob, self.events.data, self.events.size, head)
         self.events = EventWriter()
         if self.meanwhile is not None:
             self.meanwhile()

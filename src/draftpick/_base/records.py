@@ -1,7 +1,6 @@
 """The plain records that pass between the layers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,26 +19,6 @@ class Outcome(NamedTuple):
     duration: float | None = None  # seconds
     quality: float | None = None  # 0 to 1
     cost: float | None = None
-
-
-@dataclass(slots=True)
-class Request:
-    """One task to pick for: the arguments of `select`, checked and classified."""
-
-    description: str | None
-    task_type: str
-    agents: list[str] | None = None
-    exclude: list[str] | None = None
-    explain: bool = False
-    key: object = None
-    label: str | None = None  # what an experiment puts on the pick
-    is_ranking: bool = False  # for `rank`, which wants an order and no pick
-    preview_rng: int | None = None  # Set if nothing may change; random numbers then come from this copy.
-
-    @property
-    def is_preview(self) -> bool:
-        """Whether the request must change nothing, as in `preview` and `rank`."""
-        return self.preview_rng is not None
 
 
 class Commit(Enum):

@@ -5,7 +5,7 @@ from typing import Any, Never, Protocol, Self, TypeAlias, final, type_check_only
 
 from typing_extensions import Buffer, disjoint_base
 
-from draftpick._base.records import Commit, Compacted, Outcome, Request
+from draftpick._base.records import Commit, Compacted, Outcome
 from draftpick.changes import Change
 from draftpick.config import Config
 from draftpick.reasons import Ranked
@@ -21,6 +21,7 @@ __all__ = [
     "Pick",
     "Picked",
     "ReplicaPort",
+    "Request",
     "Settled",
     "View",
     "WritePort",
@@ -203,12 +204,34 @@ class View:
     def changes_since(self, cursor: ChangeCursor) -> tuple[_Names, _Names] | None: ...
 
 @final
+class Request:
+    description: str | None
+    task_type: str
+    agents: list[str] | None
+    exclude: list[str] | None
+    explain: bool
+    key: object
+    label: str | None
+    is_ranking: bool
+    is_preview: bool
+    def __init__(
+        self,
+        description: str | None,
+        task_type: str,
+        agents: list[str] | None = None,
+        exclude: list[str] | None = None,
+        explain: bool = False,
+        key: object = None,
+    ) -> None: ...
+
+@final
 class WritePort:
     core: Core
     view: View
     listeners: Listeners
     writes_through: bool
     def __new__(cls, core: Core, on_change: Callable[[Change], object] | None = None) -> Self: ...
+    def take_clock(self) -> None: ...
     def write(self, events: Events, commit: Commit = ...) -> list[bool]: ...
     def check_task_types(self, task_types: Iterable[str]) -> None: ...
     def start_pool(self, needed: Iterable[str] = ()) -> None: ...

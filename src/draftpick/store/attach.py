@@ -128,6 +128,7 @@ def _join(
     log = DecisionLog(folder, retention_days, log_task_text=config.log_task_text)
     log.expire_if_due(selector.view.now())
     replica, listeners = Replica(store, ReplicaPort(selector.port.core)), selector.port.listeners
+    selector.port.take_clock()
     replica.port.attach(header.store_id, replica.commit, defer=flush_interval is not None)
     if config.selection_log:
         listeners.collect(log.entries)

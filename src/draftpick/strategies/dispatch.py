@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 
 from draftpick import limits
-from draftpick._base.records import Request
 from draftpick._base.text import shown
-from draftpick._core.engine import STRATEGIES, Pick, Settled, WritePort
+from draftpick._core.engine import STRATEGIES, Pick, Request, Settled, WritePort
 from draftpick.errors import NoAgentAvailable, PluginError
 from draftpick.reasons import Ranked
 from draftpick.strategies import registry
 from draftpick.strategies.protocol import Candidates, Choice, Handoff, Strategy
+
+MOST_HANDOFFS = 32
+_NATIVE = frozenset(STRATEGIES)
 
 
 class Dispatcher:
@@ -64,33 +67,42 @@ class Dispatcher:
 
     def _ask(self, name: str, request: Request, candidates: Candidates) -> tuple[str, list[Choice] | None]:
         """Follow the handoffs, and return the last strategy with its choices; None if it is native."""
-        asked = []
-        while name not in STRATEGIES:
-            if name in asked:
-                raise PluginError(f"strategy {name!r} hands the task round in a circle")
-            asked.append(name)
-            answer = self.add(name).choose(request, candidates)
-            if isinstance(answer, Handoff):
-                name = answer.strategy
-                continue
-            choices = list(answer)[: candidates.limit] if isinstance(answer, Iterable) else [answer]
-            for choice in choices:
-                if not (isinstance(choice, Choice) and hasattr(choice.score, "__float__")):
-                    raise PluginError(
-                        f"strategy {name!r} must give Choices or a Handoff, not {shown(choice)}"
-                    )
-            return name, choices
-        return name, None
+        for _ in range(MOST_HANDOFFS):
+            if name in _NATIVE:
+                return name, None
+            answer = (self._strategies.get(name) or self.add(name)).choose(request, candidates)
+            if not isinstance(answer, Handoff):
+                return name, _checked_choices(name, answer, candidates.limit)
+            name = answer.strategy
+        raise PluginError(f"strategy {name!r} hands the task round in a circle")
+
+
+def _checked_choices(name: str, answer: object, limit: int | None) -> list[Choice]:
+    if isinstance(answer, Choice) or not isinstance(answer, Iterable):
+        raise PluginError(f"strategy {name!r} must give a list of Choices or a Handoff, not {shown(answer)}")
+    choices = list(islice(answer, limit))
+    for choice in choices:
+        if not isinstance(choice, Choice):
+            raise PluginError(f"strategy {name!r} must give Choices, not {shown(choice)}")
+        agent, score, reason = choice
+        is_number = hasattr(score, "__float__") and score == score
+        if not (isinstance(agent, str) and is_number and isinstance(reason, str)):
+            raise PluginError(f"strategy {name!r} must give a name, a number and text, not {shown(choice)}")
+    return choices
 
 
 def _ranked(name: str, choices: list[Choice], port: WritePort, request: Request) -> list[Ranked]:
-    rows = []
-    for agent, score, reason in choices:
-        if port.view.is_in_pool(agent) is None:
+    """Return a row for each agent's first choice, less those that were blocked while the strategy ran."""
+    rows: dict[str, Ranked] = {}
+    names = [choice.agent for choice in choices]
+    free = port.view.available_among(names, request.task_type, request.agents, request.exclude)
+    for (agent, score, reason), is_free in zip(choices, free, strict=True):
+        if is_free and agent not in rows:
+            activity = port.view.activity(agent, request.task_type)
+            rows[agent] = Ranked(agent, score, score, 0.0, *activity, reason or f"{name} score: {score:.3f}")
+        elif port.view.is_in_pool(agent) is None:
             raise _not_a_candidate(name, agent)
-        activity = port.view.activity(agent, request.task_type)
-        rows.append(Ranked(agent, score, score, 0.0, *activity, reason or f"{name} score: {score:.3f}"))
-    return rows
+    return list(rows.values())
 
 
 def _not_a_candidate(name: str, agent: str) -> PluginError:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 from draftpick._base import checks
-from draftpick._base.records import Request
+from draftpick._core.engine import Request
 from draftpick.errors import InvalidValue
 from draftpick.strategies.protocol import Candidates, Handoff
 from draftpick.strategies.split import Split
@@ -73,7 +73,7 @@ class Experiment:
 
     def variant_for(self, key: object) -> str:
         """Return the variant for a key (text, bytes, int or UUID), alike in every process and version."""
-        return self._split.variant_at(self._split.bits_of(key))
+        return self._split.variant_at(self._split.bits_of(key))[0]
 
     def __repr__(self) -> str:
         return f"Experiment({self.weights}, name={self.name!r})"
@@ -83,7 +83,8 @@ class Experiment:
         if request.is_ranking:
             variant = max(self._handoffs, key=self._split.share_of)
         else:
-            variant, request.label = self._split.draw(request.key, candidates.draw)
+            bits = candidates.port.draw(request) if request.key is None else self._split.bits_of(request.key)
+            variant, request.label = self._split.variant_at(bits)
             if not request.is_preview:
                 self._split.announce(candidates.port)
         return self._handoffs[variant]

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import compress, repeat
 from typing import NamedTuple, Protocol
 
-from draftpick._base.records import Request
-from draftpick._core.engine import WritePort
+from draftpick._core.engine import Request, WritePort
 
 
 class Choice(NamedTuple):
@@ -17,7 +16,10 @@ class Choice(NamedTuple):
 
 
 class Handoff(NamedTuple):
-    """An answer that has the strategy of this name choose instead."""
+    """An answer that has the strategy of this name choose instead.
+
+    A handoff to `adaptive` doesn't turn on drift detection, as that strategy does; set `drift_detection`.
+    """
 
     strategy: str
 
@@ -28,15 +30,19 @@ class Candidates:
     Iterating raises NoAgentAvailable if there is none. `limit` is how many choices are wanted; None is all.
     """
 
+    _offered: tuple[Iterable[str], Iterable[int]] = (), ()
+
     def __init__(self, port: WritePort, request: Request, limit: int | None) -> None:
         self.port, self.limit, self._request = port, limit, request
-        self._offered: tuple[list[str], Iterable[int]] = [], ()
 
     def __iter__(self) -> Iterator[str]:
         request = self._request
         names = self.port.view.available(request.task_type, request.agents, request.exclude)
         self._offered = names, repeat(True)
         return iter(names)
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
 
     def mask(self, names: list[str]) -> bytearray:
         """Return a byte for each name: 1 for a candidate. In a large pool this is quicker than iterating."""

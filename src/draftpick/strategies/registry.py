@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES, WritePort
-from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.errors import InvalidValue, PluginError, did_you_mean
 from draftpick.strategies.protocol import Strategy
 
 EXPERIMENT = "experiment"  # what a selector calls its strategy when it was given an Experiment
@@ -45,7 +45,15 @@ def check_name(name: object) -> str:
 def build(name: str, port: WritePort, selector: object) -> Strategy:
     """Make a strategy that is not native. `selector` is only handed on, to a scorer's context."""
     if check_name(name) in _factories:
-        return _factories[name]()
+        from inspect import iscoroutinefunction
+
+        strategy = _factories[name]()
+        if not callable(getattr(strategy, "choose", None)):
+            raise PluginError(f"strategy {name!r} has no method choose(request, candidates)")
+        for method in ("choose", "learn"):
+            if iscoroutinefunction(getattr(strategy, method, None)):
+                raise PluginError(f"strategy {name!r} must have a plain {method}, not an async one")
+        return strategy
     from draftpick.strategies.scorer import ScorerStrategy
 
     return ScorerStrategy(name, port, selector)

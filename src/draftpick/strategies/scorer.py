@@ -1,7 +1,6 @@
 """A scorer plugin as a selector's strategy."""
 
-from draftpick._base.records import Request
-from draftpick._core.engine import WritePort, interrupt_safe_lock
+from draftpick._core.engine import Request, WritePort, interrupt_safe_lock
 from draftpick.errors import NoAgentAvailable
 from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.plugin_host.calling import ScorerCaller

@@ -8,7 +8,7 @@ much tasks with the same key resemble each other, though no key is kept.
 import json
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -78,6 +78,13 @@ class Split:
     def _ends(self) -> list[int]:
         return list(accumulate(parts for _, _, parts in self.variants))
 
+    @cached_property
+    def _draws(self) -> list[list[tuple[str, str]]]:
+        return [
+            [(name, f"{name}@{self.digest}.{group}") for group in range(GROUPS)]
+            for name, _, _ in self.variants
+        ]
+
     def share_of(self, variant: str) -> float:
         return sum(parts for name, _, parts in self.variants if name == variant) / self._ends[-1]
 
@@ -85,14 +92,10 @@ class Split:
         """Hash the name and the key alone to 64 bits. A change here would reshuffle running experiments."""
         return int.from_bytes(blake2b(self.name.encode() + b"\0" + _key_bytes(key), digest_size=8).digest())
 
-    def variant_at(self, bits: int) -> str:
-        return self.variants[bisect_right(self._ends, bits * self._ends[-1] >> 64)][0]
-
-    def draw(self, key: object, random_bits: Callable[[], int]) -> tuple[str, str]:
+    def variant_at(self, bits: int) -> tuple[str, str]:
         """Return a variant and its label. The high bits choose the variant, and the low ones the group."""
-        bits = random_bits() if key is None else self.bits_of(key)
-        variant = self.variant_at(bits)
-        return variant, f"{variant}@{self.digest}.{bits % GROUPS}"
+        ends = self._ends
+        return self._draws[bisect_right(ends, bits * ends[-1] >> 64)][bits % GROUPS]
 
     def announce(self, port: WritePort) -> None:
         """Leave the split in the store for any process's report. Like a pick, it doesn't wait."""

@@ -6,7 +6,7 @@ The other modules of this package import NumPy and PyArrow, so they are loaded o
 from __future__ import annotations
 
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from draftpick._base import checks
 from draftpick.config import Config, config_or_default

@@ -36,7 +36,7 @@ class PipelineExperiment:
 
     def variant_for(self, key: object) -> str:
         """Return the variant that tasks with this key get, in every process and version."""
-        return self._split.variant_at(self._split.bits_of(key))
+        return self._split.variant_at(self._split.bits_of(key))[0]
 
     def select(
         self,
@@ -48,7 +48,7 @@ class PipelineExperiment:
     ) -> TeamComposition:
         """Call `Pipeline.select` on the variant for `key`, or a random one. Each pick carries the variant."""
         port = self._control.selector.port
-        variant, label = self._split.draw(key, port.draw)
+        variant, label = self._split.variant_at(port.draw() if key is None else self._split.bits_of(key))
         self._split.announce(port)
         return self._pipelines[variant].select(requirements, exclude, phase, variant=label)
 

@@ -1,0 +1,38 @@
+# A task on its way to a strategy that is written in Python.
+
+@cython.final
+@cython.freelist(8)
+cdef class Request:
+    """One task to pick for: the arguments of `select`, checked and classified."""
+
+    cdef readonly str description
+    cdef readonly str task_type
+    cdef readonly list agents
+    cdef readonly list exclude
+    cdef readonly bint explain
+    cdef readonly object key
+    cdef public str label         # what an experiment puts on the pick
+    cdef public bint is_ranking   # for `rank`, which wants an order and no pick
+    cdef readonly bint is_preview  # nothing may change, as in `preview` and `rank`
+    cdef uint64_t preview_rng     # a preview's copy of the selector's random numbers
+
+    def __init__(
+        self, str description, str task_type not None, list agents=None, list exclude=None,
+        bint explain=False, key=None,
+    ):
+        self.description, self.task_type, self.agents, self.exclude = description, task_type, agents, exclude
+        self.explain, self.key = explain, key
+
+    def __repr__(self):
+        return f"<Request for a {self.task_type!r} task>"
+
+
+cdef Request request_for(Core core, classify, description, task_type, agents, exclude, bint explain, key):
+    """Check and classify the arguments of `select`."""
+    cdef Request request = Request.__new__(Request)
+    if description is not None:
+        request.description = checked_description(description)
+    request.task_type = task_type_of(core, classify, request.description, task_type)
+    request.agents, request.exclude = checked_names(agents), checked_names(exclude)
+    request.explain, request.key = explain, key
+    return request
