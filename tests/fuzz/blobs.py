@@ -1,32 +1,29 @@
 """Fuzzed events, sealed with a valid checksum: they are refused as damage, or leave a working selector."""
 
-import shutil
-import struct
-import tempfile
-from binascii import crc32
 from contextlib import suppress
-from pathlib import Path
 
 from draftpick import Config, NoAgentAvailable, Selector, StoreError
 from draftpick._core.engine import STRATEGIES, compact_log
-from tests.clock import Clock
-from tests.store.helpers import START, replica_port, whole_log
+from tests.clock import NOON, Clock
+from tests.store.golden.events import Batch, read_golden
+from tests.store.helpers import replica_port
 
-FIXTURE = Path(__file__).parents[1] / "store" / "format_1" / "first.sqlite"
 CONFIG = Config(drift_detection=True, max_in_flight=4, time_weight=0.01, quality_weight=0.5)
 
 
 def seeds():
-    """The batches of the format's fixture, which has an event of every kind."""
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copyfile(FIXTURE, Path(folder, "store.sqlite"))
-        log = whole_log(folder)
-    batches = [compact_log([log.snapshot, *log.blobs], CONFIG), log.snapshot, *log.blobs]
-    return list({len(events): events for events in map(first_events, batches)}.values())
+    """The golden batches, which have an event of every kind. The first byte says which format."""
+    return [
+        bytes([format]) + batch.events
+        for format in (1, 2)
+        for batches in read_golden(format)[0].values()
+        for batch in batches[-2:]
+    ]
 
 
-def check(events):
-    blob, clock = sealed(events), Clock(START)
+def check(content):
+    events, clock = content[1:], Clock()
+    blob = Batch(0, 0 if content[:1] == b"\1" else 2, 0, NOON, events).sealed()
     selector = Selector(
         ["ann", "bob"], strategy=STRATEGIES[len(events) % len(STRATEGIES)], config=CONFIG, clock=clock
     )
@@ -35,6 +32,7 @@ def check(events):
         replica_port(selector).apply(blob)
     except StoreError:
         return False
+    selector.history().validate(full=True)
     for days in (0, 1, 100):
         work(selector, selector.view.summaries()[1][:4])
         assert selector.paused.keys() <= set(selector.agents)
@@ -44,9 +42,14 @@ def check(events):
         clock.advance(days=days + 1)
     selector.stats().validate(full=True)
     # A snapshot that can't be read back would lose the store.
-    replica_port(Selector(config=CONFIG, clock=clock)).reload(
-        [compact_log([compact_log([blob], CONFIG)], CONFIG)]
-    )
+    try:
+        once = compact_log([blob], CONFIG)
+    except StoreError as error:
+        if "later version" not in str(error):
+            raise
+    else:
+        twice = compact_log([once.chunk.blob, once.snapshot], CONFIG)
+        replica_port(Selector(config=CONFIG, clock=clock)).reload([twice.chunk.blob, twice.snapshot])
     return True
 
 
@@ -57,26 +60,3 @@ def work(selector, task_types):
             pick = selector.select(task_type=task_type)
             assert pick.agent in [row.agent for row in ranked]
             assert selector.record(pick, False, duration=1.0)
-
-
-def sealed(events):
-    body = bytes(3) + struct.pack("<d", START) + varint(len(events)) + events
-    return varint(crc32(body)) + varint(len(body)) + body
-
-
-def varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
-
-
-def first_events(blob):
-    rest = iter(blob)
-
-    def number():
-        byte = next(rest)
-        return byte if byte < 0x80 else byte & 0x7F | number() << 7
-
-    for _ in ("checksum", "size", "writer", "lane", "number"):
-        number()
-    for _ in range(struct.calcsize("d")):
-        next(rest)
-    return bytes(next(rest) for _ in range(number()))

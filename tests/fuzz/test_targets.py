@@ -28,4 +28,4 @@ def test_mutated_input_is_refused_or_handled(target):
 
 def test_a_writer_last_active_before_1970_is_no_day():
     """Its day would overflow, which the sanitizers report."""
-    assert blobs.check(bytes([13, 1, 1, 0, 0, 0]) + struct.pack("<d", -3e15) + bytes([0]))
+    assert blobs.check(bytes([1, 13, 1, 1, 0, 0, 0]) + struct.pack("<d", -3e15) + bytes([0]))

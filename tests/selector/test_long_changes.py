@@ -117,7 +117,7 @@ def test_a_journal_goes_on_after_a_sweep():
 def test_a_reload_keeps_what_other_threads_record_meanwhile():
     selector, bursts, pool = replica(), [], Events()
     pool.join(["first"])
-    blobs = [replica_port(selector).seal(pool), journal_of(3_000)]
+    blobs = [replica_port(selector).seal(pool), journal_of(10_000)]
 
     def record_a_burst():
         if len(bursts) < 30:
@@ -126,4 +126,4 @@ def test_a_reload_keeps_what_other_threads_record_meanwhile():
     with whenever_it_gives_way(record_a_burst):
         replica_port(selector).reload(blobs)
     assert len(bursts) > 10
-    assert total(selector) == 3_000 + 3_000 * len(bursts)
+    assert total(selector) == 10_000 + 3_000 * len(bursts)

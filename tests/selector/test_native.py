@@ -201,7 +201,7 @@ def test_an_unknown_cost_follows_the_mean_in_a_large_pool():
 @pytest.mark.slow
 @pytest.mark.native
 def test_memory_does_not_grow_with_cycles(traced, clock):
-    selector = Selector([f"agent-{i}" for i in range(100)], clock=clock)
+    selector = Selector([f"agent-{i}" for i in range(100)], clock=clock, config=Config(history_limit=1000))
     cycle(selector, 1000)
     before = traced()
     cycle(selector, 100_000)

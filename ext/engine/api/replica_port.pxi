@@ -167,8 +167,7 @@ cdef class ReplicaPort:
             core.writer_id = random_bits()
             core.last_serial = core.last_batch[JOURNALLED] = core.last_batch[WRITTEN_THROUGH] = 0
             core.install(core.state)
-            core.outbox.clear()  # The parent tells of those.
-            core.outbox.arrived.clear()
+            core.outbox.discard()  # The parent tells of those.
             if seed is not None:
                 core.rng = seed
 

@@ -26,7 +26,7 @@ cdef enum:  # These numbers are stored: add to them, and never reuse one.
     RESET = 21
     EXPECT = 22
 
-cdef enum:  # The tags of the optional fields, which are stored too. docs/store-format.md reserves some more.
+cdef enum:  # The tags of the optional fields, which are stored too.
     STRATEGY_FIELD = 1
     PICKED_AT_FIELD = 2
 

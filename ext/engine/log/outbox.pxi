@@ -100,3 +100,7 @@ cdef class Outbox:
         self.taken = 0
         del self.waiting[:]
         return 0
+
+    cdef int discard(self) except -1:
+        self.arrived.clear()
+        return self.clear()

@@ -1,4 +1,4 @@
-"""The calls whose bytes golden.txt pins, and the framing of format 1, written apart from the engine's."""
+"""The calls whose bytes the golden files pin, and the framing of batches, written apart from the engine's."""
 
 import struct
 from binascii import crc32
@@ -16,6 +16,7 @@ from tests.store.helpers import whole_log
 
 CONFIG = Config(drift_detection=True)
 WRITER = 0x7E  # stands for the writer's random id
+ROW = 18
 
 
 def pool(open_selector):
@@ -71,8 +72,19 @@ def change(open_selector):
             selector.observe(agent, "docs", False)
 
 
+def revisions(open_selector):
+    with open_selector(["ann", "bob"], strategy="round-robin") as selector:
+        amended, forgotten = selector.select_many(["docs"] * 2)
+        selector.record_many([amended, forgotten], [True, True])
+        selector.amend(amended, success=False, cost=0.5)
+        selector.forget("bob")
+
+
 # None makes two picks by two calls in a row, or the store's thread could put them in one batch or in two.
-CALLS = {calls.__name__: calls for calls in (pool, picks, observations, ingest, experiment, team, change)}
+CALLS = {
+    calls.__name__: calls
+    for calls in (pool, picks, observations, ingest, experiment, team, change, revisions)
+}
 
 
 class Batch(NamedTuple):
@@ -85,7 +97,12 @@ class Batch(NamedTuple):
     def sealed(self):
         head = b"".join(map(varint, self[:3])) + struct.pack("<d", self.time)
         body = head + varint(len(self.events)) + self.events
-        return varint(crc32(body)) + varint(len(body)) + body
+        checksum = varint(crc32(body))
+        if self.lane >= 2:  # Format 2 pads it to five bytes.
+            checksum = bytes(byte | 0x80 for byte in checksum.ljust(5, b"\0")[:4]) + checksum[4:].ljust(
+                1, b"\0"
+            )
+        return checksum + varint(len(body)) + body
 
 
 def varint(number):
@@ -107,6 +124,27 @@ def batches_in(blob):
     return batches
 
 
+def event(kind, body):
+    return varint(kind) + varint(len(body)) + body
+
+
+def events_in(batch):
+    """Yield the kind and the body of each event, in format 2."""
+    source = BytesIO(batch.events)
+    while source.tell() < len(batch.events):
+        yield read_varint(source), source.read(read_varint(source))
+
+
+def without_random_ids(batch):
+    events, key = [], struct.pack("<Q", WRITER)
+    for kind, body in events_in(batch):
+        body = body.replace(varint(batch.writer), varint(WRITER)).replace(
+            struct.pack("<Q", batch.writer), key
+        )
+        events.append(event(kind, body[:3] + key + body[11:] if kind == ROW else body))
+    return batch._replace(writer=WRITER, events=b"".join(events))
+
+
 def written_by(calls, folder):
     """Return the batches that the calls write, with WRITER for the writer's id."""
 
@@ -114,23 +152,20 @@ def written_by(calls, folder):
         return Selector.open(folder, agents, config=CONFIG, clock=Clock(), **options)
 
     calls(open_selector)
-    return [
-        batch._replace(writer=WRITER, events=batch.events.replace(varint(batch.writer), varint(WRITER)))
-        for batch in batches_in(b"".join(whole_log(folder).blobs))
-    ]
+    return list(map(without_random_ids, batches_in(b"".join(whole_log(folder).blobs))))
 
 
-def read_golden():
-    """Return the batches of golden.txt by (case, "log" or "snapshot"), and the kinds of event in them."""
+def read_golden(format):
+    """Return a format's batches by (case, "log", "snapshot" or "chunk"), and the kinds of event in them."""
     sections, kinds = defaultdict(list), set()
-    for line in Path(__file__).with_name("golden.txt").read_text("utf-8").splitlines():
+    for line in Path(__file__).with_name(f"format_{format}.txt").read_text("utf-8").splitlines():
         match line.partition("#")[0].split():
             case ["==", name, part]:
                 batches = sections[name, part]
             case ["batch", writer, lane, number, time]:
                 batches.append(Batch(int(writer, 16), int(lane), int(number), float(time), b""))
             case [kind, *fields]:
-                event = bytes.fromhex("".join([kind, *fields]))
-                batches[-1] = batches[-1]._replace(events=batches[-1].events + event)
-                kinds.add(event[0])
+                added = bytes.fromhex("".join([kind, *fields]))
+                batches[-1] = batches[-1]._replace(events=batches[-1].events + added)
+                kinds.add(added[0])
     return dict(sections), kinds

@@ -1,18 +1,19 @@
-"""Every kind of event, in both directions: golden.txt is what we write, and gives the right state."""
+"""Every kind of event: we write the latest format's golden bytes, and each format's give the right state."""
 
 import math
 
 import pytest
 
-from draftpick import Selector, report
+from draftpick import Selector, StoreError, report
 from draftpick._core.engine import compact_log
 from draftpick.plugins import Pipeline
 from draftpick.store.opening import store_at
 from tests.clock import DAY, NOON, Clock
-from tests.store.format_1.events import CALLS, CONFIG, batches_in, read_golden, written_by
+from tests.store.golden.events import CALLS, CONFIG, batches_in, event, events_in, read_golden, written_by
 from tests.store.helpers import rows
 
-GOLDEN, KINDS = read_golden()
+FORMATS = {1: read_golden(1), 2: read_golden(2)}
+GOLDEN = FORMATS[2][0]
 CASES = sorted({case for case, _ in GOLDEN})
 COUNTS = "agent_name attempts successes in_flight unanswered"
 MEANS = "average_completion_time average_quality_score average_cost"
@@ -29,17 +30,27 @@ def append(folder, batches):
     store.disconnect()
 
 
+def compacted(batches):
+    return compact_log([batch.sealed() for batch in batches], CONFIG)
+
+
 def snapshot_of(batches):
-    return batches_in(compact_log([batch.sealed() for batch in batches], CONFIG))
+    return batches_in(compacted(batches).snapshot)
 
 
-@pytest.fixture(params=["log", "snapshot"])
-def read(request, folder):
+@pytest.fixture(params=FORMATS, ids="format {}".format)
+def golden(request):
+    return FORMATS[request.param][0]
+
+
+@pytest.fixture(params=["log", "snapshot", "log, compacted", "snapshot, compacted"])
+def read(request, golden, folder):
     """Opens a store that holds a case's golden bytes, and then some more batches."""
+    part, _, is_compacted = request.param.partition(", ")
     opened = []
 
     def read(case, *more, **options):
-        append(folder, [*GOLDEN[case, request.param], *more])
+        append(folder, [*(snapshot_of(golden[case, part]) if is_compacted else golden[case, part]), *more])
         opened.append(Selector.open(folder, config=CONFIG, clock=Clock(), **options))
         return opened[-1]
 
@@ -57,8 +68,9 @@ def sent_again(batch):
     return batch._replace(writer=batch.writer + 1)
 
 
-def test_there_is_an_event_of_every_kind():
-    assert set(range(1, 18)) == KINDS
+@pytest.mark.parametrize(("format", "kinds"), [(1, 17), (2, 22)])
+def test_there_is_an_event_of_every_kind(format, kinds):
+    assert set(range(1, kinds + 1)) == FORMATS[format][1]
 
 
 @pytest.mark.parametrize("case", CALLS)
@@ -72,10 +84,42 @@ def test_compaction_writes_the_golden_snapshot(case, source):
     assert snapshot_of(GOLDEN[case, source]) == GOLDEN[case, "snapshot"]
 
 
-@pytest.mark.parametrize("source", ["log", "snapshot"])
 @pytest.mark.parametrize("case", CASES)
-def test_a_second_copy_of_a_batch_is_skipped(case, source):
-    assert snapshot_of(GOLDEN[case, source] + GOLDEN[case, "log"]) == GOLDEN[case, "snapshot"]
+def test_compaction_writes_the_golden_chunk(case):
+    assert batches_in(compacted(GOLDEN[case, "log"]).chunk.blob) == GOLDEN.get((case, "chunk"), [])
+
+
+@pytest.mark.parametrize("source", ["log", "snapshot"])
+def test_a_second_copy_of_a_batch_is_skipped(golden, source):
+    for case in {case for case, _ in golden}:
+        assert snapshot_of(golden[case, source] + golden[case, "log"]) == snapshot_of(golden[case, source])
+
+
+@pytest.mark.parametrize("kind", ["event", "field"])
+def test_what_a_later_version_adds_is_skipped_but_never_compacted_away(kind, folder):
+    *log, last = GOLDEN["observations", "log"]
+    *names, (observe, body) = events_in(last)
+    later = [(99, b"new"), (observe, body)] if kind == "event" else [(observe, body + event(99, b"new"))]
+    log.append(last._replace(events=b"".join(event(*each) for each in [*names, *later])))
+    append(folder, log)
+    assert figures(Selector.open(folder, read_only=True, clock=Clock()), COUNTS) == [("ann", 3, 2, 0, 0)]
+    with pytest.raises(StoreError, match="later version"):
+        compacted(log)
+
+
+def test_a_batch_of_a_later_format_is_refused(folder):
+    append(folder, [GOLDEN["pool", "log"][0]._replace(lane=4)])
+    with pytest.raises(StoreError, match=r"format 3.*upgrade draftpick"):
+        Selector.open(folder, read_only=True)
+
+
+def test_an_amendment_and_a_forgetting(folder):
+    append(folder, GOLDEN["revisions", "log"])
+    selector = Selector.open(folder, read_only=True, clock=Clock())
+    assert figures(selector, f"{COUNTS} average_cost") == [("ann", 1, 0, 0, 0, 0.5)]
+    assert selector.history().select(["agent", "success", "cost", "strategy"]).to_pylist() == [
+        {"agent": "ann", "success": False, "cost": 0.5, "strategy": "round-robin"}
+    ]
 
 
 def test_members_and_pauses(read):
@@ -84,8 +128,8 @@ def test_members_and_pauses(read):
     assert selector.paused == {"ann": NOON + 60, "zoë": math.inf}
 
 
-def test_the_latest_pause_wins(read):
-    pause_of_cy = GOLDEN["pool", "log"][3]
+def test_the_latest_pause_wins(read, golden):
+    pause_of_cy = golden["pool", "log"][3]
     assert "cy" not in read("pool", sent_again(pause_of_cy)).paused
 
 
@@ -106,8 +150,8 @@ def test_the_turn_of_round_robin(read):
     assert selector.select(task_type="docs").agent == "cy"
 
 
-def test_an_outcome_that_came_before_its_pick(read):
-    four_picks = GOLDEN["picks", "log"][1]
+def test_an_outcome_that_came_before_its_pick(read, golden):
+    four_picks = golden["picks", "log"][1]
     assert figures(read("early", four_picks), COUNTS) == [("ann", 1, 1, 1, 0), ("bob", 0, 0, 2, 0)]
 
 
@@ -127,8 +171,8 @@ def test_observations(read):
     assert (row["decayed_attempts"], row["decayed_shortfall"]) == pytest.approx((2 + 0.95**3, 0.25))
 
 
-def test_sums_are_taken_once_for_their_key(read):
-    selector = read("ingest", sent_again(*GOLDEN["ingest", "log"]))
+def test_sums_are_taken_once_for_their_key(read, golden):
+    selector = read("ingest", sent_again(*golden["ingest", "log"]))
     assert selector.imports == {"march"}
     assert figures(selector, f"{COUNTS} {MEANS}") == [("ann", 2, 1, 0, 0, 3.0, 0.75, 0.5)]
 
@@ -140,8 +184,8 @@ def test_an_experiment(read):
     assert sorted(variants) == [("fixed", 0.5, 0, 0), ("uct", 0.5, 1, 1)]
 
 
-def test_a_team_is_rated_once(read):
-    context = Pipeline(read("team", sent_again(GOLDEN["team", "log"][-1]))).context
+def test_a_team_is_rated_once(read, golden):
+    context = Pipeline(read("team", sent_again(golden["team", "log"][-1]))).context
     ann, bob = context.agent_pool["ann"], context.agent_pool["bob"]
     assert (ann.agent_type, ann.expertise) == ("claude", {"design": 0.9})
     assert (ann.elo_rating, ann.domain_ratings) == (1516, {"design": 1516})
