@@ -65,7 +65,9 @@ cdef inline char* spell_date(char* at, uint32_t days_since_1970) noexcept:
 
 cdef inline char* spell_time(char* at, double epoch_seconds) noexcept:
     """Write a time of the years 1970 to 9999 in UTC, as `datetime.isoformat` does."""
-    cdef uint64_t microseconds = <int64_t>rint(epoch_seconds * 1e6), seconds = microseconds // 1000000
+    cdef int64_t whole = <int64_t>epoch_seconds  # apart, as a double has too few digits for both
+    cdef uint64_t microseconds = whole * 1000000 + <int64_t>rint((epoch_seconds - whole) * 1e6)
+    cdef uint64_t seconds = microseconds // 1000000
     at = spell(spell_date(at, <uint32_t>(seconds // 86400)), b"T")
     at = spell(spell_padded(at, seconds // 3600 % 24, 2), b":")
     at = spell(spell_padded(at, seconds // 60 % 60, 2), b":")

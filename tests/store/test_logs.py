@@ -5,6 +5,7 @@ import pytest
 from draftpick import Config, Selector
 from draftpick.store import find_pick
 from draftpick.store.local import decision_log, rotating_file
+from draftpick.store.local.shared_clock import HOUR
 from tests.store.helpers import AGENTS, DAY, Child, Clock, cycle, eventually, files_limited_to, needs_fork
 
 WITH_TEXT = Config(log_task_text=True)
@@ -29,7 +30,7 @@ def test_only_an_excerpt_is_kept_and_never_in_the_store(folder, text, excerpt):
     with Selector.open(folder, AGENTS, config=WITH_TEXT) as selector:
         selector.select(text, task_type="work")
     assert lines(folder)[0]["task"]["description"] == excerpt
-    assert b"xxx" not in (folder / "store.sqlite").read_bytes()
+    assert not any(b"xxx" in path.read_bytes() for path in folder.glob("store.data/**/*.*"))
 
 
 @pytest.mark.parametrize("options", [{"selection_log": False}, {"config": Config(selection_log=False)}])
@@ -68,6 +69,8 @@ def test_lines_past_retention_are_deleted_within_a_week(folder):
     clock.now += 100 * DAY
     with Selector.open(folder, clock=clock) as selector:
         selector.select(task_type="work")
+    clock.now += HOUR  # which bears out the reading before
+    Selector.open(folder, clock=clock).close()
     assert len(lines(folder)) == 1
 
 
@@ -81,19 +84,26 @@ def test_opening_expires_the_logs_though_logging_is_off(folder, days, read_only,
     with Selector.open(folder, AGENTS, clock=clock) as selector:
         cycle(selector)
     clock.now += days * DAY
-    with Selector.open(folder, clock=clock, selection_log=False, read_only=read_only):
-        assert len(list(folder.glob("*.jsonl"))) == left
+    for expected in (2, left):  # One reading of the clock deletes nothing.
+        with Selector.open(folder, clock=clock, selection_log=False, read_only=read_only):
+            assert len(list(folder.glob("*.jsonl"))) == expected
+        clock.now += HOUR
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("selection_log", [False, True])
 def test_logs_expire_under_a_process_that_stays_open_and_never_picks(folder, selection_log):
+    def is_empty_an_hour_later():
+        clock.now += HOUR
+        return not list(folder.glob("*.jsonl"))
+
     clock = Clock()
     with Selector.open(folder, AGENTS, clock=clock) as selector:
         cycle(selector)
     with Selector.open(folder, clock=clock, selection_log=selection_log):
         assert len(list(folder.glob("*.jsonl"))) == 2
         clock.now += 98 * DAY
-        eventually(lambda: not list(folder.glob("*.jsonl")))
+        eventually(is_empty_an_hour_later)
 
 
 def test_the_logs_are_bounded_in_size(folder, monkeypatch):

@@ -21,10 +21,13 @@ def append_lines(file: FileIO, lines: bytes, paths: Callable[[], Iterable[Path]]
     The file may have been renamed, to one of `paths`.
     """
     # A last line with no ending may still be on its way. Only once ours follows it is it known to be torn.
-    if not _ends_a_line(file, file.seek(0, os.SEEK_END)):
+    size = file.seek(0, os.SEEK_END)
+    if not (was_whole := _ends_a_line(file, size)):
         lines = b" " + lines  # room for its ending
     count = file.write(lines)
     end = file.tell()
+    if was_whole and end - size == count == len(lines):
+        return
     for place in (end - count, end):
         if not _ends_a_line(file, place):
             for path in paths():

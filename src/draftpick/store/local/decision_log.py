@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from draftpick._core.engine import LogLines, Picked, Settled, interrupt_safe_lock
-from draftpick.store.local.rotating_file import DAY, RotatingFile
-from draftpick.store.local.shared_clock import HOUR, note_reading
+from draftpick.store.local.rotating_file import RotatingFile
+from draftpick.store.local.shared_clock import DAY, HOUR, note_reading
 from draftpick.store.locations import Location, local_folder
 
 SELECTIONS, OUTCOMES = "selection-log", "outcome-log"
 ENTRIES_IN_A_STEP = 512  # formatted without a chance for other threads
-ENTRIES_AT_ONCE = 16_384  # Each write gives up the GIL, which a busy thread then keeps for 5 ms.
-BYTES_AT_ONCE = 4 * 1024 * 1024
+# Each of an append's system calls gives up the GIL, which a busy thread then keeps for 5 ms. So an append
+# must take more than such a thread makes in a tenth of a second, or the logs fall behind.
+ENTRIES_AT_ONCE = 131_072
+BYTES_AT_ONCE = 8 * 1024 * 1024
 MOST_ENTRIES_WAITING = 1_000_000  # more than the logs have room for
 
 logger = logging.getLogger("draftpick.store")

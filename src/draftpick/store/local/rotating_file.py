@@ -2,18 +2,23 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
 from draftpick.store.local.appending import append_lines, open_to_append
+from draftpick.store.local.shared_clock import DAY
 
-DAY = 86400
 LARGEST_FILE = 16 * 1024 * 1024
 LARGEST_TOTAL = 128 * 1024 * 1024  # of the rotated files
 LONGEST_SPAN_DAYS = 7
+LONGEST_START = 64 * 1024  # bytes of a line before its time
+
+_TIMESTAMP = re.compile(rb'"timestamp": ?"([^"]+)"')
 
 
 class RotatingFile:
@@ -28,12 +33,14 @@ class RotatingFile:
 
     def append(self, lines: bytes, time: float, retention_days: int) -> None:
         """Add whole lines, all of the same UTC day as `time`."""
-        with suppress(FileNotFoundError):
+        with open_to_append(self._path) as file:
             # A line from a wrong clock gets a part of its own, so that it decides no other's fate.
-            days = time // DAY - _start_of(self._path) // DAY
-            size = self._path.stat().st_size
-            if size >= LARGEST_FILE or (size and not -1 <= days < _span(retention_days)):
-                self._rotate()
+            size, days = file.tell(), time // DAY - _start_of(file) // DAY
+            if size == 0 or (size < LARGEST_FILE and -1 <= days < _span(retention_days)):
+                append_lines(file, lines, self._paths)
+                return
+        with suppress(FileNotFoundError):
+            self._rotate()
         with open_to_append(self._path) as file:
             append_lines(file, lines, self._paths)
 
@@ -41,7 +48,8 @@ class RotatingFile:
         """Delete the files whose newest line can only have been past retention at the `confirmed` time."""
 
         def is_expired(path: Path) -> bool:
-            start = _start_of(path)
+            with FileIO(path) as file:
+                start = _start_of(file)
             if start > now + DAY and confirmed <= now:  # Its clock was ahead, so date it by the file.
                 if path.stat().st_mtime > now + DAY:
                     os.utime(path, (now, now))
@@ -95,12 +103,13 @@ def _number_of(path: Path) -> int:
     return int(number) if number.isdecimal() else 0
 
 
-def _start_of(path: Path) -> float:
-    with path.open("rb") as file:
-        try:
-            return datetime.fromisoformat(json.loads(file.readline())["timestamp"]).timestamp()
-        except (ValueError, LookupError, TypeError):  # Another program's lines need have no time.
-            return os.fstat(file.fileno()).st_mtime
+def _start_of(file: FileIO) -> float:
+    """Return the time of the first line. Another program's need have none, so then it is the file's."""
+    file.seek(0)
+    if found := _TIMESTAMP.search(file.read(LONGEST_START)):
+        with suppress(ValueError):
+            return datetime.fromisoformat(found[1].decode()).timestamp()
+    return os.fstat(file.fileno()).st_mtime
 
 
 def _lines_with(path: Path, needle: bytes, pick_id: str) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from draftpick._base.fs import owner_only
 
 HOUR = 3600
+DAY = 86400
 _FORMAT = struct.Struct("<3d")
 
 
@@ -27,8 +28,8 @@ class Readings(NamedTuple):
         return Readings(self.confirmed, self.latest, now)
 
     def is_leap(self, now: float, seconds: float) -> bool:
-        """Return whether `now` is over `seconds` from the confirmed time, and such gaps are not the habit."""
-        return abs(now - self.confirmed) > seconds >= self.confirmed - self.confirmed_before
+        """Return whether `now` is over `seconds` after the confirmed time, and such gaps are rare."""
+        return now - self.confirmed > seconds >= self.confirmed - self.confirmed_before
 
 
 def note_reading(folder: Path, now: float) -> Readings:

@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -14,15 +15,17 @@ import msgspec
 from draftpick import limits
 from draftpick._base import checks
 from draftpick._base.fs import make_folder
-from draftpick._core.engine import View, statistics_lines
+from draftpick._core.engine import View, iso_time, statistics_lines
 from draftpick.errors import InvalidValue, StoreError
 from draftpick.store.local.drafts import new_draft, publish
-from draftpick.store.local.shared_clock import note_reading
+from draftpick.store.local.shared_clock import DAY, note_reading
 
 # Our files begin with exactly these bytes, which tells them from one that someone else would miss.
 OPENING = b'{"version": "1.0.0", "agent_stats": [\n'
 END = b"\n]}"
 SEAL_LENGTH = 33
+
+_LAST_UPDATED = re.compile(rb'"last_updated":"([-+:.T0-9]+)"')
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
@@ -110,12 +113,11 @@ class StatisticsFile:
         The store has all that the file would, so a failure is only a warning.
         """
         try:
-            if self._is_clock_in_doubt(view):
-                return
             make_folder(self._path.parent)
             with new_draft(self._path, supersede=True) as draft:
                 catch_up()
                 self._content = self._read()
+                self._check_clock(view)
                 pieces = itertools.chain([OPENING], statistics_lines(view.summaries(), self._metrics), [END])
                 if changed := _sealed_if_changed(pieces, self._content or b""):
                     self.check()
@@ -125,10 +127,15 @@ class StatisticsFile:
         except (OSError, StoreError) as error:
             logger.warning("%s was not updated: %s", self._path, error)
 
-    def _is_clock_in_doubt(self, view: View) -> bool:
-        """Return whether the clock has leapt so far that all in the file would seem to have expired."""
-        now, retention = view.now(), view.config.retention_days * 86400
-        return note_reading(self._folder, now).is_leap(now, retention) and self._path.exists()
+    def _check_clock(self, view: View) -> None:
+        """Raise StoreError if all in the file has expired, but only by a clock that has just leapt."""
+        now, retention = view.now(), view.config.retention_days * DAY
+        readings = note_reading(self._folder, now)
+        if readings.is_leap(now, retention) and self.is_ours:
+            times = _LAST_UPDATED.findall(self._content or b"")
+            if times and max(times).decode() < iso_time(max(now - retention, 0)):
+                days = (now - readings.confirmed) / DAY
+                raise StoreError(f"the clock has leapt {days:,.0f} days; it will be believed in an hour")
 
     def _read(self) -> bytes | None:
         try:
