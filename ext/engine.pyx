@@ -4,6 +4,7 @@ Each part uses only those listed before it, and `choose` nothing of `log`.
 """
 
 cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
@@ -52,9 +53,9 @@ from draftpick.errors import InvalidPick, InvalidValue, StoreError
 
 __all__ = [
     "STRATEGIES", "ChangeCursor", "Core", "Engine", "Events", "Listeners", "LogLines", "Pick", "Picked",
-    "ReplicaPort", "Request", "Settled", "View", "WritePort", "compact_log", "copy_pick", "detects_drift",
-    "interrupt_safe_lock", "iso_time", "pick_of_id", "picks_of_team", "row_key", "statistics_lines",
-    "topic_of", "unpack_summaries",
+    "ReplicaPort", "Request", "Settled", "View", "WritePort", "batches_with", "compact_log", "copy_pick",
+    "detects_drift", "interrupt_safe_lock", "iso_time", "pick_of_id", "picks_of_team", "row_key",
+    "statistics_lines", "topic_of", "unpack_summaries",
 ]
 
 cdef double EARLIEST = limits.EARLIEST_TIME

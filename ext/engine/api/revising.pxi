@@ -3,6 +3,14 @@
 # Those events are worked out from the history as one process sees it. Each begins by expecting the count of
 # its agents' revisions, so that of two that race, one is skipped and has to be worked out again.
 
+@cython.final
+cdef class Column(Output):
+    """Bytes that Arrow can take without a copy, once they are all written."""
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        PyBuffer_FillInfo(buffer, self, self.room_for(0) - self.size, self.size, True, flags)
+
+
 cdef tuple pack_rows(Core core, double since, double until):
     """Return the names, and the rows from `since` up to `until` as packed columns."""
     cdef Ledger ledger = core.state.ledger
@@ -16,7 +24,7 @@ cdef tuple pack_rows(Core core, double since, double until):
     cdef double* number = <double*>PyByteArray_AS_STRING(numbers)
     cdef int32_t* code = <int32_t*>PyByteArray_AS_STRING(codes)
     cdef int64_t* id_end = <int64_t*>PyByteArray_AS_STRING(id_ends)
-    cdef Output ids = Output(), identity = Output()
+    cdef Output ids = Column(), identity = Output()
     cdef Pick pick = unscored_pick()
     cdef Row* row
     id_end[0], pick.store_id = 0, core.store_id
@@ -39,22 +47,34 @@ cdef tuple pack_rows(Core core, double since, double until):
         id_end[count] = ids.size
     labels = [None, *names_of(statistics.variants[1:])]
     names = ledger.pool.names[:], names_of(statistics.task_types), labels, statistics.strategies[:]
-    return names, size, count, numbers, codes, id_ends, ids.written()
+    return names, size, count, numbers, codes, id_ends, ids
+
+
+def batches_with(bytes chunk not None, bytes key not None):
+    """Return the batches of a chunk of history that hold a `row_key`, as a blob."""
+    cdef Input source = Input(chunk)
+    cdef const unsigned char* first = source.at
+    cdef Py_ssize_t start, end
+    cdef list batches = []
+    check_blob(chunk)  # All of it, or a damaged key would hide a correction.
+    while source.at < source.end:
+        start = source.at - first
+        source.get()
+        source.get_raw(source.get())
+        end = source.at - first
+        if key in chunk[start:end]:
+            batches.append(chunk[start:end])
+    return b"".join(batches)
 
 
 cdef tuple amendment(Core core, Pick pick, const Outcome* changes, bint changes_success):
     """Return the events that replace the known fields of a pick's outcome, and the outcome as it will be."""
     cdef Ledger ledger = core.state.ledger
     cdef Rows rows = <Rows?>ledger.rows
-    cdef Row* row = NULL
-    cdef size_t i
     if pick.store_id != core.store_id or pick.serial == 0:
         refuse_pick(core, pick)
     rows.correct()
-    for i in reversed(range(rows.count)):
-        if rows.at(i).serial == pick.serial and rows.at(i).writer == pick.writer_id:
-            row = rows.at(i)
-            break
+    cdef Row* row = rows.find(pick.writer_id, pick.serial)
     if row == NULL or not is_listed(ledger, row):
         raise reasons.nothing_to_amend(is_open=ledger.writer(pick.writer_id).find(pick.serial) != NULL)
     cdef Outcome old = row.outcome, new = row.outcome

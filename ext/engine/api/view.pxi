@@ -241,6 +241,13 @@ cdef class View:
             self.core.read_time()
             return pack_rows(self.core, since, until)
 
+    def has_row(self, bytes key not None):
+        """Return whether the history holds the row with this `row_key`, even if it has been forgotten."""
+        cdef Input source = Input(key)
+        cdef uint64_t writer_id = source.get_u64(), serial = source.get()
+        with cython.critical_section(self.core):
+            return (<Rows?>self.core.state.ledger.rows).find(writer_id, serial) != NULL
+
     def amendment(self, pick_or_id, success, duration, quality, cost):
         """Return the events that replace what is given of a pick's outcome, and all of that one's fields."""
         cdef Pick pick = as_pick(pick_or_id)

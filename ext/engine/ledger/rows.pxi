@@ -75,6 +75,14 @@ cdef class Rows:
         place += self.oldest
         return self.items + (place - self.count if place >= self.count else place)
 
+    cdef Row* find(self, uint64_t writer, uint64_t serial) noexcept:
+        """Return the row with this key, or NULL. The newest are the likeliest, so it starts with those."""
+        cdef size_t i
+        for i in reversed(range(self.count)):
+            if self.at(i).serial == serial and self.at(i).writer == writer:
+                return self.at(i)
+        return NULL
+
     cdef int add_correction(self, Correction correction) except -1:
         self.corrections = <Correction*>grown(
             self.corrections, &self.correction_capacity, self.correction_count + 1, sizeof(Correction)
@@ -119,7 +127,8 @@ cdef class Rows:
     cdef inline size_t* probe(self, size_t* table, size_t size, uint64_t writer, uint64_t serial) noexcept:
         cdef size_t at = <size_t>(mixed(writer + serial) & (size - 1))
         while table[at] and (
-            self.corrections[table[at] - 1].serial != serial or self.corrections[table[at] - 1].writer != writer
+            self.corrections[table[at] - 1].serial != serial
+            or self.corrections[table[at] - 1].writer != writer
         ):
             at = (at + 1) & (size - 1)
         return table + at

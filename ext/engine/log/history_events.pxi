@@ -3,7 +3,9 @@
 cdef double MARK_DELAY = 1  # seconds after an outcome within which any process marks the change that it shows
 
 
-cdef int put_row(EventWriter events, const Row* row, str agent, str task_type, str label, str strategy) except -1:
+cdef int put_row(
+    EventWriter events, const Row* row, str agent, str task_type, str label, str strategy
+) except -1:
     cdef uint64_t strategy_name = events.number_of(strategy)
     events.start(ROW, agent, task_type, label)
     put_key(events, row.writer, row.serial)
@@ -31,9 +33,9 @@ cdef int apply_row(EventReader reader, str agent, str task_type, str label) exce
     return 0
 
 
-cdef int put_correct(EventWriter events, uint64_t writer_id, uint64_t serial, const Outcome* outcome) except -1:
+cdef int put_correct(EventWriter events, uint64_t writer, uint64_t serial, const Outcome* outcome) except -1:
     events.begin(CORRECT)
-    put_key(events, writer_id, serial)
+    put_key(events, writer, serial)
     return put_outcome(events, outcome)
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from draftpick._core.engine import Core, ReplicaPort, View, interrupt_safe_lock
+from draftpick._core.engine import Core, ReplicaPort, View, batches_with, interrupt_safe_lock
 from draftpick.errors import StoreError
 from draftpick.store.connection import Connection
 from draftpick.store.interface import Header, Store, gone, naming
@@ -22,24 +22,31 @@ class StoredArchive:
         return self._header.history_limit
 
     def view(self, key: bytes = b"") -> View:
-        live, is_closed = self._connection.replica.port.view, self._connection.is_closed
-        if not is_closed:
+        if is_open := not self._connection.is_closed:
             self._connection.sync()
         try:
-            if (header := self._store.header()) is None:
-                raise gone(self._store.name)
-            tail, chunks = self._store.history()
-            wanted = [chunk for chunk in chunks if key in chunk]
+            return self._read(key)
         finally:
-            if is_closed:
+            if not is_open:
                 self._store.disconnect()
+
+    def _read(self, key: bytes) -> View:
+        if (header := self._store.header()) is None:
+            raise gone(self._store.name)
+        live, (tail, chunks) = self._connection.replica.port.view, self._store.history()
         config = live.config.replace(
             history_limit=shown_rows(header, live.config.history_limit), drift_detection=False
         )
         copy = ReplicaPort(Core(config, "uct", live.now, 0))
         copy.attach(header.store_id, None, defer=False)
+        earlier = [] if key else list(chunks)
         with naming(self._store):
-            copy.reload([*reversed(wanted), tail.snapshot or b"", *tail.blobs])
+            copy.reload([*reversed(earlier), tail.snapshot or b"", *tail.blobs])
+        # A row comes before its corrections, so the search from the newest chunk back can end at it.
+        while key and not copy.view.has_row(key) and (chunk := next(chunks, None)) is not None:
+            with naming(self._store):
+                if batches := batches_with(chunk, key):
+                    copy.prepend_history([batches])
         return copy.view
 
 
