@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pyarrow.compute as pc
+
 from draftpick._core.engine import iso_time, pick_of_id
 from draftpick.limits import SETTLE_DAYS
 from draftpick.selector import Selector
@@ -14,10 +16,12 @@ def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCAT
     """Return a dict of what is known of a pick: its agent, task type, time, experiment and `status`.
 
     `selector` must be open on `location`. The dict's `selection` and `outcome` are the local logs' lines,
-    or None. An id that is malformed, or is from another store, is an InvalidPick.
+    or None. Where the history has the outcome, that wins, since it may have been amended. An id that is
+    malformed, or is from another store, is an InvalidPick.
     """
     pick = pick_of_id(pick_id)
     selection, outcome = find_pick(location, pick.id)
+    outcome = _in_history(selector, pick.id) or outcome
     age, label = selector.view.now() - pick.timestamp, read_label(pick.label or "")
     if outcome is not None:
         status = "cancelled" if outcome["cancelled"] else "succeeded" if outcome["success"] else "failed"
@@ -39,3 +43,12 @@ def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCAT
         "selection": selection,
         "outcome": outcome,
     }
+
+
+def _in_history(selector: Selector, pick_id: str) -> dict[str, Any] | None:
+    """Return a pick's row in the shape of the outcome log's line, or None."""
+    rows = selector.history().filter(pc.field("pick_id") == pick_id).to_pylist()
+    if not rows:
+        return None
+    same = {name: rows[0][name] for name in ("agent", "task_type", "success", "duration", "quality", "cost")}
+    return {"id": pick_id, **same, "cancelled": False, "timestamp": rows[0]["timestamp"].isoformat()}

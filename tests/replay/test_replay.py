@@ -192,3 +192,17 @@ def test_bad_input(options, cause):
 def test_a_strategy_that_picks_a_stranger_is_refused():
     with pytest.raises(PluginError, match="'stranger'"):
         replay(strategies={"spy": Spy(lambda candidates: "stranger").start})
+
+
+def test_a_store_is_replayed_beside_what_really_happened(tmp_path):
+    with Selector.open(tmp_path, ["good", "bad"]) as selector:
+        for number in range(10):
+            selector.observe("good" if number < 8 else "bad", "t", number < 8, cost=number)
+    result = replay(tmp_path, strategies=["uct"], tasks=50, runs=2)
+    assert result == replay(selector.history(), strategies=["uct"], tasks=50, runs=2)
+    assert (result.actual.success_rate, result.actual.mean_cost) == (0.8, 4.5)
+    assert result.actual.gain == pytest.approx(30)  # A random agent succeeds half of the time.
+
+
+def test_nothing_really_happened_where_a_task_has_several_rows():
+    assert replay(table(("a", "t", True, "1"), ("b", "t", False, "1")), tasks=5, runs=1).actual is None

@@ -16,6 +16,8 @@ COMMANDS = {
     "select": "select",
     "record": "settling:record",
     "cancel": "settling:cancel",
+    "amend": "revising:amend",
+    "forget": "revising:forget",
     "stats": "stats",
     "explain": "explain",
     "report": "report",

@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import print_json, print_table, say
+from draftpick.cli.output import print_json, print_table, say, spell_measures
 
 _ENDINGS = {
     "in flight": "in flight: no outcome yet",
     "unanswered": "unanswered: it timed out with no outcome",
-    "settled": "settled, but this machine's log doesn't say how",
+    "settled": "settled, but neither the history nor this machine's log says how",
     "unknown": "unknown: no outcome is in this machine's log, and the store no longer tracks the pick",
 }
 
@@ -57,12 +57,7 @@ def command(state: State, pick_id: str) -> None:
 
 
 def _outcome(status: str, outcome: dict[str, Any]) -> str:
-    measures = [
-        f"{name} {outcome[name]:g}{unit}"
-        for name, unit in (("duration", " s"), ("quality", ""), ("cost", ""))
-        if outcome.get(name) is not None
-    ]
-    return ", ".join([f"{status} at {_time(outcome['timestamp'])}", *measures])
+    return ", ".join([f"{status} at {_time(outcome['timestamp'])}", *spell_measures(outcome)])
 
 
 def _time(iso: str) -> str:

@@ -45,6 +45,13 @@ def figure(value: float | None, spec: str) -> str:
     return UNKNOWN if value is None or math.isnan(value) else format(value, spec)
 
 
+def spell_measures(outcome: Mapping[str, object]) -> list[str]:
+    """Return an outcome's known measures in words, such as "duration 42 s"."""
+    units = {"duration": " s", "quality": "", "cost": ""}
+    known = [name for name in units if outcome.get(name) is not None]
+    return [f"{name} {outcome[name]:g}{units[name]}" for name in known]
+
+
 def _for_json(data: object) -> object:
     if isinstance(data, Mapping):
         return {key: _for_json(value) for key, value in data.items()}

@@ -10,11 +10,13 @@ import draftpick
 from draftpick._base.text import counted
 from draftpick.cli.options import State, list_option, scoring_options, with_state
 from draftpick.cli.output import figure, note, print_json, print_table, say
-from draftpick.cli.transfer import FILE, read_file, reading_options
+from draftpick.cli.transfer import read_file, reading_options
+from draftpick.store import names_a_store
 
 
 @click.command("replay")
-@click.argument("table", type=FILE, required=False)
+@click.argument("source", metavar="[FILE|STORE]", required=False)
+@click.option("--simulated", is_flag=True, help="Run the simulated scenario, whatever the store has.")
 @click.option("--tasks", default=5_000, show_default=True, help="Tasks in each run.")
 @click.option("--runs", default=20, show_default=True, help="Runs of each strategy, each from no history.")
 @list_option("--strategies", help="What to compare.  [default: the built-in ones]")
@@ -31,19 +33,34 @@ from draftpick.cli.transfer import FILE, read_file, reading_options
 @reading_options
 @with_state
 def command(
-    state: State, table: str | None, strategies: list[str] | None, plot: str | None, **options: Any
+    state: State,
+    source: str | None,
+    simulated: bool,
+    strategies: list[str] | None,
+    plot: str | None,
+    **options: Any,
 ) -> None:
     """Compare strategies on recorded outcomes.
 
-    Draws tasks from TABLE, a file like those that `import` takes, and shows each strategy only the results
-    of the agents that it picks. With no TABLE, it runs a simulated scenario. The store is not changed.
+    Draws tasks from a FILE like those that `import` takes, or from a STORE's history, and shows each
+    strategy only the results of the agents that it picks. With neither, it takes the usual store, or a
+    simulated scenario if that has no history. No store is changed.
     """
+    if simulated and source is not None:
+        raise click.UsageError("--simulated takes no file or store")
     if plot is not None:
         from draftpick.report.curves import check_plot, plot_replay
 
         check_plot(plot)
     playing = {name: options.pop(name) for name in ("tasks", "runs", "in_flight", "unanswered", "seed")}
-    outcomes = None if table is None else read_file(table, **options)
+    outcomes: object = None
+    if source is None and not simulated:
+        with state.read() as selector:
+            outcomes = selector.history() or None
+    elif source is not None and names_a_store(source):
+        outcomes = state.store = source
+    elif source is not None:
+        outcomes = read_file(source, **options)
     with _progress() as progress:
         result = draftpick.replay.replay(
             outcomes,
@@ -86,7 +103,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
 def _print_result(result: "draftpick.replay.Replay") -> None:
     if result.simulated:
-        say("These outcomes are simulated. Give a table of your own to learn about your agents.")
+        say("These outcomes are simulated. Give a file or a store with outcomes to learn about your agents.")
     say(
         f"{counted(result.agents, 'agent')}, {counted(result.task_types, 'task type')}; "
         f"{counted(result.runs, 'run')} of {counted(result.tasks, 'task')}"
@@ -96,6 +113,8 @@ def _print_result(result: "draftpick.replay.Replay") -> None:
         _row(each.name, each, "{:+z.1f} to {:+z.1f}".format(*each.gain_interval))
         for each in result.strategies
     ]
+    if result.actual is not None:
+        rows.append(_row(result.actual.name, result.actual))
     rows.append(_row("a random agent, exactly", result.random_agent))
     rows.append(_row("best agent in hindsight", result.best_agent))
     headers = ["strategy", "success", "gain", "95% interval", "rework", "duration (s)", "quality", "cost"]

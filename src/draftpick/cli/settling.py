@@ -4,19 +4,23 @@ from typing import Any
 
 import click
 
-from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
+from draftpick.cli.options import State, complete_agent, complete_task_type, stacked, with_state
 from draftpick.selector import Selector
+
+outcome_options = stacked(
+    click.option("--success", is_flag=True, help="The agent did the task."),
+    click.option("--failure", is_flag=True, help="It did not."),
+    click.option("--duration", type=float, metavar="SECONDS", help="How long it took."),
+    click.option("--quality", type=float, help="How good the work was, 0 to 1."),
+    click.option("--cost", type=float, help="What it cost, in any one unit."),
+)
 
 
 @click.command("record")
 @click.argument("pick_id", required=False)
 @click.option("--agent", shell_complete=complete_agent, help="Settle this agent's oldest open pick.")
 @click.option("--task-type", shell_complete=complete_task_type, help="With --agent: the task's type.")
-@click.option("--success", is_flag=True, help="The agent did the task.")
-@click.option("--failure", is_flag=True, help="It did not.")
-@click.option("--duration", type=float, metavar="SECONDS", help="How long it took.")
-@click.option("--quality", type=float, help="How good the work was, 0 to 1.")
-@click.option("--cost", type=float, help="What it cost, in any one unit.")
+@outcome_options
 @with_state
 def record(
     state: State,

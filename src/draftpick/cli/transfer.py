@@ -10,6 +10,7 @@ from draftpick import files
 from draftpick._base.text import counted
 from draftpick.cli.options import State, stacked, with_state
 from draftpick.cli.output import say
+from draftpick.cli.times import interval_options
 from draftpick.files.formats import FORMATS
 from draftpick.store import is_outcome_log
 
@@ -63,19 +64,23 @@ def import_(state: State, file: str, again: bool, **reading: Any) -> None:
 @click.command("export")
 @click.argument("file", type=FILE)
 @_format_option
+@click.option("--history", is_flag=True, help="Write a row for each outcome, in place of the statistics.")
+@interval_options
 @with_state
-def export(state: State, file: str, format: str | None) -> None:
-    """Write the statistics to a file.
+def export(state: State, file: str, format: str | None, history: bool, **interval: Any) -> None:
+    """Write the statistics, or the history, to a file.
 
     FILE is CSV, JSON, JSON Lines, Parquet or Arrow IPC; - is standard output.
     """
+    if not history and any(time is not None for time in interval.values()):
+        raise click.UsageError("--since and --until go with --history")
     with state.read() as selector:
-        statistics = selector.stats()
+        table = selector.history(**interval) if history else selector.stats()
     if file == "-":
         format = format or ("json" if state.as_json else "csv")
-        files.write_table(statistics, sys.stdout.buffer, format=format)
+        files.write_table(table, sys.stdout.buffer, format=format)
         sys.stdout.flush()
     else:
-        files.write_table(statistics, file, format=format)
-        rows = statistics.num_rows
+        files.write_table(table, file, format=format)
+        rows = table.num_rows
         state.print({"file": file, "rows": rows}, f"Wrote {counted(rows, 'row')} to {file}.")

@@ -13,7 +13,7 @@ from draftpick.errors import InvalidValue
 
 REQUIRED = ("agent", "task_type", "success")
 MEASURES = ("duration", "quality", "cost")
-OPTIONAL = (*MEASURES, "timestamp", "task_id")
+OPTIONAL = (*MEASURES, "timestamp", "task_id", "pick_id")  # The last only tells that it is a history.
 
 # A table of statistics has counts in place of `success`, and means in place of the measures.
 COUNTS = ("attempts", "successes")

@@ -22,8 +22,9 @@ _LONGEST_HEADER = 100_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. A cell that already
-# has apostrophes there gets one more, so that reading can always take one off.
-_FORMULA = r"'*\s*[=+\-@]"
+# has apostrophes there gets one more, so that reading can always take one off. The last four are
+# the same signs in full width, which count in East Asian locales.
+_FORMULA = "'*\\s*[-=+@\uff0d\uff1d\uff0b\uff20]"
 
 
 class _Header(NamedTuple):

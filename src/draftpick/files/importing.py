@@ -23,7 +23,7 @@ from draftpick.files.fingerprints import (
     time_span,
 )
 from draftpick.files.lookalikes import warn_of_lookalikes
-from draftpick.files.outcomes import FROM_STATISTICS, checked_outcomes
+from draftpick.files.outcomes import FROM_HISTORY, FROM_STATISTICS, checked_outcomes
 from draftpick.files.receipts import Receipt
 from draftpick.reasons import warn_of_expired
 from draftpick.selector import Selector
@@ -36,7 +36,7 @@ _REMEDY = "give --again (again=True) to count every row as new"
 
 
 class Imported(NamedTuple):
-    """Rows that were taken, rows past retention, and rows that an earlier import had brought."""
+    """Rows that were taken, rows past retention, and rows that the store already had."""
 
     taken: int
     expired: int
@@ -80,6 +80,8 @@ def _try_import(selector: Selector, table: pa.Table, *, again: bool) -> Imported
             _check_pairs_are_new(selector, table.filter(fresh))
         fresh[fresh] = _new_rows(table.filter(fresh), prints[fresh], others)
         _refuse_any(table.filter(fresh), copies(prints[fresh], prints[current & ~fresh]))
+        if table.schema.metadata == FROM_HISTORY and fresh.any():
+            fresh[fresh] = _rows_not_in_history(selector, table.filter(fresh), prints[fresh], now)
 
     taken = int(fresh.sum())
     if taken:
@@ -111,21 +113,32 @@ def _new_rows(table: pa.Table, prints: Prints, earlier: list[Receipt]) -> Mask:
     return ~known
 
 
-def _refuse_any(table: pa.Table, doubtful: Mask) -> None:
+def _rows_not_in_history(selector: Selector, table: pa.Table, prints: Prints, now: int) -> Mask:
+    """Those of an exported history that this store lacks, since the export may be its own."""
+    history = fingerprints(selector.history(), now)
+    known, accounted_for = same_rows(prints, history)
+    doubtful = suspects(prints, history[~accounted_for])
+    if 0 < selector.history_limit() <= len(history):  # Older rows may have left it, and still count.
+        doubtful |= prints["time"] <= history["time"][0]
+    _refuse_any(table, ~known & doubtful, "recorded here")
+    return ~known
+
+
+def _refuse_any(table: pa.Table, doubtful: Mask, how: str = "imported") -> None:
     if doubtful.any():
-        raise InvalidValue(_doubt(*table.slice(doubtful.argmax(), 1).to_pylist()))
+        raise InvalidValue(_doubt(table.slice(doubtful.argmax(), 1).to_pylist()[0], how))
 
 
-def _doubt(row: dict[str, Any]) -> str:
+def _doubt(row: dict[str, Any], how: str) -> str:
     outcome = f"an outcome of {row['agent']!r} on {row['task_type']!r}"
     for name in ("task_id", "timestamp"):
         if row.get(name) is not None:
             return (
-                f"{outcome} with the {name} {str(row[name])!r} may have been imported before: nothing tells "
+                f"{outcome} with the {name} {str(row[name])!r} may have been {how} before: nothing tells "
                 f"it for sure from an earlier row; remove the old rows, or {_REMEDY}"
             )
     return (
-        f"{outcome} was imported before, and with no timestamp or task_id these rows can't be told from "
+        f"{outcome} was {how} before, and with no timestamp or task_id these rows can't be told from "
         f"it; if they are all new, {_REMEDY}"
     )
 

@@ -19,8 +19,9 @@ from draftpick.files.numbers import read_numbers
 from draftpick.files.records import read_json, read_json_lines
 from draftpick.limits import MAX_CLOCK_SKEW, MAX_COUNTED_OUTCOMES, MAX_FILE_SIZE, MAX_MEASURE, MAX_NAME_LENGTH
 
-# The schema's metadata on outcomes that were made from counts.
+# The schema's metadata on outcomes that were made from counts, and on those from a store's history.
 FROM_STATISTICS = {b"draftpick.source": b"statistics"}
+FROM_HISTORY = {b"draftpick.source": b"history"}
 
 _TEXT_READERS = {"csv": read_delimited, "tsv": read_delimited, "json": read_json, "jsonl": read_json_lines}
 _BINARY_READERS = {"parquet": read_parquet, "arrow": read_arrow}
@@ -84,8 +85,8 @@ def checked_outcomes(table: object) -> pa.Table:
         raise InvalidValue(f"expected a table of outcomes, not {type(table).__name__}")
     given = pa.table(table)
     outcomes = _outcomes(read_table("the table", given), None, None, None)
-    if given.schema.metadata == FROM_STATISTICS:
-        return outcomes.replace_schema_metadata(FROM_STATISTICS)
+    if given.schema.metadata in (FROM_STATISTICS, FROM_HISTORY):
+        return outcomes.replace_schema_metadata(given.schema.metadata)
     return outcomes
 
 
@@ -105,7 +106,7 @@ def _outcomes(cells: Cells, decimal: str | None, day_first: bool | None, timezon
     if "task_id" in cells.columns:
         ids = cells.columns["task_id"].cast(pa.string())
         columns["task_id"] = pc.if_else(pc.equal(ids, ""), None, ids)
-    table = pa.table(columns)
+    table = pa.table(columns, metadata=FROM_HISTORY if "pick_id" in cells.columns else None)
     return table if "success" in columns else _one_row_an_attempt(cells, table, numbers)
 
 

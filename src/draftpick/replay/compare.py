@@ -10,16 +10,19 @@ import pyarrow as pa
 from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config, config_or_default
-from draftpick.errors import InvalidValue
+from draftpick.errors import InvalidValue, StoreError
 from draftpick.files.lookalikes import warn_of_lookalikes
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
 from draftpick.limits import MAX_REPLAY_IN_FLIGHT, MAX_REPLAY_RUNS, MAX_REPLAY_TASKS
 from draftpick.replay.play import Draws, Game, PlayerFactory
 from draftpick.replay.results import Replay
 from draftpick.replay.scenario import simulated_outcomes
-from draftpick.replay.tally import Tally, baselines, checkpoints
+from draftpick.replay.tally import Tally, actual, baselines, checkpoints
 from draftpick.replay.world import World
 from draftpick.selector import Selector
+from draftpick.store import exists, names_a_store
+from draftpick.store.locations import Location
+from draftpick.store.opening import store_at
 
 DEFAULT_STRATEGIES: tuple[str, ...] = STRATEGIES
 
@@ -39,27 +42,31 @@ def replay(
     """Compare strategies on recorded outcomes. Each sees only the results of the agents that it picks.
 
     Args:
-        outcomes: An Arrow-compatible table, a file's path, or None for a simulated scenario.
+        outcomes: An Arrow-compatible table, a file's path, a store's folder or URL, or None for a
+            simulated scenario.
         strategies: Names, or a mapping from a label to a name or to a `PlayerFactory`.
         tasks: The tasks in each run. They are drawn with replacement, and come a second apart.
         runs: The runs of each strategy, each from no history.
         in_flight: The most picks that are open at a time.
         unanswered: The share of results that the strategy is never told, from 0 to 1.
         seed: The same seed, table and NumPy version give the same result.
-        config: The settings of the strategies that are given by name.
+        config: The settings of the strategies that are given by name. For a store, the default is its own.
         progress: Called with the picks made so far, and their total.
 
     Returns:
-        The figures of each strategy and two baselines. `result["uct"].gain` is in points of success.
+        The figures of each strategy and the baselines. `result["uct"].gain` is in points of success.
 
     Raises:
         InvalidValue: An argument or an outcome is wrong, or there are no outcomes.
         PluginError: A strategy picked an agent that is no candidate.
+        StoreError: A store is missing or can't be read.
     """
     tasks = checks.count(tasks, "tasks", 1, MAX_REPLAY_TASKS)
     runs = checks.count(runs, "runs", 1, MAX_REPLAY_RUNS)
     in_flight = checks.count(in_flight, "in_flight", 1, MAX_REPLAY_IN_FLIGHT)
     seed = checks.count(seed, "seed", 0, 2**64 - 1)
+    if isinstance(outcomes, str | os.PathLike) and names_a_store(outcomes):
+        config, outcomes = _from_store(outcomes, config)
     unanswered, config = checks.measure(unanswered, "unanswered", 1), config_or_default(config)
     players = _players(strategies, config)
     if isinstance(outcomes, str | os.PathLike):
@@ -93,11 +100,20 @@ def replay(
         unanswered=unanswered,
         seed=seed,
         strategies=tuple(tally.result(label) for label, tally in tallies.items()),
+        actual=actual(world),
         random_agent=random_agent,
         best_agent=best_agent,
         best_agent_task_types=sum(best_agent.name in agents for agents in world.candidates()),
         checkpoints=tuple(checkpoints(tasks).tolist()),
     )
+
+
+def _from_store(location: Location, config: Config | None) -> tuple[Config, pa.Table]:
+    """Return a store's settings and its history."""
+    if not exists(location):
+        raise StoreError(f"there is no store at {store_at(location).name}")
+    with Selector.open(location, config=config, read_only=True) as selector:
+        return selector.config, selector.history()
 
 
 def _players(

@@ -40,6 +40,7 @@ class Replay:
     unanswered: float
     seed: int
     strategies: tuple[StrategyResult, ...]
+    actual: Baseline | None  # what really happened; None if a task has several rows, as in a benchmark
     random_agent: Baseline  # exact, from the whole table
     best_agent: Baseline  # the best single agent in hindsight, likewise
     best_agent_task_types: int  # those that it has outcomes for; a random agent takes the others

@@ -90,6 +90,19 @@ def baselines(world: World) -> tuple[Baseline, Baseline]:
     return baseline("a random agent", -1), baseline(world.agents[best], best)
 
 
+def actual(world: World) -> Baseline | None:
+    """Return the figures of the table itself, if it is a log: one that has a single row for each task."""
+    if len(world.type_of_task) < len(world.success):
+        return None
+    rate = float(world.success.mean())
+    means = {
+        f"mean_{name}": _mean(np.nansum(column), float(np.count_nonzero(~np.isnan(column))))
+        for name, column in world.measures.items()
+    }
+    gain = 100 * (rate - float(world.chance.mean()))
+    return Baseline(name="what really happened", success_rate=rate, rework_rate=1 - rate, gain=gain, **means)
+
+
 def _mean(total: float, known: float) -> float | None:
     return float(total / known) if known > 1e-12 else None  # shares that should cancel leave rounding behind
 

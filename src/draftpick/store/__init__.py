@@ -2,7 +2,14 @@
 
 from draftpick.store.local.decision_log import find_pick, is_outcome_log
 from draftpick.store.local.gitignore import ignore_in_git
-from draftpick.store.locations import DEFAULT_LOCATION, config_path, load_config, local_folder, reports_folder
+from draftpick.store.locations import (
+    DEFAULT_LOCATION,
+    config_path,
+    load_config,
+    local_folder,
+    names_a_store,
+    reports_folder,
+)
 from draftpick.store.opening import exists, set_history_limit, set_retention
 from draftpick.store.repair import Repaired, repair_into
 
@@ -16,6 +23,7 @@ __all__ = [
     "is_outcome_log",
     "load_config",
     "local_folder",
+    "names_a_store",
     "repair_into",
     "reports_folder",
     "set_history_limit",

@@ -32,6 +32,13 @@ def server_url(location: Location) -> str | None:
     return None
 
 
+def names_a_store(location: Location) -> bool:
+    """Return whether a name that may also be a file's is a URL, or a folder that exists."""
+    if os.path.isfile(location):
+        return False
+    return server_url(location) is not None or local_folder(location).is_dir()
+
+
 def local_folder(location: Location = DEFAULT_LOCATION) -> Path:
     """Return the folder of the configuration, statistics and logs. For a URL it is the default folder.
 
