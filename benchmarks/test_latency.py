@@ -26,6 +26,7 @@ TARGETS = [
     Target("Pool changes among cycles, worst call", "pool changes, worst", SCAN),
     Target("Following a busy store, p99.9", "following, p99.9", SCAN, at_most=10),
     Target("Following a busy store, worst call", "following, worst", SCAN),
+    Target("Durable cycles during compactions, worst call", "compacting, worst", at_most=10, unit="ms"),
     Target("Change of day, one day's history", "day, uct, 1", SCAN, at_most=50),
     Target("Change of day, 10 days for every agent", "day, uct, 10", SCAN, at_most=50),
     Target("Change of day, 91 days for every agent, and one expires", "day, busy", SCAN, at_most=50),
@@ -107,6 +108,25 @@ def test_following(figures, pool, tmp_path):
                 times += timed_cycle(selector, success)
             writer.kill()
     keep_tail(figures, "following", times)
+
+
+def test_compacting(figures, pool, tmp_path):
+    """The worst call through five compactions."""
+
+    def newest_snapshot():
+        return max(int(path.stem) for path in tmp_path.glob("store.data/*.snapshot"))
+
+    def worst_until_compacted():
+        before, worst = newest_snapshot(), 0.0
+        while newest_snapshot() == before:
+            worst = max(worst, *(max(timed_cycle(selector, i % 3 > 0)) for i in range(5_000)))
+        return worst
+
+    with Selector.open(tmp_path) as selector:
+        selector.ingest(pool.outcomes())
+    with Selector.open(tmp_path) as selector:
+        timed_cycle(selector, True)
+        figures["compacting, worst"] = 1000 * max(worst_until_compacted() for _ in range(5))
 
 
 def with_history(pool, days, kind="uct"):

@@ -1,9 +1,12 @@
 """A selector on a store, against the plainest durable loop that each backend allows."""
 
 import itertools
+import multiprocessing
 import os
 import sqlite3
+import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -17,7 +20,9 @@ from tests.store.server import Server
 
 COMMIT, XADD = "a sqlite3 commit", "an XADD"
 TARGETS = [
-    Target("Durable cycle, default settings", "durable cycle", (COMMIT,), at_least=0.5),
+    Target("Durable cycle, default settings", "durable cycle", (COMMIT,)),
+    Target("The same in CPU time, of all threads", "durable cycle, CPU", (f"{COMMIT}, CPU",), at_least=3),
+    Target("Two processes on one folder, for each cycle", "two processes", ("one process",), at_least=1.3),
     Target("Cycle with `flush_interval`, through `close()`", "grouped cycle", (COMMIT,), at_least=15),
     Target("`ingest` of a million outcomes, for each", "ingest to a store", (COMMIT,), at_least=100),
     Target("Cycle on Valkey with `flush_interval`", "grouped cycle on Valkey", (XADD,), at_least=20),
@@ -95,14 +100,32 @@ def ingesting():
     return Work("ingest to a store", ingest, count)
 
 
-def test_sqlite(measure):
+def test_folder(measure):
     measure(
-        cycles("durable cycle", "durable", 10_000),
+        cycles("durable cycle", "durable", 100_000),
         sqlite_commits(),
         cycles("grouped cycle", "grouped", 500_000, **GROUPED),
         ingesting(),
         rounds=9,
     )
+
+
+def test_cpu_time(figures):
+    works = cycles("durable cycle", "durable", 100_000), sqlite_commits()
+    rounds = [[work.seconds(time.process_time) for work in works] for _ in range(7)]
+    for work, seconds in zip(works, zip(*rounds, strict=True), strict=True):
+        figures[f"{work.name}, CPU"] = statistics.median(seconds) / work.operations
+
+
+def test_two_processes(measure, tmp_path):
+    each = 100_000
+
+    def together(name, count):
+        folders = [tmp_path / name] * count
+        return Work(name, lambda: list(workers.map(run_cycles, folders, [each] * count)), each * count)
+
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as workers:
+        measure(together("two processes", 2), together("one process", 1), rounds=5)
 
 
 def test_valkey(measure, server):

@@ -17,11 +17,11 @@ class Work(NamedTuple):
         argument = self.setup()
         return () if argument is None else (argument,)
 
-    def seconds(self) -> float:
+    def seconds(self, clock: Callable[[], float] = time.perf_counter) -> float:
         arguments = self.arguments()
-        start = time.perf_counter()
+        start = clock()
         self.run(*arguments)
-        return time.perf_counter() - start
+        return clock() - start
 
 
 def repeated(name: str, call: Callable[[], object], times: int) -> Work:
