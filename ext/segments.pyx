@@ -226,7 +226,11 @@ cdef int skip_gaps(Parser* parser, Scan scan, int64_t start, bint is_followed) e
             break
         scan.gaps.append((start + <int64_t>parser.at, start + <int64_t>head))
         parser.at = head
-        gather_frames(parser)
+        if parser.size - head < WORTH_RELEASING:
+            gather_frames(parser)
+        else:
+            with nogil:
+                gather_frames(parser)
     return 0
 
 

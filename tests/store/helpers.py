@@ -6,7 +6,7 @@ import sys
 import time
 import traceback
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -55,6 +55,14 @@ def whole_log(location):
 def log_size(location):
     """In bytes, since a store may join its blobs."""
     return sum(map(len, whole_log(location).blobs))
+
+
+def stored_bytes(folder):
+    size = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # A compaction may be at work.
+            size += path.stat().st_size
+    return size
 
 
 def files_in(folder):

@@ -4,28 +4,19 @@ import gc
 import random
 import tracemalloc
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 
 from draftpick import Config, Selector
 from draftpick.store import compaction
 from draftpick.store.backends.folder import store
-from tests.store.helpers import DAY, START, Child, Clock, counts
+from tests.store.helpers import DAY, START, Child, Clock, counts, stored_bytes
 
 DAYS, RETENTION_DAYS, WORKERS = 200, 14, 4
 TASKS_A_DAY, AGENTS_A_DAY, LOST = 15, 10, 0.05
 TASK_TYPES = ["testing", "security", "general"]
 # Memory and disk rise and fall with each sweep and rotation, so we compare the peaks of two long stretches.
 EARLY, LATE = range(40, 120), range(120, DAYS)
-
-
-def stored_bytes(folder):
-    size = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):  # A compaction may be at work.
-            size += path.stat().st_size
-    return size
 
 
 def live_a_day(selector, worker, day, dice):

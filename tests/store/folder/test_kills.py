@@ -21,6 +21,7 @@ pytestmark = [needs_fork, pytest.mark.slow]
 
 KILLS = int(os.environ.get("DRAFTPICK_KILLS", "30"))
 KILLS_A_STORE = 10
+NEVER = 10**9  # steps
 # The steps within which to kill: those of about three calls. With no method, the parent kills at any moment.
 STEPS = {None: 0, "append_slowly": 100, "seal": 150, "compact": 150, "persist": 100}
 
@@ -43,7 +44,7 @@ def record_numbers(folder, name, acknowledged, method, step):
 
 
 def count_steps_of_opening(folder):
-    steps = signal_within("create", 10**9, signal.SIGKILL)
+    steps = signal_within("create", NEVER, signal.SIGKILL)
     Selector.open(folder).close()
     return steps()
 
@@ -88,11 +89,10 @@ def test_nothing_acknowledged_is_lost_or_doubled(folder, tmp_path, seed):
     dice, writers = random.Random(seed), Writers(with_old_store(folder))
     old_counts = counts(Selector.open(folder, read_only=True, clock=Clock()))
     steps = Child(count_steps_of_opening, with_old_store(tmp_path / "spare")).result()
-    # The second must come before the end, even if the first has done the work for it.
     for step in (dice.randrange(steps), dice.randrange(steps)):
         child, counter = writers.start("create", step)
         eventually(lambda: counter.value or not child.process.is_alive())  # noqa: B023
-        child.process.kill()
+        child.process.kill()  # An earlier one may have left it fewer steps to take.
         await_death(child)
         writers.check(old_counts)
     for _ in range(2):
@@ -118,12 +118,14 @@ def live_once(folder, method, step, number):
         for _ in range(20):
             selector.observe("ann", "first", True)
         selector.sync()
+    if steps() <= step < NEVER:  # The steps vary a little from run to run.
+        os.kill(os.getpid(), number)
     return steps()
 
 
 @pytest.mark.parametrize("method", ["create", "append_slowly", "seal", "compact", "persist"])
 def test_a_suspended_process_holds_up_nobody_and_does_no_harm_when_it_wakes(tmp_path, monkeypatch, method):
-    steps = Child(live_once, tmp_path / "spare", method, 10**9, signal.SIGSTOP).result()
+    steps = Child(live_once, tmp_path / "spare", method, NEVER, signal.SIGSTOP).result()
     monkeypatch.setattr(compaction, "LEAST_WORTH_COMPACTING", 16_000)
     monkeypatch.setattr(sync_thread, "TICK", 3600)
     for step in random.Random(0).sample(range(steps), min(steps, KILLS // 6)):
