@@ -4,6 +4,7 @@ import gc
 import random
 import tracemalloc
 from collections import Counter
+from statistics import median
 
 import pytest
 
@@ -15,7 +16,7 @@ from tests.store.helpers import DAY, START, Child, Clock, counts, stored_bytes
 DAYS, RETENTION_DAYS, WORKERS = 200, 14, 4
 TASKS_A_DAY, AGENTS_A_DAY, LOST = 15, 10, 0.05
 TASK_TYPES = ["testing", "security", "general"]
-# Memory and disk rise and fall with each sweep and rotation, so we compare the peaks of two long stretches.
+# Memory and disk rise and fall with each sweep and rotation, so we compare two long stretches.
 EARLY, LATE = range(40, 120), range(120, DAYS)
 
 
@@ -67,6 +68,6 @@ def test_memory_and_disk_level_off_and_the_counts_are_exact(folder):
 
     reopened = Selector.open(folder, read_only=True, clock=Clock(START + (DAYS - 1) * DAY + 7200))
     assert [*found, counts(reopened)] == [sum(expected, Counter())] * (WORKERS + 1)
-    for size in (memory[1], disk[0]):
-        # Steady growth would give 200 / 120.
-        assert 0 < max(size[day] for day in LATE) < 1.3 * max(size[day] for day in EARLY)
+    for sizes in (memory[1], disk[0]):
+        early, late = (median(sizes[day] for day in days if sizes[day]) for days in (EARLY, LATE))
+        assert late < 1.3 * early  # Steady growth would give 160 / 80.

@@ -64,6 +64,7 @@ def _salvage_log(
 
 
 def _salvage_history(chunks: dict[bytes, bytes], remains: Remains) -> None:
+    chunks.pop(b"checksum", None)
     listed = {line.split(b",")[0] for line in chunks.pop(b"index", b"").split(b";")[:-1]}
     for position in sorted(listed | chunks.keys(), key=_order):
         place = f"the history up to {_text(position)}"
