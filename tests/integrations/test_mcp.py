@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from draftpick import Selector
 from draftpick.integrations import mcp
 from tests.integrations.support import rows, tally
+from tests.store.server import Server
 
 pytestmark = pytest.mark.anyio
 
@@ -58,8 +59,9 @@ async def test_the_command_serves_the_whole_loop_and_a_pick_outlives_it(tmp_path
     assert [path.name for path in files if b"unit tests" in path.read_bytes()] == []
 
 
-async def test_records_that_wait_for_the_store_hold_up_no_other_tool(tmp_path):
-    with Selector.open(tmp_path, ["a"]) as selector:
+async def test_records_that_wait_for_the_store_hold_up_no_other_tool(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Server(tmp_path) as server, Selector.open(server.url, ["a"]) as selector:
         replica = selector._connection.replica
         async with Client(mcp.build_server(selector)) as client:
             picks = selector.select_many(["work"] * 50)  # more than the threads that the SDK shares

@@ -14,6 +14,9 @@ from tests.store.helpers import AGENTS, eventually, total
 
 MANY = 32
 
+# In a folder, threads take turns.
+on_a_server = pytest.mark.parametrize("location", ["url"], indirect=True)
+
 
 @pytest.fixture
 def selector(location, monkeypatch):
@@ -49,6 +52,7 @@ def stored(location):
     return total(Selector.open(location, read_only=True))
 
 
+@on_a_server
 def test_threads_share_an_append_and_each_hears_whether_it_was_first(selector, location, appends):
     picks = selector.select_many(["work"] * MANY)
     selector.sync()
@@ -62,6 +66,7 @@ def test_threads_share_an_append_and_each_hears_whether_it_was_first(selector, l
     assert (len(appends), stored(location), total(selector, "successes")) == (1, MANY, MANY // 2)
 
 
+@on_a_server
 def test_what_does_not_fit_goes_in_the_next_append(selector, location, appends, monkeypatch):
     monkeypatch.setattr(replica, "LARGEST_SEND", 300)
     calls = [(selector.record, pick, True) for pick in selector.select_many(["work"] * MANY)]
@@ -69,6 +74,7 @@ def test_what_does_not_fit_goes_in_the_next_append(selector, location, appends, 
     assert 1 < len(appends) < MANY == stored(location)
 
 
+@on_a_server
 def test_a_failed_append_fails_all_who_shared_it_and_changes_nothing(selector, location, monkeypatch):
     def fail(blob, after):
         raise StoreError("down")
@@ -83,7 +89,8 @@ def test_a_failed_append_fails_all_who_shared_it_and_changes_nothing(selector, l
     assert stored(location) == MANY
 
 
-def test_a_caller_that_leaves_the_relay_strands_nobody(selector, monkeypatch):
+@on_a_server
+def test_a_caller_that_leaves_the_relay_strands_nobody(selector, location, monkeypatch):
     monkeypatch.setattr("draftpick.store.turns.PATIENCE", 3600)
     queue = selector._connection.replica.queue
     calls = [(selector.record, pick, True) for pick in selector.select_many(["work"] * 4)]
@@ -91,6 +98,7 @@ def test_a_caller_that_leaves_the_relay_strands_nobody(selector, monkeypatch):
     with ThreadPoolExecutor(4) as threads, busy_until_waiting(selector, 5):
         futures = [threads.submit(*call) for call in calls]
     assert [future.result() for future in futures] == [True] * 4
+    assert stored(location) == 4
 
 
 def test_tasks_share_appends_and_a_wrong_call_spoils_no_other(selector, location, appends):

@@ -53,13 +53,13 @@ class CommitQueue:
 
     def commit(self, events: Events | None) -> list[bool] | None:
         """Wait for the answer to some events. Return None if the caller must send them itself."""
-        if self._thread is threading.current_thread():  # a finaliser
+        if self._thread is None or self._thread is threading.current_thread():  # the latter in a finaliser
             return None
         ticket = Ticket(events)
         try:
             self.waiting.append(ticket)
             self._bell.put(True)
-            if self._thread is None and self._withdraw(ticket):
+            if self._thread is None and self._withdraw(ticket):  # It was stopped just now.
                 return None
             timeout = turns.PATIENCE - (time.monotonic() - ticket.since)
             while not ticket.wake.acquire(True, max(timeout, turns.POLL)) and ticket.answer is None:

@@ -54,7 +54,8 @@ class Connection:
 
     def start(self) -> None:
         self.background.start()
-        self.replica.queue.start(self.replica.send_together)
+        if self.replica.store.shares_commits:
+            self.replica.queue.start(self.replica.send_together)
         process_hooks.register(self)
 
     def retention_days(self) -> int:

@@ -48,7 +48,7 @@ class Replica:
     def commit(self, events: Events | None) -> list[bool]:
         """Have the store take the events, apply them in the log's order, and return what `write` does.
 
-        The journal goes with them, or alone for None. Calls that find the store busy share one append.
+        The journal goes with them, or alone for None. Calls that find a server busy share one append.
         """
         turns, queue = self.turns, self.queue
         if turns.is_ours():  # A batch that overtook the interrupted one would make it look like a copy.

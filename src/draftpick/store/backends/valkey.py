@@ -28,6 +28,7 @@ KEPT_BYTES = 256 * 1024  # of the log that a snapshot covers
 
 class ValkeyStore:
     default_history_limit = 100_000
+    shares_commits = True
 
     def __init__(self, url: str, *, accept_data_loss: bool = False) -> None:
         address = parse_url(url)

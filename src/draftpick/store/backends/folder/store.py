@@ -37,6 +37,7 @@ class FolderStore(Appender):
     """A log in files, which takes no lock. Its `append` is native, and calls on us when it must."""
 
     default_history_limit = DEFAULT_HISTORY_LIMIT
+    shares_commits = False
 
     def __init__(self, folder: Path, *, accept_data_loss: bool = False) -> None:
         super().__init__(Tail)
