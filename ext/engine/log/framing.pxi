@@ -6,7 +6,7 @@ cdef enum:  # A writer numbers its two kinds of batch apart, as they reach its o
     LANES
 
 cdef enum:
-    LONG_BATCH = 1 << 16  # bytes, whose checksum is worth letting go of the GIL for
+    LONG_CHECK = 1 << 20  # bytes between two releases of the GIL, each of which can cost a wait of 5 ms
 
 
 cdef struct BatchHead:
@@ -71,14 +71,15 @@ cdef int check_blob(bytes blob) except -1:
     cdef const unsigned char* body
     cdef uint64_t checksum, size
     cdef uint32_t found
-    cdef size_t count = 0
+    cdef size_t unreleased = 0
     while source.at < source.end:
         checksum, size = source.get(), source.get()
         body = source.get_raw(size)
-        count += 1
-        if size < LONG_BATCH and count % STEPS_AT_ONCE:
+        unreleased += size + 1
+        if unreleased < LONG_CHECK:
             found = crc32_of(body, size, 0)
         else:
+            unreleased = 0
             with nogil:
                 found = crc32_of(body, size, 0)
         if found != checksum:

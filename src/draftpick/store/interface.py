@@ -42,6 +42,7 @@ class Store(Protocol):
     name: str  # for messages, so it holds no password
     default_history_limit: int
     shares_commits: bool  # True if an append costs more than waking a thread, so that sharing one pays
+    blob_cost: int  # what it costs to read a blob back, besides its bytes, in bytes
 
     def header(self) -> Header | None:
         """Return the header, or None if there is no store here. It creates and upgrades nothing."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from draftpick._core.engine import Events, ReplicaPort, interrupt_safe_lock
 from draftpick.errors import StoreError
 from draftpick.store.commit_queue import CommitQueue
-from draftpick.store.compaction import BLOB_COST, Compactor, fitting, size_of
+from draftpick.store.compaction import Compactor, fitting, size_of
 from draftpick.store.interface import Position, Store, Tail
 from draftpick.store.turns import Turns
 
@@ -127,7 +127,7 @@ class Replica:
             raise
         answers = self._apply(tail, blob, (first, *others) if others else (first,))
         del self._unsent[:unsent_count]
-        self.compactor.backlog += len(blob) + BLOB_COST
+        self.compactor.backlog += len(blob) + self.store.blob_cost
         return answers
 
     def _apply(self, tail: Tail, ours: bytes | None = None, parts: Sequence[bytes] = ()) -> list[list[bool]]:

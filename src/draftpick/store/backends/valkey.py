@@ -7,6 +7,7 @@ from typing import Any
 from draftpick.errors import StoreError
 from draftpick.store.backends import valkey_scripts as scripts
 from draftpick.store.backends.valkey_link import Link, Refusal
+from draftpick.store.compaction import BLOB_COST
 from draftpick.store.interface import (
     Chunk,
     Header,
@@ -29,6 +30,7 @@ KEPT_BYTES = 256 * 1024  # of the log that a snapshot covers
 class ValkeyStore:
     default_history_limit = 100_000
     shares_commits = True
+    blob_cost = BLOB_COST
 
     def __init__(self, url: str, *, accept_data_loss: bool = False) -> None:
         address = parse_url(url)

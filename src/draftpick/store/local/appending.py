@@ -15,7 +15,7 @@ def open_to_append(path: Path) -> FileIO:
     return FileIO(path, "a+", opener=_opener)
 
 
-def append_lines(file: FileIO, lines: bytes, paths: Callable[[], Iterable[Path]]) -> None:
+def append_lines(file: FileIO, lines: bytes | memoryview, paths: Callable[[], Iterable[Path]]) -> None:
     """Add lines with one write, and blank out the half line that a kill or a full disk has left.
 
     The file may have been renamed, to one of `paths`.

@@ -3,10 +3,12 @@
 import logging
 import math
 import threading
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from draftpick._core.engine import LogLines, Picked, Settled, interrupt_safe_lock
+from draftpick.store.local.pacing import Pacer
 from draftpick.store.local.rotating_file import RotatingFile
 from draftpick.store.local.shared_clock import DAY, HOUR, note_reading
 from draftpick.store.locations import Location, local_folder
@@ -51,7 +53,8 @@ class DecisionLog:
         self._folder, self._retention_days = folder, retention_days
         self._files = RotatingFile(folder, SELECTIONS), RotatingFile(folder, OUTCOMES)
         self._lines, self._is_failing = LogLines(log_task_text), False
-        self._checked_at = -math.inf
+        self._spare_buffers: tuple[BytesIO, ...] = ()  # kept while we are busy, as fresh memory is slow
+        self._checked_at, self._pacer = -math.inf, Pacer()
 
     @property
     def is_behind(self) -> bool:
@@ -83,6 +86,7 @@ class DecisionLog:
             taken = self.entries[:ENTRIES_AT_ONCE]
             del self.entries[: len(taken)]
             if not taken:
+                self._spare_buffers = ()
                 return
             try:
                 self._write(taken)
@@ -93,20 +97,26 @@ class DecisionLog:
                 self._is_failing = True
 
     def _write(self, entries: list[Picked | Settled]) -> None:
-        steps: list[tuple[float, bytes, bytes]] = []
-        size = 0
+        # The buffers are ours alone meanwhile, as a signal handler may interrupt us to write too.
+        buffers, self._spare_buffers = self._spare_buffers or (BytesIO(), BytesIO()), ()
+        first = 0.0  # the time of the first line in them
         while entries:
-            time, selections, _ = step = self._lines.take(entries, ENTRIES_IN_A_STEP)
-            if steps and (time // DAY != steps[0][0] // DAY or size > BYTES_AT_ONCE):
-                self._append(steps)
-                steps, size = [], 0
-            steps.append(step)
-            size += len(selections)
-        self._append(steps)
+            time, *pieces = self._lines.take(entries, ENTRIES_IN_A_STEP)
+            size = max(buffer.tell() for buffer in buffers)
+            if not 0 < size <= BYTES_AT_ONCE or time // DAY != first // DAY:
+                self._append(buffers, first)
+                first = time
+            for buffer, piece in zip(buffers, pieces, strict=True):
+                buffer.write(piece)
+            self._pacer.give_way()
+        self._append(buffers, first)
+        self._spare_buffers = buffers
 
-    def _append(self, steps: list[tuple[float, bytes, bytes]]) -> None:
-        [time, *_], *columns = zip(*steps, strict=True)
-        for file, pieces in zip(self._files, columns, strict=True):
-            if lines := b"".join(pieces):
-                file.append(lines, time, self._retention_days)
-        self.expire_if_due(time)
+    def _append(self, buffers: tuple[BytesIO, ...], time: float) -> None:
+        """Write what is before each buffer's position, and rewind it."""
+        for file, buffer in zip(self._files, buffers, strict=True):
+            if size := buffer.tell():
+                with buffer.getbuffer() as whole, whole[:size] as lines:
+                    file.append(lines, time, self._retention_days)
+                buffer.seek(0)
+                self.expire_if_due(time)

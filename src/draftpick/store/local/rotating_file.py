@@ -31,7 +31,7 @@ class RotatingFile:
     def __init__(self, folder: Path, name: str) -> None:
         self._path = folder / f"{name}.jsonl"
 
-    def append(self, lines: bytes, time: float, retention_days: int) -> None:
+    def append(self, lines: bytes | memoryview, time: float, retention_days: int) -> None:
         """Add whole lines, all of the same UTC day as `time`."""
         with open_to_append(self._path) as file:
             # A line from a wrong clock gets a part of its own, so that it decides no other's fate.

@@ -38,6 +38,7 @@ class FolderStore(Appender):
 
     default_history_limit = DEFAULT_HISTORY_LIMIT
     shares_commits = False
+    blob_cost = 0  # They are read back joined.
 
     def __init__(self, folder: Path, *, accept_data_loss: bool = False) -> None:
         super().__init__(Tail)
