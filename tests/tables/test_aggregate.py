@@ -1,7 +1,8 @@
-"""What `aggregate` and `group_by_day` compute."""
+"""What `aggregate` computes, and the daily sums that `ingest` takes."""
 
 import struct
 import time
+from collections import namedtuple
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -12,12 +13,13 @@ import draftpick
 from draftpick import Config
 from draftpick._base.records import Outcome
 from draftpick.reference.tables import Observation, read_outcomes
-from draftpick.tables import group_by_day, statistics_table
+from draftpick.tables import grouping, statistics_table
 from draftpick.tables.records import SUMMARY
 from draftpick.tables.statistics import STATISTICS_SCHEMA
 from tests.tables.twins import DAY, NOW, agree, assert_same, outcome, random_outcomes, replaced
 
 TODAY = int(NOW // DAY)
+DailySums = namedtuple("DailySums", "agents task_types rows taken expired")
 DAY_ROW = struct.Struct("IIdii5q4d")
 
 
@@ -111,6 +113,11 @@ def test_pairs_keep_their_sums_as_names_outgrow_the_grid():
     task_types = [str(index % (1 + index // 8)) for index in range(len(outcomes))]
     table = replaced(outcomes, task_type=task_types)
     assert min(agree("aggregate", pa.concat_tables([table, table]), now=NOW)["attempts"].to_pylist()) == 2
+
+
+def group_by_day(outcomes, *, now, retention_days):
+    grouper = grouping.group(outcomes, now, retention_days, decay=None, threads=1)
+    return DailySums(*grouping.names(grouper), grouper.day_rows(), grouper.taken, grouper.expired)
 
 
 def test_group_by_day():
