@@ -11,7 +11,6 @@ from draftpick import limits
 from draftpick._core.engine import Listeners, interrupt_safe_lock
 from draftpick.errors import StoreError
 from draftpick.store.local.decision_log import DecisionLog
-from draftpick.store.local.pacing import Pacer
 from draftpick.store.replica import LARGEST_SEND, Replica
 
 TICK = 0.1  # seconds between two looks at the store
@@ -32,7 +31,6 @@ class SyncThread:
         self._stop = threading.Event()
         self._last_job: Callable[[], object] | None = None
         self._refusal: Callable[[], None] | None = None  # the guard that is up while too much is unsent
-        self._pacer = Pacer()
         self.is_failing = False
 
     def start(self) -> None:
@@ -122,7 +120,6 @@ class SyncThread:
 
     def _do_round_if_due(self) -> None:
         """Do a round during a compaction, which takes seconds in a large store."""
-        self._pacer.give_way()
         if time.monotonic() >= self._round_at and not self.is_failing:
             self._do_round()
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from draftpick._core.engine import LogLines, Picked, Settled, interrupt_safe_lock
-from draftpick.store.local.pacing import Pacer
 from draftpick.store.local.rotating_file import RotatingFile
 from draftpick.store.local.shared_clock import DAY, HOUR, note_reading
 from draftpick.store.locations import Location, local_folder
@@ -54,7 +53,7 @@ class DecisionLog:
         self._files = RotatingFile(folder, SELECTIONS), RotatingFile(folder, OUTCOMES)
         self._lines, self._is_failing = LogLines(log_task_text), False
         self._spare_buffers: tuple[BytesIO, ...] = ()  # kept while we are busy, as fresh memory is slow
-        self._checked_at, self._pacer = -math.inf, Pacer()
+        self._checked_at = -math.inf
 
     @property
     def is_behind(self) -> bool:
@@ -108,7 +107,6 @@ class DecisionLog:
                 first = time
             for buffer, piece in zip(buffers, pieces, strict=True):
                 buffer.write(piece)
-            self._pacer.give_way()
         self._append(buffers, first)
         self._spare_buffers = buffers
 
