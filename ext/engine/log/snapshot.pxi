@@ -34,7 +34,14 @@ cdef class Pieces:
     cdef bytes finished(self):
         if self.events.size:
             self.end_batch()
-        return self.blob.written()
+        if self.meanwhile is None or self.blob.size == 0:
+            return self.blob.written()
+        cdef bytes whole = PyBytes_FromStringAndSize(NULL, self.blob.size)
+        cdef char* start = whole
+        with nogil:  # It takes a millisecond for each megabyte.
+            memcpy(start, self.blob.data, self.blob.size)
+        self.meanwhile()
+        return whole
 
 
 cdef bytes snapshot(Ledger ledger, meanwhile):
