@@ -7,6 +7,7 @@ import math
 import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -116,7 +117,8 @@ class StatisticsFile:
             make_folder(self._path.parent)
             with new_draft(self._path, supersede=True) as draft:
                 catch_up()
-                self._content = self._read()
+                if not self._has_the_same_seal():
+                    self._content = self._read()
                 self._check_clock(view)
                 pieces = itertools.chain([OPENING], statistics_lines(view.summaries(), self._metrics), [END])
                 if changed := _sealed_if_changed(pieces, self._content or b""):
@@ -136,6 +138,17 @@ class StatisticsFile:
             if times and max(times).decode() < iso_time(max(now - retention, 0)):
                 days = (now - readings.confirmed) / DAY
                 raise StoreError(f"the clock has leapt {days:,.0f} days; it will be believed in an hour")
+
+    def _has_the_same_seal(self) -> bool:
+        """Return whether the file still has the length and the checksum that we read. It may be large."""
+        content = self._content or b""
+        seal = content[-SEAL_LENGTH:]
+        if len(seal) < SEAL_LENGTH or not seal.isspace():
+            return False
+        with suppress(OSError), self._path.open("rb") as file:
+            file.seek(len(content) - SEAL_LENGTH)
+            return file.read(SEAL_LENGTH + 1) == seal
+        return False
 
     def _read(self) -> bytes | None:
         try:
