@@ -169,6 +169,6 @@ def test_processes_that_never_close_keep_the_log_short(folder):
 @needs_fork
 def test_a_reader_compacts_what_its_writers_leave(folder):
     with Selector.open(folder, AGENTS):
-        live_briefly(folder, 200)
+        live_briefly(folder, 400)
         eventually(lambda: whole_log(folder).snapshot)
-    assert stored(folder) == 200
+    assert stored(folder) == 400
