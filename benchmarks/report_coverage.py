@@ -159,7 +159,8 @@ def experiment_run(scenario, seed):
     The truth sets what each variant would have picked against the other, on every task.
     """
     rng, now = random.Random(seed), START
-    todays, config = SimpleNamespace(), Config(exploration_constant=0.5)
+    todays = SimpleNamespace(choose=lambda request, candidates: None)  # Each day replaces it.
+    config = Config(exploration_constant=0.5)
     register_strategy("today's experiment", lambda: todays)
     selector = Selector([*RATES], strategy="today's experiment", seed=seed, clock=lambda: now, config=config)
     difficulty = [rng.uniform(-0.2, 0.2) for _ in range(scenario.keys)]
