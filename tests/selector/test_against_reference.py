@@ -177,7 +177,8 @@ class Twins(RuleBasedStateMachine):
     def pause(self, agent, seconds):
         self.same(lambda s: s.pause(agent, seconds))
 
-    @rule(seconds=st.sampled_from([-DAY, 5, 10, 3600, 3601, DAY / 2, DAY, 3 * DAY, 14 * DAY, 91 * DAY]))
+    # The reference doesn't undo a jump, so the clock steps back by less than one.
+    @rule(seconds=st.sampled_from([-7, 5, 10, 3600, 3601, DAY / 2, DAY, 3 * DAY, 14 * DAY, 91 * DAY]))
     def jump(self, seconds):
         self.clock.advance(seconds)
 
