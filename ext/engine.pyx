@@ -19,7 +19,7 @@ from lib.runtime cimport (
     LOOK_AHEAD, STEPS_AT_ONCE, check_signals, hold_collector, prefetch, release_collector, system_time,
     thread_number,
 )
-from lib.sums cimport Day, DayRow, Summary, add_outcome, add_sums, day_of
+from lib.sums cimport MOST_ERRORS, Day, DayRow, Summary, add_outcome, add_sums, day_of, judged, outcome_count
 from lib.words cimport LONGEST_WORDS, spell, spell_count, spell_score, spell_time
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, signbit, sqrt
@@ -83,6 +83,9 @@ include "engine/ledger/open_picks.pxi"
 include "engine/ledger/drift.pxi"
 include "engine/ledger/notes.pxi"
 include "engine/ledger/rows.pxi"
+include "engine/ledger/troubles.pxi"
+include "engine/ledger/runs.pxi"
+include "engine/ledger/breaker.pxi"
 include "engine/ledger/ledger.pxi"
 include "engine/ledger/expiry.pxi"
 include "engine/ledger/redating.pxi"
@@ -103,6 +106,7 @@ include "engine/log/sum_events.pxi"
 include "engine/log/note_events.pxi"
 include "engine/log/history_events.pxi"
 include "engine/log/drift_events.pxi"
+include "engine/log/health_events.pxi"
 include "engine/log/alarms.pxi"
 include "engine/log/events.pxi"
 include "engine/log/framing.pxi"
@@ -134,6 +138,7 @@ include "engine/api/picking.pxi"
 include "engine/api/batches.pxi"
 include "engine/api/packing.pxi"
 include "engine/api/revising.pxi"
+include "engine/api/health.pxi"
 include "engine/api/view.pxi"
 include "engine/api/write_port.pxi"
 include "engine/api/replica_port.pxi"

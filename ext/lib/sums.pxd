@@ -17,6 +17,17 @@ cdef struct Day:
     double quality
     double cost
     double shortfall         # the sum of 1 - quality over the successes that have a quality
+    double longest           # the highest duration and cost; 0 if unknown
+    double dearest
+    # What says nothing of skill. These stop at MOST_ERRORS.
+    uint32_t errors          # of every kind; only the outages among them are attempts
+    uint32_t outages         # failures that were reported as unavailable or timed out
+    uint32_t excused         # other failures, which the circuit breaker put down to an outage
+    uint32_t lost            # likewise, of the unanswered picks
+
+
+cdef enum:
+    MOST_ERRORS = 1_000_000_000
 
 
 cdef struct DayRow:
@@ -38,7 +49,7 @@ cdef struct Summary:
     double decayed_successes
     double decayed_unanswered
     double decayed_shortfall
-    double discounted_attempts    # of decayed attempts and unanswered picks, what a change set aside
+    double discounted_attempts    # of decayed attempts and unanswered picks, what a change or an outage set aside
     double discounted_successes   # likewise, of the successes' reward
 
 
@@ -54,6 +65,7 @@ cdef inline void add_outcome(
     if duration == duration:
         sums.duration_count += 1
         sums.duration += duration
+        sums.longest = max(sums.longest, duration)
     if quality == quality:
         sums.quality_count += 1
         sums.quality += quality
@@ -61,6 +73,7 @@ cdef inline void add_outcome(
     if cost == cost:
         sums.cost_count += 1
         sums.cost += cost
+        sums.dearest = max(sums.dearest, cost)
 
 
 cdef inline void add_sums(Day* sums, const Day* more) noexcept nogil:
@@ -74,3 +87,18 @@ cdef inline void add_sums(Day* sums, const Day* more) noexcept nogil:
     sums.quality += more.quality
     sums.cost += more.cost
     sums.shortfall += more.shortfall
+    sums.longest, sums.dearest = max(sums.longest, more.longest), max(sums.dearest, more.dearest)
+    if more.errors | more.excused | more.lost:
+        sums.errors = min(sums.errors + more.errors, <uint32_t>MOST_ERRORS)
+        sums.outages = min(sums.outages + more.outages, <uint32_t>MOST_ERRORS)
+        sums.excused = min(sums.excused + more.excused, <uint32_t>MOST_ERRORS)
+        sums.lost = min(sums.lost + more.lost, <uint32_t>MOST_ERRORS)
+
+
+cdef inline int64_t judged(const Day* sums) noexcept nogil:
+    """Return the attempts that speak of skill."""
+    return sums.attempts - sums.outages - sums.excused
+
+
+cdef inline int64_t outcome_count(const Day* sums) noexcept nogil:
+    return sums.attempts + sums.errors - sums.outages

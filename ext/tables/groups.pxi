@@ -250,7 +250,7 @@ cdef class Grouper:
             Day(
                 key.day, 0, counts.attempts, counts.successes,
                 sums.duration_count, sums.quality_count, sums.cost_count,
-                sums.duration, sums.quality, sums.cost, sums.shortfall,
+                sums.duration, sums.quality, sums.cost, sums.shortfall, 0, 0, 0, 0, 0, 0,
             ),
         )
 

@@ -19,16 +19,13 @@ cdef inline list checked_names(names):
     return checks.agent_names(names)
 
 
-cdef inline Outcome unmeasured(int result) noexcept nogil:
-    return Outcome(result, 0, NAN, NAN, NAN)
-
-
 cdef inline bint is_bool(value) noexcept:
     # By its type: a comparison with True would be mispredicted half the time.
     return type(value) is bool
 
 
 cdef inline int check_outcome(Outcome* outcome, success, duration, quality, cost) except -1:
+    outcome.error, outcome.retry_after = ANSWERED, NAN
     outcome.result = success is True if is_bool(success) else <bint>checks.success(success)
     outcome.duration = NAN if duration is None else checked_measure(duration, "duration", MAX_MEASURE)
     outcome.quality = NAN if quality is None else checked_measure(quality, "quality", 1)
@@ -36,13 +33,25 @@ cdef inline int check_outcome(Outcome* outcome, success, duration, quality, cost
     return 0
 
 
+cdef inline int check_report(Outcome* outcome, success, duration, quality, cost, error, retry_after) except -1:
+    if error is None and retry_after is None:
+        return check_outcome(outcome, success, duration, quality, cost)
+    error, retry_after = checks.error(error, success, retry_after)
+    check_outcome(outcome, False, duration, quality, cost)
+    outcome.error = records.ERRORS.index(error) + 1
+    outcome.retry_after = NAN if retry_after is None else retry_after
+    return 0
+
+
 cdef int check_ending(Outcome* outcome, record) except -1:
     """Check a `records.Outcome`, whose success may be None to cancel."""
     if not isinstance(record, tuple):
         raise TypeError(f"expected an Outcome, not {checks.shown(record)}")
-    success, duration, quality, cost = <tuple>record
-    outcome[0] = unmeasured(CANCELLED)
-    return 0 if success is None else check_outcome(outcome, success, duration, quality, cost)
+    success, duration, quality, cost, error, retry_after = <tuple>record
+    outcome[0] = unmeasured(CANCELLED, 0)
+    if success is None and error is None:
+        return 0
+    return check_report(outcome, success, duration, quality, cost, error, retry_after)
 
 
 cdef double checked_measure(value, str name, double most) except -1:
@@ -58,7 +67,7 @@ cdef bytearray parsed_outcomes(list rows):
     cdef Py_ssize_t i
     for i in range(len(rows)):
         if is_bool(<object>PyList_GET_ITEM(rows, i)):
-            parsed[i] = unmeasured(<object>PyList_GET_ITEM(rows, i) is True)
+            parsed[i] = unmeasured(<object>PyList_GET_ITEM(rows, i) is True, 0)
         else:
             check_ending(parsed + i, outcome_row(rows[i], i))
     return room

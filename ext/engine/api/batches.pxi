@@ -43,6 +43,7 @@ cdef int pick_more(Core core, list picks, Py_ssize_t end) except -1:
         type(core.state.strategy) is Strategy
         and type(core.state.strategy.scoring) is Uct
         and len(ledger.pair_listeners) == 1
+        and not ledger.pool.has_open_breaker()
         and <size_t>task_type.first_untried >= ledger.pool.count
     ):
         return 0
@@ -67,6 +68,8 @@ cdef int pick_more(Core core, list picks, Py_ssize_t end) except -1:
         if fabs(line.base) == FAR or ledger.pool.is_nearly_full(agent_of(line.tie)):
             break
         slot = line - index.lines
+        if ledger.touched.count or ledger.troubles.may_discount(agent_of(line.tie), task_type.pairs.items[slot]):
+            break
         entry.serial, entry.pair = entry.serial + 1, task_type.pairs.items[slot]
         read_evidence(ledger, entry.pair, &own)
         next_slope = slope_at(own.answered + (own.in_flight + 1))

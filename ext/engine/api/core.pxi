@@ -32,6 +32,7 @@ cdef class State:
         self.ledger.drift.is_on = detects_drift(strategy) if detection is None else detection
         self.candidates = Candidates(self.ledger.pool, config)
         self.strategy = self.strategy_named(strategy)
+        self.ledger.breaker.is_on = config.circuit_breaker and not self.strategy.ignores_scores
 
     cdef Strategy strategy_named(self, str name):
         if name not in self.strategies:
@@ -186,7 +187,7 @@ cdef class Core:
         ledger.pool.version += old.pool.version + 1
         ledger.advance(self.now)
         ledger.due, self.redate_at = -INFINITY, 0  # so that the next call sets its dates against the clock
-        for gate in old.pool.gates[CAPACITY_GATE + 1:]:  # These blocks are in no log.
+        for gate in old.pool.gates[BREAKER_GATE + 1:]:  # These blocks are in no log.
             place = ledger.pool.gate_for((<Gate>gate).reason)
             for name, until in (<Gate>gate).ends.items():
                 ledger.pool.index_of(name)

@@ -87,15 +87,21 @@ cdef class Engine:
         with cython.critical_section(port.core):
             return pick_many(port.core, port.listeners, self.dispatch, task_types)
 
-    def record(self, pick_or_id, success, *, duration=None, quality=None, cost=None, bint wait=True):
+    def record(
+        self, pick_or_id, success=None, *, duration=None, quality=None, cost=None, error=None,
+        retry_after=None, bint wait=True,
+    ):
         """Settle a pick with its outcome.
 
         Args:
             pick_or_id: A `Pick`, or its `id` from any process on the same store.
-            success: True or False.
+            success: True or False. With an `error` it may be left out.
             duration: Seconds. A measure that is left out is unknown, never zero.
             quality: From 0 to 1.
             cost: In any one unit.
+            error: Why there was no answer to judge: "unavailable", "timeout", "rate_limit" or "bad_request".
+                It says nothing of the agent's skill. A failure without one is a bad answer.
+            retry_after: With an `error`, the seconds for which the agent asks to be left alone.
             wait: With False, the outcome counts here at once, and goes to the store in the background.
 
         Returns:
@@ -109,7 +115,7 @@ cdef class Engine:
         cdef WritePort port = self.ready_port()
         cdef Outcome outcome
         cdef bint is_first
-        check_outcome(&outcome, success, duration, quality, cost)
+        check_report(&outcome, success, duration, quality, cost, error, retry_after)
         with cython.critical_section(port.core):
             is_first = settle(port.core, as_pick(pick_or_id), &outcome, wait)
             port.listeners.notify()
@@ -138,7 +144,7 @@ cdef class Engine:
         The arguments, the result and the errors are those of `record`.
         """
         cdef WritePort port = self.ready_port()
-        cdef Outcome outcome = unmeasured(CANCELLED)
+        cdef Outcome outcome = unmeasured(CANCELLED, 0)
         cdef bint is_first
         with cython.critical_section(port.core):
             is_first = settle(port.core, as_pick(pick_or_id), &outcome, wait)
@@ -146,7 +152,8 @@ cdef class Engine:
         return is_first
 
     def observe(
-        self, agent, task_type, success, *, duration=None, quality=None, cost=None, at=None, bint wait=True
+        self, agent, task_type, success=None, *, duration=None, quality=None, cost=None, error=None,
+        retry_after=None, at=None, bint wait=True,
     ):
         """Record an outcome that had no pick.
 
@@ -155,7 +162,7 @@ cdef class Engine:
             task_type: The task's type.
             at: When it ended, as epoch seconds or a datetime, which is UTC if it has no zone. The default
                 is now. An outcome past retention is left out, with a warning.
-            success, duration, quality, cost, wait: As for `record`.
+            success, duration, quality, cost, error, retry_after, wait: As for `record`.
 
         Raises:
             InvalidValue: An argument is wrong; `UnknownAgent` for the agent.
@@ -163,7 +170,7 @@ cdef class Engine:
         """
         cdef WritePort port = self.ready_port()
         cdef Outcome outcome
-        check_outcome(&outcome, success, duration, quality, cost)
+        check_report(&outcome, success, duration, quality, cost, error, retry_after)
         with cython.critical_section(port.core):
             observe(port.core, agent, task_type, &outcome, at, wait)
             port.listeners.notify()

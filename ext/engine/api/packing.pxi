@@ -7,7 +7,7 @@ cdef tuple pack_summaries(Ledger ledger):
     cdef int32_t index
     for index in range(<int32_t>ledger.statistics.count):
         ledger.summarize(index, &summary)
-        if summary.total.attempts or summary.total.unanswered or summary.in_flight:
+        if not is_empty(&summary.total) or summary.in_flight:
             pair = ledger.statistics.pairs + index
             summary.agent, summary.task_type = pair.agent, pair.task_type
             summary.last_updated = pair.last_updated if summary.total.attempts else 0

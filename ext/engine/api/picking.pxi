@@ -43,6 +43,8 @@ cdef Pick pick_explained(
 ):
     """Pick by a scan, and keep the ranking. With a `preview_rng`, draw from that and open no pick."""
     cdef Candidates candidates = core.state.candidates_for(task_type, agents, exclude)
+    if strategy.ignores_scores:
+        candidates.ignore_breaker()
     cdef Ranking ranking = Ranking(strategy.scoring, candidates, EXPLAINED_AGENTS)
     cdef Choice choice
     if ranking.count and not strategy.ignores_scores:
@@ -86,7 +88,7 @@ cdef inline int open_pick(
         entry.variant = ledger.statistics.variant(pick.label)
     if entry.pair == NOBODY:
         entry.pair = ledger.pair_of(choice.agent, task_type)
-    ledger.open_pick(core.state.writer, entry)
+    ledger.open_pick(core.state.writer, entry, True)
     pick.serial = core.last_serial = entry.serial
     if core.journal is not None:
         put_pick(core.journal_with_room(), pick, IN_FLIGHT)

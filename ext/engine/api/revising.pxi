@@ -79,6 +79,7 @@ cdef tuple amendment(Core core, Pick pick, const Outcome* changes, bint changes_
         raise reasons.nothing_to_amend(is_open=ledger.writer(pick.writer_id).find(pick.serial) != NULL)
     cdef Outcome old = row.outcome, new = row.outcome
     new.result = changes.result if changes_success else old.result
+    new.error = ANSWERED if new.result == SUCCESS else old.error
     new.duration = old.duration if isnan(changes.duration) else changes.duration
     new.quality = old.quality if isnan(changes.quality) else changes.quality
     new.cost = old.cost if isnan(changes.cost) else changes.cost
@@ -94,7 +95,7 @@ cdef tuple amendment(Core core, Pick pick, const Outcome* changes, bint changes_
     count_outcome(&sums, &old)
     put_take_back(events, agent, task_type, label, &sums)
     put_correct(events, pick.writer_id, pick.serial, &new)
-    return events, (new.result == SUCCESS, or_none(new.duration), or_none(new.quality), or_none(new.cost))
+    return events, outcome_record(&new)
 
 
 cdef int put_revision(EventWriter events, Ledger ledger, agents) except -1:
@@ -169,7 +170,7 @@ cdef class Forgetting:
 
     cdef int add_row(self, int32_t pair, const Row* row) except -1:
         cdef int32_t day = day_of(row.outcome.time)
-        cdef Outcome erased = Outcome(CANCELLED, row.outcome.time, NAN, NAN, NAN)
+        cdef Outcome erased = unmeasured(CANCELLED, row.outcome.time)
         cdef Share share = share_in(self.shares, <int64_t>pair << 32 | day, day)
         share.row_count += 1
         if not self.since <= row.outcome.time < self.until:
@@ -194,22 +195,22 @@ cdef class Forgetting:
             sums = day_at(history, i)[0]
             start = sums.day * 86400.0
             share = self.shares.get(<int64_t>pair << 32 | sums.day) or Share(sums.day)
-            if sums.day < self.ledger.calendar.horizon or not sums.attempts:
+            if sums.day < self.ledger.calendar.horizon or not outcome_count(&sums):
                 continue
             # The day's outcomes all lie between its start and the pair's last.
             if not (self.since <= start and min(start + 86399.999999, last_updated) < self.until):
-                if share.row_count < sums.attempts and self.may_lack_rows(start, last_updated):
+                if share.row_count < outcome_count(&sums) and self.may_lack_rows(start, last_updated):
                     raise reasons.history_lacks(agent, task_type, start)
-                if share.forgotten.attempts < sums.attempts:
+                if outcome_count(&share.forgotten) < outcome_count(&sums):
                     last_kept = share.last_kept or min(start + 86399, self.since, last_updated)
                 sums = share.forgotten
-            self.count += sums.attempts
-            sums.unanswered = 0
+            self.count += outcome_count(&sums)
+            sums.unanswered = sums.lost = 0
             for variant, part in share.by_variant.items():
                 label = statistics.label_of(variant)
                 put_take_back(self.take_backs, agent, task_type, label, &part.forgotten)
                 subtract_sums(&sums, &part.forgotten)
-            if sums.attempts:
+            if outcome_count(&sums):
                 put_take_back(self.take_backs, agent, task_type, None, &sums)
         if self.count > before:
             self.agents[agent] = None

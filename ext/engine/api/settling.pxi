@@ -88,8 +88,7 @@ cdef list settle_together(Core core, list picks, const Outcome* outcomes, EventW
 
 cdef int withdraw(Core core, list picks) except -1:
     """Cancel picks past the guards and without waiting, so that it can't fail."""
-    cdef Outcome outcome = unmeasured(CANCELLED)
-    outcome.time = core.now
+    cdef Outcome outcome = unmeasured(CANCELLED, core.now)
     for pick in reversed(picks):
         settle_here(core, <Pick?>pick, &outcome)
     return 0

@@ -73,6 +73,18 @@ cdef class View:
             finally:
                 release_collector(was_on)
 
+    def health(self):
+        """Return a `records.Health` for each agent in the pool, in order."""
+        cdef Ledger ledger
+        cdef int was_on
+        with cython.critical_section(self.core):
+            ledger, was_on = self.core.tick().ledger, hold_collector()
+            try:
+                rows = health_rows(ledger)
+            finally:
+                release_collector(was_on)
+        return list(map(records.Health._make, rows))
+
     def not_supplied(self, list names not None, bint may_return):
         """Return the names whose joining would change the pool. One that left counts if it `may_return`."""
         cdef dict missing = {}
@@ -136,7 +148,7 @@ cdef class View:
                 flags[i] = agent != NOBODY and candidates.can_take(agent)
         return mask
 
-    def free_among(self, list names not None):
+    def free_among(self, list names not None, bint despite_breaker=False):
         """Return a byte for each name: 1 if that agent is in the pool, and no gate blocks it."""
         cdef bytearray mask = PyByteArray_FromStringAndSize(NULL, len(names))
         cdef char* flags = PyByteArray_AS_STRING(mask)
@@ -147,7 +159,9 @@ cdef class View:
             pool = self.core.tick().ledger.pool
             for i in range(len(mask)):
                 agent = agent_at(pool, names, i)
-                flags[i] = agent != NOBODY and pool.is_free(agent)
+                flags[i] = agent != NOBODY and (
+                    pool.may_be_picked(agent) if despite_breaker else pool.is_free(agent)
+                )
         return mask
 
     # Scores

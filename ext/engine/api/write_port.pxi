@@ -59,7 +59,7 @@ cdef class WritePort:
         cdef Core core = self.core
         cdef Ledger ledger
         cdef int was_on
-        if gate in (reasons.PAUSED, reasons.FULL):
+        if gate in (reasons.PAUSED, reasons.FULL, reasons.DOWN):
             raise InvalidValue(f"the gate {gate!r} is built in; give another reason")
         with cython.critical_section(core):
             core.start_pool([name])
@@ -167,7 +167,7 @@ cdef class WritePort:
             core.begin_change()
             candidates = core.state.candidates_for(type_name, None, None)
             for name in names:
-                if not candidates.pool.is_free(candidates.pool.known_agent(name)):
+                if not candidates.pool.may_be_picked(candidates.pool.known_agent(name)):
                     return None
             check_room_for_picks(core.state.ledger, len(names))
             number = core.state.ledger.statistics.strategy_number(strategy)

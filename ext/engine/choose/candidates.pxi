@@ -11,6 +11,7 @@ cdef class Candidates:
     cdef Indices given       # from `agents=`, ascending
     cdef bint are_given
     cdef bint has_exclusions
+    cdef uint16_t gates      # the bits of those that keep an agent out
     cdef uint32_t call       # marks this call's exclusions, so that none has to be cleared
 
     def __cinit__(self, Pool pool, config):
@@ -31,7 +32,21 @@ cdef class Candidates:
             self.give(agents)
         if self.has_exclusions:
             self.exclude(exclude)
+        self.gates = ALL_GATES
+        return self.spare_the_last() if self.pool.has_open_breaker() else 0
+
+    cdef int spare_the_last(self) except -1:
+        """Ignore the circuit breaker if it would leave nobody."""
+        cdef Indices among = self.among()
+        cdef size_t i
+        for i in range(among.count):
+            if self.can_take(among.items[i]):
+                return 0
+        self.ignore_breaker()
         return 0
+
+    cdef inline void ignore_breaker(self) noexcept:
+        self.gates = ALL_GATES ^ (1 << BREAKER_GATE)
 
     cdef int resolve(self, TaskType task_type) except -1:
         task_type.lists = self.configured.get(task_type.name, self.everyone)
@@ -80,7 +95,10 @@ cdef class Candidates:
         return self.has_exclusions and self.pool.agents[agent].excluded_in == self.call
 
     cdef inline bint can_take(self, int32_t agent) noexcept:
-        return self.pool.is_free(agent) and not self.excludes(agent) and self.includes(agent)
+        cdef const Agent* entry = self.pool.agents + agent
+        if not entry.flags & PRESENT or entry.blocked & self.gates:
+            return False
+        return not self.excludes(agent) and self.includes(agent)
 
     cdef Indices available(self):
         cdef Indices among = self.among(), available = Indices()
@@ -107,7 +125,7 @@ cdef class Candidates:
                 excluded += 1
                 continue
             for place in range(MOST_GATES):
-                if self.pool.agents[agent].blocked >> place & 1:
+                if (self.pool.agents[agent].blocked & self.gates) >> place & 1:
                     counts[place] += 1
                     break
             first_back = min(first_back, self.blocked_until(agent))
@@ -118,7 +136,8 @@ cdef class Candidates:
     cdef inline double blocked_until(self, int32_t agent) except? -1:
         """Return when the last of an agent's timed blocks lifts; infinity if it has none."""
         cdef double last = -INFINITY
-        if self.pool.agents[agent].blocked & ~(1 << CAPACITY_GATE):
+        if self.pool.agents[agent].blocked & self.gates & ~(1 << CAPACITY_GATE):
             for gate in self.pool.gates:
-                last = max(last, <double>(<Gate>gate).ends.get(self.pool.names[agent], last))
+                if (<Gate>gate).bit & self.gates:
+                    last = max(last, <double>(<Gate>gate).ends.get(self.pool.names[agent], last))
         return INFINITY if last == -INFINITY else last

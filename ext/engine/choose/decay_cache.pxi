@@ -18,6 +18,8 @@ cdef inline void fill_decay_cache(Ledger ledger, int32_t pair, DecayCache* out) 
     out.horizon = NO_DAY
     if entry.in_flight or history.newest.day > ledger.calendar.today or ledger.drift.is_marked(pair):
         return
+    if ledger.troubles.may_discount(entry.agent, pair):
+        return
     if history.newest.day <= ledger.calendar.horizon:
         out[0] = DecayCache(0, 0, 0, INT32_MAX, INT32_MAX)
         return

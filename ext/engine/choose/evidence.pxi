@@ -39,8 +39,16 @@ cdef inline void read_type_evidence(Ledger ledger, TaskType task_type, Evidence*
 cdef void read_measures(Ledger ledger, History* history, Measures* out) noexcept:
     cdef Day total
     add_up(history, &ledger.calendar, &total)
-    out.counts[0], out.totals[0] = total.duration_count, total.duration
-    out.counts[1], out.totals[1] = total.cost_count, total.cost
+    if not judged(&total):  # All that it has is from an outage.
+        start_day(&total, 0)
+    out.counts[0], out.totals[0] = without_freak(total.duration_count, total.duration, total.longest)
+    out.counts[1], out.totals[1] = without_freak(total.cost_count, total.cost, total.dearest)
+
+
+cdef inline (double, double) without_freak(double count, double total, double highest) noexcept:
+    """Leave out a highest value of over ten times the others' mean, which could bury an agent for good."""
+    cdef double rest = max(total - highest, 0)
+    return (count - 1, rest) if highest * (count - 1) > 10 * rest else (count, total)
 
 
 cdef inline int64_t tries_of(Ledger ledger, int32_t pair) noexcept:

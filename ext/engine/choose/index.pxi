@@ -133,6 +133,7 @@ cdef inline int draw_line(AnyScoring scoring, TaskType task_type, ScoreIndex ind
     cdef ScoreParts parts
     if scoring.ledger.pool.is_free(agent) and task_type.lists.admits(scoring.ledger.pool, agent):
         scoring.score_parts(task_type, agent, pair, &index.terms, &parts)
+        scoring.discount(agent, pair, &parts)
         index.lines[slot] = line_of(&parts, scoring.tie_of(task_type, agent, parts.tries))
         if index.decay_caches != NULL:
             fill_decay_cache(scoring.ledger, pair, index.decay_caches + slot)

@@ -131,15 +131,32 @@ cdef class Scoring(PairListener):
     ) except -1:
         cdef ScoreParts parts
         self.score_parts(task_type, agent, pair, terms, &parts)
+        self.discount(agent, pair, &parts)
         out.agent, out.pair, out.exploitation = agent, pair, parts.exploitation
         out.exploration = INFINITY if parts.is_forced else terms.scale * parts.slope
         out.tie = self.tie_of(task_type, agent, parts.tries)
         return 0
 
     @cython.final
+    cdef inline int discount(self, int32_t agent, int32_t pair, ScoreParts* parts) except -1:
+        """Take off the successes that an agent's recent errors stand to cost."""
+        if not self.ledger.troubles.may_discount(agent, pair):
+            return 0
+        return discount_by(self.ledger, pair, self.ledger.troubles.chance_of_answer(agent, pair), parts)
+
+    @cython.final
     cdef inline uint64_t tie_of(self, TaskType task_type, int32_t agent, int64_t tries) noexcept:
         cdef uint64_t is_ordinary = not task_type.lists.prefers(self.ledger.pool, agent)
         return with_tries(is_ordinary << AGENT_BITS | agent, tries)
+
+
+cdef int discount_by(Ledger ledger, int32_t pair, double chance_of_answer, ScoreParts* parts) except -1:
+    cdef Evidence own
+    read_evidence(ledger, pair, &own)
+    parts.exploitation -= (1 - chance_of_answer) * (own.reward + 1) / (own.answered + 1)
+    parts.slope *= chance_of_answer
+    parts.is_forced &= chance_of_answer > 0.75  # An error is no try, so it would be owed one for ever.
+    return 0
 
 
 cdef inline uint64_t with_tries(uint64_t tie, int64_t tries) noexcept nogil:

@@ -14,7 +14,7 @@ cdef class Strategy:
         self.number = scoring.ledger.statistics.strategy_number(name)
 
     cdef int choose(self, Candidates candidates, uint64_t* rng, Choice* choice) except -1:
-        if not candidates.are_given:
+        if not candidates.are_given and candidates.gates == ALL_GATES:
             if type(self.scoring) is Uct:
                 return find_leader(<Uct>self.scoring, candidates, choice)
             if type(self.scoring) is Adaptive:
@@ -32,6 +32,7 @@ cdef class Unscored(Strategy):
         return NOBODY
 
     cdef int choose(self, Candidates candidates, uint64_t* rng, Choice* choice) except -1:
+        candidates.ignore_breaker()
         choice.agent = self.choose_agent(candidates, rng)
         if choice.agent == NOBODY:
             return 0

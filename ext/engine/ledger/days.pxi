@@ -15,6 +15,7 @@ cdef struct Calendar:
 
 
 cdef struct Decayed:
+    # What speaks of skill, and so nothing that was lost in an outage.
     double attempts
     double successes
     double unanswered
@@ -38,7 +39,11 @@ cdef struct History:
 
 
 cdef inline void start_day(Day* sums, int32_t day) noexcept:
-    sums[0] = Day(day, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+    sums[0] = Day(day, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+
+
+cdef inline bint is_empty(const Day* sums) noexcept:
+    return not (sums.attempts or sums.unanswered or sums.errors)
 
 
 cdef inline void start_history(History* history) noexcept:
@@ -131,7 +136,7 @@ cdef int subtract_day(History* history, const Day* taken, const Calendar* calend
     """Take outcomes out of their day."""
     cdef Day* sums = sums_on(history, taken.day, calendar)
     subtract_sums(sums, taken)
-    if sums.attempts == sums.unanswered == 0:
+    if is_empty(sums):
         drop_day(history, sums)
     return 0
 
@@ -144,6 +149,11 @@ cdef void subtract_sums(Day* sums, const Day* taken) noexcept:
     subtract_measure(&sums.cost_count, &sums.cost, taken.cost_count, taken.cost, attempts)
     subtract_measure(&sums.quality_count, &sums.quality, taken.quality_count, taken.quality, attempts)
     sums.shortfall = min(max(sums.shortfall - taken.shortfall, 0), min(sums.quality_count, sums.successes))
+    sums.longest = 0 if taken.longest >= sums.longest else sums.longest
+    sums.dearest = 0 if taken.dearest >= sums.dearest else sums.dearest
+    sums.errors -= min(taken.errors, sums.errors)
+    sums.outages = min(sums.outages - min(taken.outages, sums.outages), sums.errors, attempts - sums.successes)
+    sums.excused = min(sums.excused - min(taken.excused, sums.excused), attempts - sums.successes - sums.outages)
 
 
 cdef inline void subtract_measure(
@@ -238,9 +248,9 @@ cdef inline double weight_of(const Calendar* calendar, int32_t as_of, int32_t da
 
 
 cdef inline void as_decayed(const Day* sums, Decayed* out) noexcept:
-    out.attempts, out.successes = sums.attempts, sums.successes
-    out.unanswered, out.shortfall = sums.unanswered, sums.shortfall
-    out.tries = sums.attempts + sums.unanswered
+    out.attempts, out.successes = judged(sums), sums.successes
+    out.unanswered, out.shortfall = sums.unanswered - <int64_t>sums.lost, sums.shortfall
+    out.tries = judged(sums) + sums.unanswered - sums.lost
 
 
 cdef inline void add_decayed(Decayed* sums, const Decayed* more, double weight) noexcept:
@@ -271,3 +281,15 @@ cdef const Day* older_total(History* history, int32_t horizon) noexcept:
                 add_sums(total, day_at(history, i))
                 total.day = min(total.day, day_at(history, i).day)
     return total
+
+
+cdef (double, double) weigh_outages(History* history, const Calendar* calendar) noexcept:
+    """Return the decayed failures and unanswered picks that `weigh` leaves out."""
+    cdef double failures = 0, lost = 0, weight
+    cdef uint32_t i
+    for i in range(day_count(history)):
+        if day_at(history, i).day >= calendar.horizon:
+            weight = weight_of(calendar, calendar.today, day_at(history, i).day)
+            failures += weight * (day_at(history, i).attempts - judged(day_at(history, i)))
+            lost += weight * day_at(history, i).lost
+    return failures, lost

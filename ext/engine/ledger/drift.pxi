@@ -116,10 +116,10 @@ cdef class Drift:
         if day < history.newest.day or day < self.calendar.horizon:
             return 0
         add_up(history, self.calendar, &own)
-        cdef double attempts = own.attempts, successes = own.successes
+        cdef double attempts = judged(&own), successes = own.successes
         if cusum is not None and cusum.stamp is not None:
             add_up(&cusum.aside, self.calendar, &aside)
-            attempts = max(attempts - aside.attempts, 0)
+            attempts = max(attempts - judged(&aside), 0)
             successes = bounded(successes - aside.successes, 0, attempts)
             is_fallen = self.is_fallen(pair)
         if attempts < BASELINE and not is_fallen:
@@ -134,6 +134,18 @@ cdef class Drift:
         cdef double rise = cusum.weigh(RISE, likelihood_ratio(high, ODDS_SHIFT, success), &history.newest)
         if fall >= ALARM or rise >= rise_alarm(is_fallen):
             self.sound_alarm(pair)
+        return 0
+
+    cdef int forget_fall(self, int32_t agent) except -1:
+        """End the runs that speak for a fall, since an outage explains them."""
+        cdef int32_t pair = self.pool.agents[agent].first_pair
+        cdef Cusum cusum
+        while pair != NOBODY:
+            cusum = self.find(pair)
+            if cusum is not None:
+                cusum.runs[FALL].ratio = cusum.agent.ratios[FALL] = 1
+                cusum.agent.serials[FALL] += 1
+            pair = self.statistics.pairs[pair].sibling
         return 0
 
     cdef int sound_alarm(self, int32_t pair) except -1:

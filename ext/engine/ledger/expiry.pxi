@@ -6,7 +6,7 @@ cdef enum:
 
 
 cdef inline bint is_kept(Ledger ledger, const Day* sums) noexcept:
-    return sums.day >= ledger.calendar.horizon and (sums.attempts or sums.unanswered)
+    return sums.day >= ledger.calendar.horizon and not is_empty(sums)
 
 
 cdef inline bint is_listed(Ledger ledger, const Row* row) noexcept:

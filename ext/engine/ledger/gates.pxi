@@ -3,9 +3,11 @@
 cdef enum:  # Places in Pool.gates. Others are added after these, as they are first used.
     PAUSE_GATE
     CAPACITY_GATE
+    BREAKER_GATE
 
 cdef enum:
     MOST_GATES = 16  # the bits of Agent.blocked
+    ALL_GATES = 0xFFFF
 
 
 @cython.final

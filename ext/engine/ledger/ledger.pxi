@@ -12,6 +12,8 @@ cdef class Ledger:
     cdef Pool pool
     cdef Statistics statistics
     cdef Drift drift
+    cdef Troubles troubles
+    cdef Breaker breaker
     cdef int64_t answer_count  # outcomes and unanswered picks that were ever added
     cdef dict writers
     cdef list awaited          # a heap of (time, writer's id); none of its picks in flight is older
@@ -42,6 +44,8 @@ cdef class Ledger:
             self.rows = Rows(limits.DEFAULT_HISTORY_ROWS if limit is None else limit)
         self.retention_days = config.retention_days
         self.pick_timeout = min(config.pick_timeout, SETTLE_SECONDS)
+        self.troubles = Troubles(self.pool, self.statistics)
+        self.breaker = Breaker(self.troubles, self.drift, self.pick_timeout)
         # Until the first `advance` nothing times out or expires, so a log of any age can be read in.
         self.now = self.due = -INFINITY
         self.calendar = Calendar(NO_DAY + 1, NO_DAY + 1, NO_DAY + 1, NULL)
@@ -94,6 +98,7 @@ cdef class Ledger:
         """Sum up a pair. NOBODY stands for one that was never tried."""
         cdef Pair* entry = self.statistics.pair_at(pair)
         cdef Decayed decayed
+        cdef double failures, lost
         memset(out, 0, sizeof(Summary))
         add_up(&entry.history, &self.calendar, &out.total)
         weigh(&entry.history, &self.calendar, &decayed)
@@ -102,15 +107,25 @@ cdef class Ledger:
         out.in_flight = entry.in_flight
         if self.drift.is_marked(pair):
             out.discounted_attempts, out.discounted_successes = self.drift.set_aside(pair, &decayed)
+        if out.total.outages or out.total.excused or out.total.lost:
+            failures, lost = weigh_outages(&entry.history, &self.calendar)
+            out.decayed_attempts += failures
+            out.decayed_unanswered += lost
+            out.discounted_attempts += failures + lost
 
     cdef int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
         if sums.day < self.calendar.floor:
             return 0
         cdef Day* own = self.pair_sums(pair, sums.day)
         add_sums(own, sums)
-        if own.attempts == own.unanswered == 0:
+        cdef uint32_t was_lost = own.lost > <uint32_t>max(own.unanswered, 0)  # Its outcome has come after all.
+        own.lost -= was_lost
+        if is_empty(own):
             drop_day(&self.statistics.pairs[pair].history, own)
-        add_sums(self.type_sums(pair, sums.day), sums)
+        own = self.type_sums(pair, sums.day)
+        add_sums(own, sums)
+        own.lost = min(own.lost - min(was_lost, own.lost), <uint32_t>max(own.unanswered, 0))
+        self.count_answers(pair, judged(sums), sums.successes)
         if variant:
             self.add_to_variant(variant, sums)
         return self.note_answers(pair, sums.attempts + sums.unanswered, last_updated)
@@ -120,6 +135,11 @@ cdef class Ledger:
 
     cdef inline Day* type_sums(self, int32_t pair, int32_t day) except NULL:
         return sums_on(&(<TaskType>self.statistics.borrow_type_of(pair)).history, day, &self.calendar)
+
+    cdef inline void count_answers(self, int32_t pair, int64_t answers, int64_t successes) noexcept:
+        self.breaker.run.answers += answers
+        self.breaker.run.successes += successes
+        self.pool.agents[self.statistics.pairs[pair].agent].flags |= HAS_SUCCEEDED * (successes > 0)
 
     cdef inline int note_answers(self, int32_t pair, int64_t count, double time) except -1:
         cdef Pair* entry = self.statistics.pairs + pair
@@ -132,22 +152,89 @@ cdef class Ledger:
     cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
         if sums.day >= self.calendar.floor:
             add_sums(self.variant_sums(variant, sums.day), sums)
+            self.variant_sums(variant, sums.day).lost = self.variant_sums(variant, sums.day).excused = 0
         return 0
 
     cdef Day* variant_sums(self, int32_t variant, int32_t day) except NULL:
         return sums_on(&(<Totals>self.statistics.variants[variant]).history, day, &self.calendar)
 
-    cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome) except -1:
+    cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome, bint is_excused) except -1:
         cdef int32_t day = day_of(outcome.time)
         if day < self.calendar.floor:
             return 0
-        if self.drift.is_on:
-            self.drift.update(pair, day, outcome.result == SUCCESS)
+        if not (outcome.error or is_excused):
+            if self.drift.is_on:
+                self.drift.update(pair, day, outcome.result == SUCCESS)
+            self.count_answers(pair, 1, outcome.result == SUCCESS)
         count_outcome(self.pair_sums(pair, day), outcome)
         count_outcome(self.type_sums(pair, day), outcome)
         if variant:
             count_outcome(self.variant_sums(variant, day), outcome)
+        if is_excused:
+            shift_excused(self.pair_sums(pair, day), 1)
+            shift_excused(self.type_sums(pair, day), 1)
         return self.note_answers(pair, 1, outcome.time)
+
+    cdef inline int add_ending(self, const OpenPick* pick, const Outcome* outcome) except -1:
+        """Count how a pick ended, in the sums and for the breaker."""
+        cdef int32_t pair = pick.pair
+        if (
+            outcome.result == CANCELLED
+            or outcome.error
+            or self.pool.agents[self.statistics.pairs[pair].agent].flags & TROUBLED
+            or (<TaskType>self.statistics.borrow_type_of(pair)).shunned is not None
+            or not self.breaker.is_calm()
+        ):
+            return self.add_in_trouble(pair, pick.variant, outcome, pick.time, True)
+        cdef bint is_suspect = self.breaker.count_plain(pair, outcome.result, outcome.time - pick.time)
+        self.add_outcome(pair, pick.variant, outcome, False)
+        return self.look_at_run(pair, outcome) if is_suspect else 0
+
+    cdef int add_in_trouble(
+        self, int32_t pair, int32_t variant, const Outcome* outcome, double picked_at, bint has_pick
+    ) except -1:
+        cdef int32_t agent = self.statistics.pairs[pair].agent
+        cdef int was_on = hold_collector()
+        cdef int verdict
+        try:
+            verdict = self.breaker.hear(pair, outcome, picked_at)
+            if outcome.result != CANCELLED:
+                self.add_outcome(pair, variant, outcome, verdict == EXCUSE)
+                if not outcome.error and self.statistics.type_of(pair).shunned is not None:
+                    self.troubles.count_answer(self.statistics.type_of(pair), pair)
+            if outcome.error == BAD_REQUEST and has_pick:
+                self.troubles.count_refusal(pair)
+            if outcome.error == RATE_LIMIT:
+                self.hold_back(agent, outcome.time, self.troubles.back_off(self.troubles.of(agent), outcome))
+            elif outcome.error and outcome.retry_after > 0:
+                self.hold_back(agent, outcome.time, outcome.time + outcome.retry_after)
+            return self.look_at_run(pair, outcome) if verdict == LOOK_AT_RUN else self.follow_health()
+        finally:
+            release_collector(was_on)
+
+    cdef int look_at_run(self, int32_t pair, const Outcome* outcome) except -1:
+        cdef int was_on = hold_collector()
+        try:
+            self.breaker.look_at_run(self.statistics.pairs[pair].agent, outcome)
+            return self.follow_health()
+        finally:
+            release_collector(was_on)
+
+    cdef int follow_health(self) except -1:
+        """Bring the gate and the scores of the agents whose health has changed up to date."""
+        cdef Indices changed = self.troubles.changed
+        cdef int32_t agent
+        cdef double until
+        while changed.count:
+            changed.count -= 1
+            agent = changed.items[changed.count]
+            until = self.breaker.blocked_until(self.troubles.find(agent), self.breaker.run.picks)
+            if until > self.now or self.pool.agents[agent].blocked >> BREAKER_GATE & 1:
+                self.block(self.pool.names[agent], BREAKER_GATE, until)
+            self.touch_agent(agent)
+            if self.notes.last_changes is not None:
+                self.notes.mark_changed(self.pool.names[agent])
+        return 0
 
     cdef inline int add_row(
         self, int32_t pair, uint64_t writer_id, const OpenPick* pick, const Outcome* outcome, bint has_pick
@@ -163,7 +250,12 @@ cdef class Ledger:
     ) except -1:
         """Add an outcome that had no pick. `writer_id` and `serial` make its row's key."""
         cdef OpenPick origin = OpenPick(serial, recorded_at, pair, 0, SETTLED, 0)
-        self.add_outcome(pair, 0, outcome)
+        # Plain failures may be old ones, given in any order, so they are no sign of an outage.
+        cdef bint is_news = outcome.error or (outcome.result == SUCCESS and self.troubles.by_name)
+        if is_news and outcome.time >= recorded_at - MAX_CLOCK_SKEW:
+            self.add_in_trouble(pair, 0, outcome, outcome.time, False)
+        else:
+            self.add_outcome(pair, 0, outcome, False)
         return 0 if self.rows is None else self.add_row(pair, writer_id, &origin, outcome, False)
 
     cdef int take_back(self, int32_t pair, int32_t variant, const Day* sums) except -1:
@@ -188,8 +280,8 @@ cdef class Ledger:
                 release_collector(was_on)
         return <Writer>found
 
-    cdef inline int open_pick(self, Writer writer, OpenPick pick) except -1:
-        """Open a pick. An UNANSWERED one comes from a snapshot, whose sums count it already."""
+    cdef inline int open_pick(self, Writer writer, OpenPick pick, bint is_news) except -1:
+        """Open a pick. One from a snapshot is no news, and if it is UNANSWERED the sums count it already."""
         writer.last_serial = pick.serial
         writer.last_active = max(writer.last_active, pick.time)
         if writer.settled_early and pick.serial in writer.settled_early:
@@ -201,7 +293,20 @@ cdef class Ledger:
             if not writer.is_awaited:
                 self.await_writer(writer, pick.time)
             self.count_in_flight(pick.pair, 1)
-        return 0
+        return self.count_pick(&pick) if is_news else 0
+
+    cdef inline int count_pick(self, const OpenPick* pick) except -1:
+        if not self.breaker.count_pick(self.statistics.pairs[pick.pair].agent, pick.time):
+            return 0
+        return self.look_at_pick(pick)
+
+    cdef int look_at_pick(self, const OpenPick* pick) except -1:
+        cdef int was_on = hold_collector()
+        try:
+            self.breaker.look_at_pick(pick.pair, pick.time)
+            return self.follow_health()
+        finally:
+            release_collector(was_on)
 
     cdef int await_writer(self, Writer writer, double time) except -1:
         cdef int was_on = hold_collector()
@@ -219,7 +324,7 @@ cdef class Ledger:
         writer.last_serial = pick.serial
         self.open_count += 1
         self.shift_in_flight(pick.pair, 1)
-        return 0
+        return self.count_pick(&pick)
 
     cdef inline int count_in_flight(self, int32_t pair, int32_t change) except -1:
         if self.shift_in_flight(pair, change):
@@ -243,13 +348,13 @@ cdef class Ledger:
         cdef Day sums
         start_day(&sums, day_of(pick.time))
         sums.unanswered = change
+        sums.lost = change > 0 and self.breaker.excuses_silence(self.statistics.pairs[pick.pair].agent, pick.time)
         return self.add(pick.pair, pick.variant, &sums, -INFINITY)
 
     cdef inline int settle(self, Writer writer, OpenPick* pick, const Outcome* outcome) except -1:
-        if outcome.result != CANCELLED:
-            self.add_outcome(pick.pair, pick.variant, outcome)
-            if self.rows is not None:
-                self.add_row(pick.pair, writer.id, pick, outcome, True)
+        self.add_ending(pick, outcome)
+        if self.rows is not None and outcome.result != CANCELLED:
+            self.add_row(pick.pair, writer.id, pick, outcome, True)
         if pick.state == IN_FLIGHT:
             self.count_in_flight(pick.pair, -1)
         else:
@@ -276,9 +381,9 @@ cdef class Ledger:
         writer.last_active = max(writer.last_active, outcome.time)
         if outcome.result != CANCELLED:
             claimed.pair, claimed.variant = self.pair_named(agent, task_type), self.statistics.variant(label)
-            self.add_outcome(claimed.pair, claimed.variant, outcome)
+            claimed.time = claimed.time if has_time else outcome.time
+            self.add_ending(claimed, outcome)
             if self.rows is not None:
-                claimed.time = claimed.time if has_time else outcome.time
                 self.add_row(claimed.pair, writer.id, claimed, outcome, has_time)
         return True
 
@@ -305,7 +410,16 @@ cdef class Ledger:
         if pause < self.pool.pauses.get(name, pause):
             return 0
         self.pool.pauses[name] = pause
+        if until == -INFINITY:  # Whoever resumes an agent expects it to be tried.
+            self.breaker.probe_now(self.pool.find(name))
+            self.follow_health()
         return self.block(name, PAUSE_GATE, until)
+
+    cdef int hold_back(self, int32_t agent, double now, double until) except -1:
+        """Pause an agent, unless it is paused for longer already."""
+        name = self.pool.names[agent]
+        stamp, paused_until = self.pool.pauses.get(name, (now, now))
+        return self.pause(name, max(stamp, now), until) if until > max(paused_until, now) else 0
 
     cdef int block(self, str name, int place, double until) except -1:
         """Shut a gate on a known agent until that time, or open it if the time has come."""

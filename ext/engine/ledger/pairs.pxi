@@ -6,7 +6,9 @@ cdef struct Pair:
     int32_t slot         # its place in TaskType.pairs, and so in that type's tournaments
     int32_t sibling      # the same agent's next pair, or NOBODY
     int32_t in_flight
-    bint is_touched      # it is in Ledger.touched
+    uint16_t is_touched  # it is in Ledger.touched
+    uint16_t refusals    # bad requests in a row
+    uint32_t run_failures, run_number  # its part of its agent's run of that number
     double last_updated
     History history
 
@@ -37,6 +39,8 @@ cdef class TaskType(Totals):
     cdef Indices pairs
     cdef int32_t last_turn      # the agent that round-robin picked last, or NOBODY
     cdef double last_turn_at
+    cdef double slowest         # seconds from a pick to its answer, of late; below 0 before the first
+    cdef dict shunned           # pair -> the answers that others must give before it is tried again; or None
     # Candidates keeps the rest up to date.
     cdef Lists lists
     cdef uint64_t lists_version
@@ -44,7 +48,7 @@ cdef class TaskType(Totals):
     cdef int32_t first_untried  # every candidate before this agent has a pair
 
     def __cinit__(self):
-        self.pairs = Indices()
+        self.pairs, self.slowest = Indices(), -1
         self.last_turn, self.last_turn_at = NOBODY, -INFINITY
 
     cdef inline void set_turn(self, int32_t agent, double time) noexcept:
@@ -151,7 +155,7 @@ cdef class Statistics:
         cdef Pair* pair = self.pairs + index
         pair.agent, pair.task_type, pair.sibling = agent, task_type.index, sibling
         pair.slot, pair.in_flight, pair.last_updated = <int32_t>task_type.pairs.count, 0, -INFINITY
-        pair.is_touched = False
+        pair.is_touched = pair.refusals = pair.run_failures = pair.run_number = 0
         start_history(&pair.history)
         task_type.pairs.append(index)
         self.count += 1

@@ -4,10 +4,19 @@ cdef enum:
     PRESENT = 1    # in the pool, rather than only known from history
     SUPPLIED = 2   # given by the user, rather than taken from the task types' lists
     LISTED = 4     # named by some task type
+    HAS_SUCCEEDED = 8
+    TROUBLED = 16  # it has a Trouble
 
 
 cdef enum:
     FEW_DEPARTURES = 32  # Moving the others up is about this much quicker than looking at each.
+
+
+cdef struct Streak:
+    # An agent's bad endings since its last success.
+    double likelihood
+    uint32_t length
+    uint32_t number
 
 
 cdef struct Agent:
@@ -17,6 +26,13 @@ cdef struct Agent:
     uint32_t excluded_in  # the number of the last call that excluded it
     uint16_t flags
     uint16_t blocked     # a bit for each gate that is shut on it
+    uint32_t silent      # picks since its last answer
+    double silent_since  # the time of the one that made them many
+    Streak run
+
+
+cdef inline Agent new_agent(uint32_t capacity, uint16_t flags) noexcept:
+    return Agent(NOBODY, 0, capacity, 0, flags, 0, 0, 0, Streak(1, 0, 0))
 
 
 @cython.final
@@ -43,6 +59,7 @@ cdef class Pool:
         self.names, self.indices, self.joined, self.departed = [], {}, Indices(), Indices()
         self.pauses, self.block_ends = {}, []
         self.gates = [Gate(reasons.PAUSED, PAUSE_GATE), Gate(reasons.FULL, CAPACITY_GATE)]
+        self.gates.append(Gate(reasons.DOWN, BREAKER_GATE))
         self.listed = dict.fromkeys(config.listed_agents)
         limit = config.max_in_flight
         self.capacities = {"*": limit} if isinstance(limit, int) else dict(limit or {})
@@ -76,6 +93,13 @@ cdef class Pool:
         cdef Agent* agent = self.agents + index
         return agent.flags & PRESENT and not agent.blocked
 
+    cdef inline bint may_be_picked(self, int32_t index) noexcept:
+        """Return whether an agent is free but for the circuit breaker, which gives way when it must."""
+        return self.agents[index].flags & PRESENT and not self.agents[index].blocked & ~(1 << BREAKER_GATE)
+
+    cdef inline bint has_open_breaker(self) except -1:
+        return len((<Gate>PyList_GET_ITEM(self.gates, BREAKER_GATE)).ends) > 0
+
     cdef inline bint is_nearly_full(self, int32_t index) noexcept:
         return self.agents[index].in_flight + 1 >= self.agents[index].capacity
 
@@ -88,7 +112,7 @@ cdef class Pool:
         cdef int32_t index = <int32_t>self.count
         capacity = self.capacities.get(name, self.capacities.get("*", UINT32_MAX))
         self.agents = <Agent*>grown(self.agents, &self.capacity, self.count + 1, sizeof(Agent))
-        self.agents[index] = Agent(NOBODY, 0, min(capacity, UINT32_MAX), 0, LISTED * (name in self.listed), 0)
+        self.agents[index] = new_agent(min(capacity, UINT32_MAX), LISTED * (name in self.listed))
         self.names.append(name)
         self.indices[name] = index
         self.count += 1
@@ -97,7 +121,7 @@ cdef class Pool:
     cdef int32_t move_to_end(self, int32_t old) except -1:
         cdef int32_t index = self.append(self.names[old])
         self.agents[index] = self.agents[old]
-        self.agents[old] = Agent(NOBODY, 0, 0, 0, 0, 0)
+        self.agents[old] = new_agent(0, 0)
         return index
 
     cdef int set_membership(self, int32_t index, uint32_t membership) except -1:

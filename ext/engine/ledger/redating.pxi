@@ -49,6 +49,7 @@ cdef int redate(Ledger ledger, double now) except -1:
         redate_days(&totals.history, now, &ledger.calendar)
     for task_type in ledger.statistics.task_types:
         task_type.last_turn_at = not_after(task_type.last_turn_at, now)
+        task_type.slowest = min(task_type.slowest, ledger.pick_timeout)
     for cusum in ledger.drift.cusums:
         if cusum is not None:
             redate_days(&cusum.aside, now, &ledger.calendar)
@@ -56,6 +57,8 @@ cdef int redate(Ledger ledger, double now) except -1:
                 cusum.runs[i].start.day = min(cusum.runs[i].start.day, day_of(latest))
     for key, change in ledger.drift.changes.items():
         ledger.drift.changes[key] = (not_after(change[0], now), *change[1:])
+    for trouble in ledger.troubles.by_name.values():
+        redate_health(&(<Trouble>trouble).health, now)
     for name, (stamp, until) in ledger.pool.pauses.items():
         if latest < stamp <= until < INFINITY:  # When it truly began is unknown, so it is taken to be over.
             until = -INFINITY
@@ -71,6 +74,12 @@ cdef int redate(Ledger ledger, double now) except -1:
 
 cdef inline double not_after(double time, double now) noexcept:
     return now if time > now + MAX_CLOCK_SKEW else time
+
+
+cdef void redate_health(Health* health, double now) noexcept:
+    health.opened_at, health.closed_at = not_after(health.opened_at, now), not_after(health.closed_at, now)
+    health.gap_from, health.limited_until = not_after(health.gap_from, now), min(health.limited_until, now)
+    health.slowest = 0
 
 
 cdef int redate_days(History* history, double now, const Calendar* calendar) except -1:

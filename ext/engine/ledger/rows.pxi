@@ -6,16 +6,36 @@ cdef enum:
     CANCELLED
 
 
+cdef enum:  # The kinds of error, which are stored. records.ERRORS has their names.
+    ANSWERED
+    UNAVAILABLE
+    TIMED_OUT
+    RATE_LIMIT
+    BAD_REQUEST
+
+
 cdef struct Outcome:
-    int result
+    int result       # FAILURE, with an error
+    int error
     double time
-    double duration  # NaN when unknown, like the two below
+    double duration  # NaN when unknown, like the three below
     double quality
     double cost
+    double retry_after
+
+
+cdef inline Outcome unmeasured(int result, double time) noexcept nogil:
+    return Outcome(result, ANSWERED, time, NAN, NAN, NAN, NAN)
 
 
 cdef inline void count_outcome(Day* sums, const Outcome* outcome) noexcept nogil:
-    add_outcome(sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+    if not outcome.error:
+        add_outcome(sums, outcome.result == SUCCESS, outcome.duration, outcome.quality, outcome.cost)
+        return
+    sums.errors += sums.errors < <uint32_t>MOST_ERRORS
+    if outcome.error < RATE_LIMIT:  # How soon an error came says nothing of how fast the agent works.
+        add_outcome(sums, False, NAN, NAN, outcome.cost)
+        sums.outages += sums.outages < <uint32_t>MOST_ERRORS
 
 
 cdef struct Row:

@@ -29,7 +29,7 @@ cdef list changed_together(Ledger ledger, int32_t agent, int way, double alarm):
     cdef Day own
     while pair != NOBODY:
         add_up(&ledger.statistics.pairs[pair].history, &ledger.calendar, &own)
-        if own.attempts:
+        if judged(&own):
             share = ledger.drift.cusum(pair).share(way)
             if whole.ratios[way] < share * sqrt(alarm):
                 return []
@@ -50,19 +50,21 @@ cdef tuple write_change(Ledger ledger, list pairs, int way, double now, EventWri
     for pair in pairs:
         cusum = ledger.drift.cusum(pair)
         days = days_before(ledger, pair, cusum.runs + way)
-        attempts, successes = sum([day["attempts"] for day in days]), sum([day["successes"] for day in days])
+        attempts = sum([day["attempts"] - day["outages"] - day["excused"] for day in days])
+        successes = sum([day["successes"] for day in days])
         add_up(&ledger.statistics.pairs[pair].history, &ledger.calendar, &own)
         add_up(&cusum.aside, &ledger.calendar, &old)
-        before.attempts += attempts - old.attempts
+        before.attempts += attempts - judged(&old)
         before.successes += successes - old.successes
-        after.attempts += own.attempts - attempts
+        after.attempts += judged(&own) - attempts
         after.successes += own.successes - successes
         time, number = (now, 0) if cusum.stamp is None else cusum.stamp[:2]
         stamp = (max(time, now), number + 1, attempts, successes)
         marks.append((ledger.statistics.type_of(pair).name, stamp, days))
     marks.sort()
+    cdef double rate_after = bounded((after.successes + 1.0) / (max(after.attempts, 0) + 2), 0, 1)
     for task_type, stamp, days in marks:
-        put_mark(events, agent, task_type, stamp, (after.successes + 1.0) / (after.attempts + 2), days)
+        put_mark(events, agent, task_type, stamp, rate_after, days)
     change = (now, tuple([mark[0] for mark in marks]), rate_of(&before), rate_of(&after))
     put_change(events, (agent, marks[0][0], marks[0][1][1]), change)
     return (agent, *change)
@@ -76,11 +78,11 @@ cdef list days_before(Ledger ledger, int32_t pair, const Run* run):
     for i in range(len(days) if run.ratio > 1 else 0):
         sums = days[i]
         if sums.day >= run.start.day:
-            day, unanswered = sums.day, sums.unanswered
+            day, unanswered, lost = sums.day, sums.unanswered, sums.lost
             start_day(&sums, day)
             if day == run.start.day:
                 sums = run.start
-            sums.unanswered = unanswered
+            sums.unanswered, sums.lost = unanswered, lost
             days[i] = sums
     return days
 

@@ -70,7 +70,7 @@ cdef class Applier(EventReader):
             apply_if_first(self)
         elif kind == CORRECT:
             apply_correct(self)
-        elif kind <= EXPECT or self.format == 1:
+        elif kind <= HEALTH or self.format == 1:
             first = self.read_name()
             second = self.read_name()
             self.apply_named(kind, first, second, self.read_name())
@@ -84,6 +84,8 @@ cdef class Applier(EventReader):
         return 0
 
     cdef int apply_named(self, uint64_t kind, str first, str second, str third) except -1:
+        if kind == HEALTH and self.format > 1:
+            return apply_health(self, first, second)
         if first is None or (second is None and kind not in (MEMBER, PAUSE, VARIANT_SUMS)):
             damaged("a name is missing")
         if kind == PICK:

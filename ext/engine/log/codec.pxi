@@ -25,6 +25,7 @@ cdef enum:  # These numbers are stored: add to them, and never reuse one.
     TAKE_BACK = 20
     RESET = 21
     EXPECT = 22
+    HEALTH = 23
 
 cdef enum:  # The tags of the optional fields, which are stored too.
     STRATEGY_FIELD = 1
@@ -153,25 +154,28 @@ cdef class EventReader:
 
 
 cdef inline int put_outcome(Output out, const Outcome* outcome) except -1:
-    cdef double[3] measures = [outcome.duration, outcome.quality, outcome.cost]
+    cdef double[4] measures = [outcome.duration, outcome.quality, outcome.cost, outcome.retry_after]
     cdef int i, are_known = 0
-    for i in range(3):
+    for i in range(4):
         are_known |= (not isnan(measures[i])) << i
-    out.put(are_known << 2 | outcome.result)
+    out.put(outcome.error << 6 | are_known << 2 | outcome.result)
     out.put_double(outcome.time)
-    for i in range(3):
+    for i in range(4):
         if are_known >> i & 1:
             out.put_double(measures[i])
     return 0
 
 
 cdef inline int read_outcome(Input source, Outcome* outcome) except -1:
-    cdef uint64_t head = source.get(31)
-    outcome.result = head & 3
+    cdef uint64_t head = source.get(BAD_REQUEST << 6 | 63)
+    outcome.result, outcome.error = head & 3, head >> 6
+    if outcome.result > CANCELLED or (outcome.error and outcome.result != FAILURE):
+        damaged("an outcome is of no known kind")
     outcome.time = source.get_time()
     outcome.duration = source.get_double(0, MAX_MEASURE) if head & 4 else NAN
     outcome.quality = source.get_double(0, 1) if head & 8 else NAN
     outcome.cost = source.get_double(0, MAX_MEASURE) if head & 16 else NAN
+    outcome.retry_after = source.get_double(0, MAX_MEASURE) if head & 32 else NAN
     return 0
 
 
@@ -183,11 +187,22 @@ cdef int put_day(Output out, const Day* sums) except -1:
     put_measure(out, sums.duration_count, sums.duration)
     put_measure(out, sums.cost_count, sums.cost)
     put_measure(out, sums.quality_count, sums.quality)
-    return out.put_double(sums.shortfall) if sums.quality_count else 0
+    if sums.quality_count:
+        out.put_double(sums.shortfall)
+    if sums.duration_count > 1:
+        out.put_double(sums.longest)
+    if sums.cost_count > 1:
+        out.put_double(sums.dearest)
+    out.put((sums.errors | sums.excused | sums.lost) != 0)
+    if sums.errors or sums.excused or sums.lost:
+        for count in (sums.errors, sums.outages, sums.excused, sums.lost):
+            out.put(count)
+    return 0
 
 
-cdef int read_day(Input source, Day* sums) except -1:
-    sums.day = day_of(EARLIEST) + <int32_t>source.get(day_of(LATEST) - day_of(EARLIEST))
+cdef int read_day(EventReader reader, Day* sums) except -1:
+    cdef Input source = reader.source
+    start_day(sums, day_of(EARLIEST) + <int32_t>source.get(day_of(LATEST) - day_of(EARLIEST)))
     sums.unanswered = <int32_t>source.get(MAX_OPEN_PICKS)
     sums.attempts = source.get(MOST_OUTCOMES)
     sums.successes = source.get(sums.attempts)
@@ -198,6 +213,15 @@ cdef int read_day(Input source, Day* sums) except -1:
     sums.quality_count = source.get(sums.attempts)
     sums.quality = read_total(source, sums.quality_count)
     sums.shortfall = read_total(source, sums.quality_count)
+    sums.longest = read_highest(reader, sums.duration_count, sums.duration)
+    sums.dearest = read_highest(reader, sums.cost_count, sums.cost)
+    if reader.format > 1 and source.get(1):
+        sums.errors = <uint32_t>source.get(MOST_ERRORS)
+        sums.outages = <uint32_t>source.get(min(sums.errors, sums.attempts - sums.successes))
+        sums.excused = <uint32_t>source.get(min(MOST_ERRORS, judged(sums) - sums.successes))
+        sums.lost = <uint32_t>source.get(sums.unanswered)
+        if not reader.ledger.breaker.is_on:
+            sums.excused = sums.lost = 0
     return 0
 
 
@@ -208,3 +232,9 @@ cdef int put_measure(Output out, int64_t count, double total) except -1:
 
 cdef double read_total(Input source, int64_t count) except -1:
     return source.get_double(0, 2 * MAX_MEASURE * count) if count else 0.0
+
+
+cdef double read_highest(EventReader reader, int64_t count, double total) except -1:
+    if count <= 1:
+        return total
+    return reader.source.get_double(0, 2 * MAX_MEASURE) if reader.format > 1 else 0

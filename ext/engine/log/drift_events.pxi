@@ -23,7 +23,7 @@ cdef int apply_mark(EventReader reader, str agent, str task_type) except -1:
     stamp = (source.get_time(), source.get(UINT32_MAX), source.get(), source.get())
     cdef bint is_latest = ledger.drift.mark(pair, stamp, source.get_double(0, 1))
     for _ in range(source.get()):
-        read_day(source, &sums)
+        read_day(reader, &sums)
         if is_latest and sums.day >= ledger.calendar.horizon:
             add_sums(sums_on(&ledger.drift.cusum(pair).aside, sums.day, &ledger.calendar), &sums)
     return ledger.touch(pair)
@@ -80,7 +80,7 @@ cdef int apply_runs(EventReader reader, str agent, str task_type) except -1:
         run.share, run.serial = source.get_double(0, DBL_MAX), cusum.agent.serials[way]
         run.ratio = source.get_double(1, DBL_MAX)
         if run.ratio > 1:
-            read_day(source, &run.start)
+            read_day(reader, &run.start)
         if reader.ledger.drift.is_on and max(run.ratio, cusum.agent.ratios[way]) >= RECOVERY_ALARM:
             reader.ledger.drift.sound_alarm(pair)
     return 0

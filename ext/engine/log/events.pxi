@@ -63,7 +63,7 @@ cdef class Events(EventWriter):
         for i in range(columns.shape[1]):
             row.serial = i
             row.outcome = Outcome(
-                columns[2, i] != 0, columns[6, i], columns[3, i], columns[4, i], columns[5, i]
+                columns[2, i] != 0, ANSWERED, columns[6, i], columns[3, i], columns[4, i], columns[5, i], NAN
             )
             with cython.boundscheck(True):
                 agent, task_type = agents[<Py_ssize_t>columns[0, i]], task_types[<Py_ssize_t>columns[1, i]]

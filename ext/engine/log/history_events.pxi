@@ -77,6 +77,8 @@ cdef int apply_reset(EventReader reader, str agent, str task_type) except -1:
     cdef int32_t pair = ledger.pair_named(agent, task_type)
     if since <= ledger.statistics.pairs[pair].last_updated <= until:
         ledger.statistics.pairs[pair].last_updated = last_updated
+        ledger.breaker.reset(ledger.statistics.pairs[pair].agent)
+        ledger.follow_health()
     ledger.drift.reset(pair, since, until + MARK_DELAY)
     ledger.revision += 1
     return ledger.touch(pair)

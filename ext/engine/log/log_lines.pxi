@@ -68,6 +68,9 @@ cdef int put_outcome_line(JsonWriter out, Settled record) except -1:
     out.number(outcome.quality)
     out.literal(b',"cost":')
     out.number(outcome.cost)
+    if outcome.error:
+        out.literal(b',"error":')
+        out.text(error_name(outcome.error))
     out.literal(b',"cancelled":')
     out.flag(outcome.result == CANCELLED)
     out.literal(b',"timestamp":')

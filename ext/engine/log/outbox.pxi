@@ -28,10 +28,7 @@ cdef class Settled:
     @property
     def outcome(self):
         """The `Outcome`, whose `success` is None for a cancelled pick."""
-        cdef Outcome* ending = &self.ending
-        success = None if ending.result == CANCELLED else ending.result == SUCCESS
-        fields = success, or_none(ending.duration), or_none(ending.quality), or_none(ending.cost)
-        return tuple.__new__(records.Outcome, fields)  # A named tuple's own constructor is Python code.
+        return outcome_record(&self.ending)
 
     @property
     def timestamp(self):
@@ -44,6 +41,18 @@ cdef class Settled:
 
 cdef inline object or_none(double measure):
     return None if isnan(measure) else measure
+
+
+cdef inline object error_name(int error):
+    return records.ERRORS[error - 1] if error else None
+
+
+cdef object outcome_record(const Outcome* ending):
+    fields = (
+        None if ending.result == CANCELLED else ending.result == SUCCESS, or_none(ending.duration),
+        or_none(ending.quality), or_none(ending.cost), error_name(ending.error), or_none(ending.retry_after),
+    )
+    return tuple.__new__(records.Outcome, fields)  # A named tuple's own constructor is Python code.
 
 
 @cython.final

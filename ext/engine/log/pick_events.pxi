@@ -59,7 +59,7 @@ cdef int apply_pick(EventReader reader, str agent, str task_type, str label) exc
     if entry.serial > current_writer(reader).last_serial:
         entry.pair = ledger.pair_named(agent, task_type)
         entry.variant = ledger.statistics.variant(label)
-        ledger.open_pick(reader.writer, entry)
+        ledger.open_pick(reader.writer, entry, reader.batch_writer != 0)
         if reader.outbox is not None:
             reader.outbox.add_pick(pick_from(ledger, reader.writer, &entry, reader.outbox.store_id), False)
     return 0

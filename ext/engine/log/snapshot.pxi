@@ -55,6 +55,7 @@ cdef bytes snapshot(Ledger ledger, meanwhile):
     write_variants(ledger, pieces.room())
     write_picks(ledger, pieces)
     write_drift(ledger, pieces)
+    write_health(ledger, pieces)
     for topic, notes in ledger.notes.topics.items():
         for key, value in (<dict>notes).items():
             if isinstance(value, float):
@@ -140,4 +141,19 @@ cdef int write_drift(Ledger ledger, Pieces pieces) except -1:
     for key, change in ledger.drift.changes.items():
         if day_of(change[0]) >= ledger.calendar.horizon:
             put_change(pieces.room(), key, change)
+    return 0
+
+
+cdef int write_health(Ledger ledger, Pieces pieces) except -1:
+    cdef int32_t i
+    put_pool_health(pieces.room(), ledger.breaker)
+    for task_type in ledger.statistics.task_types:
+        if is_in_use(ledger, task_type):
+            put_type_health(pieces.room(), task_type)
+    for i in range(<int32_t>ledger.pool.count):
+        if is_worth_keeping(ledger, i):
+            put_agent_health(pieces.room(), ledger.troubles, i)
+    for i in range(<int32_t>ledger.statistics.count):
+        if is_active(ledger, i):
+            put_pair_health(pieces.room(), ledger.troubles, i)
     return 0

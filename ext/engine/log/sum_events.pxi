@@ -5,13 +5,13 @@ cdef int put_sums(
 ) except -1:
     events.start(SUMS, agent, task_type, label)
     put_day(events, sums)
-    return events.put_double(last_updated) if sums.attempts else 0
+    return events.put_double(last_updated) if outcome_count(sums) else 0
 
 
 cdef int apply_sums(EventReader reader, str agent, str task_type, str label) except -1:
     cdef Day sums
-    read_day(reader.source, &sums)
-    cdef double last_updated = reader.source.get_time() if sums.attempts else -INFINITY
+    read_day(reader, &sums)
+    cdef double last_updated = reader.source.get_time() if outcome_count(&sums) else -INFINITY
     cdef int32_t pair = reader.ledger.pair_named(agent, task_type)
     return reader.ledger.add(pair, reader.ledger.statistics.variant(label), &sums, last_updated)
 
@@ -23,7 +23,7 @@ cdef int put_variant_sums(EventWriter events, str label, const Day* sums) except
 
 cdef int apply_variant_sums(EventReader reader, str label) except -1:
     cdef Day sums
-    read_day(reader.source, &sums)
+    read_day(reader, &sums)
     return reader.ledger.add_to_variant(reader.ledger.statistics.variant(label), &sums)
 
 
@@ -34,6 +34,6 @@ cdef int put_take_back(EventWriter events, str agent, str task_type, str label, 
 
 cdef int apply_take_back(EventReader reader, str agent, str task_type, str label) except -1:
     cdef Day sums
-    read_day(reader.source, &sums)
+    read_day(reader, &sums)
     cdef int32_t pair = reader.ledger.pair_named(agent, task_type)
     return reader.ledger.take_back(pair, reader.ledger.statistics.variant(label), &sums)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, SupportsFloat, SupportsIndex
 
 from draftpick import limits
-from draftpick._base.records import Outcome
+from draftpick._base.records import ERRORS, Outcome
 from draftpick._base.text import shown as shown
 from draftpick.errors import InvalidValue, did_you_mean
 
@@ -80,6 +80,27 @@ def success(value: object) -> bool:
     if isinstance(value, int) and value in (0, 1):
         return bool(value)
     raise InvalidValue(f"success must be True or False, not {shown(value)}")
+
+
+def error(value: object, succeeded: object, retry_after: object) -> tuple[str, float | None]:
+    """Return a kind of error and its `retry_after`. Only a failure can have them."""
+    if value is None:
+        raise InvalidValue('retry_after needs an error, such as error="rate_limit"')
+    if not isinstance(value, str) or value not in ERRORS:
+        hint = did_you_mean(value, ERRORS) if isinstance(value, str) else ""
+        raise InvalidValue(f"error must be one of {', '.join(ERRORS)}, not {shown(value)}{hint}")
+    if succeeded is not None and success(succeeded):
+        raise InvalidValue(f"a success can't have the error {value!r}")
+    seconds = None if retry_after is None else measure(retry_after, "retry_after", limits.MAX_MEASURE)
+    return str.__str__(value), seconds
+
+
+def outcome(given: Outcome) -> Outcome:
+    """Check the arguments of `record`."""
+    checked = measures(given.duration, given.quality, given.cost)
+    if given.error is None and given.retry_after is None:
+        return Outcome(success(given.success), *checked)
+    return Outcome(False, *checked, *error(given.error, given.success, given.retry_after))
 
 
 def number(value: object, what: str) -> float:
@@ -199,7 +220,7 @@ def outcome_row(row: object, index: int) -> Outcome:
             return Outcome(success(row))
         for key in row.keys() - Outcome._fields:
             raise InvalidValue(f"unknown key {shown(key)}{did_you_mean(str(key), Outcome._fields)}")
-        return Outcome(success(row.get("success")), *measures(*map(row.get, _MEASURES)))
+        return outcome(Outcome(**row))
     except InvalidValue as error:
         raise InvalidValue(f"outcome {index}: {error}") from None
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from draftpick.limits import LATEST_TIME
 from draftpick.reasons import Ranked
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+ERRORS = ("unavailable", "timeout", "rate_limit", "bad_request")
 _PIECE_ROWS = 1 << 16  # Between pieces Python notices Ctrl-C.
 
 
@@ -19,6 +21,20 @@ class Outcome(NamedTuple):
     duration: float | None = None  # seconds
     quality: float | None = None  # 0 to 1
     cost: float | None = None
+    error: str | None = None  # one of ERRORS, if there was no answer to judge
+    retry_after: float | None = None  # seconds
+
+
+class Health(NamedTuple):
+    """A row of `Selector.health`. Times are in epoch seconds."""
+
+    agent: str
+    state: str
+    reason: str | None
+    since: float | None
+    next_try: float | None
+    tasks_until_next_try: int | None
+    availability: float
 
 
 class Commit(Enum):
@@ -71,3 +87,16 @@ def ranking_table(rows: Sequence[Ranked]) -> "pa.Table":
         for start in range(0, len(rows), _PIECE_ROWS)
     ]
     return pa.concat_tables(pieces) if pieces else schema.empty_table()
+
+
+def health_table(rows: Sequence[Health]) -> "pa.Table":
+    import pyarrow as pa
+
+    text, time = pa.string(), pa.timestamp("us", "UTC")
+    columns = {}
+    for place, kind in enumerate((text, text, text, time, time, pa.int64(), pa.float64())):
+        values: list[Any] = [row[place] for row in rows]
+        if kind == time:
+            values = [None if each is None else round(min(each, LATEST_TIME) * 1e6) for each in values]
+        columns[Health._fields[place]] = pa.array(values, kind)
+    return pa.table(columns)

@@ -5,7 +5,7 @@ from typing import Any, Never, Protocol, Self, TypeAlias, final, type_check_only
 
 from typing_extensions import Buffer, disjoint_base
 
-from draftpick._base.records import Commit, Compacted, Outcome
+from draftpick._base.records import Commit, Compacted, Health, Outcome
 from draftpick.changes import Change
 from draftpick.config import Config
 from draftpick.reasons import Ranked
@@ -172,13 +172,14 @@ class View:
     def is_in_pool(self, name: str) -> bool | None: ...
     def pause_stamp(self, name: str) -> float: ...
     def blocks(self) -> dict[str, dict[str, float]]: ...
+    def health(self) -> list[Health]: ...
     def not_supplied(self, names: list[str], may_return: bool) -> list[str]: ...
     def candidates(self, task_type: str) -> _Names: ...
     def available(self, task_type: str, agents: _Names = None, exclude: _Names = None) -> list[str]: ...
     def available_among(
         self, names: list[str], task_type: str, agents: _Names, exclude: _Names
     ) -> bytearray: ...
-    def free_among(self, names: list[str]) -> bytearray: ...
+    def free_among(self, names: list[str], despite_breaker: bool = False) -> bytearray: ...
     def rank(self, strategy: str, task_type: str, limit: int | None) -> list[Ranked]: ...
     def uct_shares(self, names: list[str], task_type: str) -> bytearray: ...
     def open_picks(self, agent: str | None = None) -> list[Pick]: ...
@@ -198,7 +199,7 @@ class View:
         duration: float | None,
         quality: float | None,
         cost: float | None,
-    ) -> tuple[Events, tuple[Any, ...]]: ...
+    ) -> tuple[Events, Outcome]: ...
     def forgetting(
         self, agent: str | None, task_type: str | None, since: float, until: float
     ) -> tuple[Events, int]: ...
@@ -317,11 +318,13 @@ class Engine:
     def record(
         self,
         pick_or_id: Pick | str,
-        success: bool,
+        success: bool | None = None,
         *,
         duration: float | None = None,
         quality: float | None = None,
         cost: float | None = None,
+        error: str | None = None,
+        retry_after: float | None = None,
         wait: bool = True,
     ) -> bool: ...
     def record_many(self, picks: Iterable[Pick | str], outcomes: Any) -> list[bool]: ...
@@ -330,11 +333,13 @@ class Engine:
         self,
         agent: str,
         task_type: str,
-        success: bool,
+        success: bool | None = None,
         *,
         duration: float | None = None,
         quality: float | None = None,
         cost: float | None = None,
+        error: str | None = None,
+        retry_after: float | None = None,
         at: float | datetime | None = None,
         wait: bool = True,
     ) -> None: ...

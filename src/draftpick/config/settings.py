@@ -92,6 +92,7 @@ class Config(Checked):
     drift_detection: Switch | None = setting(
         UCT, None, "Watches for a change in an agent's results. Left out, it is on for adaptive only.", "true"
     )
+    circuit_breaker: Switch = setting(UCT, True, "Takes an agent out while it is down, and probes it.")
     max_in_flight: Capacity | Mapping[Name, Capacity] | None = setting(
         UCT, None, 'The most open picks for each agent; or by name, as in {architect: 1, "*": 4}.', "4"
     )
@@ -109,7 +110,7 @@ class Config(Checked):
     history_limit: Rows | None = setting(
         TRACKING,
         None,
-        "Outcomes to keep one by one, for history and amend. Left out, 1,000,000 in a folder, else 100,000.",
+        "Outcomes to keep one by one, for history and amend. Left out, 2,000,000 in a folder, else 100,000.",
         "100000",
     )
     selection_log: Switch = setting(TRACKING, True, "Whether a store logs each pick and outcome.")

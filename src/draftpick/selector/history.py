@@ -52,8 +52,8 @@ def history_of(archive: Archive, since: Time, until: Time) -> "pa.Table":
 def amend(port: WritePort, archive: Archive, pick_or_id: Pick | str, changes: Outcome) -> Outcome:
     key = row_key(pick_or_id)
     if all(field is None for field in changes):
-        raise InvalidValue(f"give what to amend: {', '.join(Outcome._fields)}")
-    return Outcome._make(_revise(port, lambda: archive.view(key).amendment(pick_or_id, *changes)))
+        raise InvalidValue("give what to amend: success, duration, quality or cost")
+    return _revise(port, lambda: archive.view(key).amendment(pick_or_id, *changes[:4]))
 
 
 def forget(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from draftpick import pool, reasons
 from draftpick._base import checks
 from draftpick._base.note_keys import INGEST_KEYS
-from draftpick._base.records import Commit, Ingested, Outcome, ranking_table
+from draftpick._base.records import Commit, Ingested, Outcome, health_table, ranking_table
 from draftpick._core.engine import (
     STRATEGIES,
     Core,
@@ -340,6 +340,15 @@ class Selector(Engine):
     def stats(self) -> "pa.Table":
         """Return the statistics table: a row for each agent and task type with any activity."""
         return statistics_table(*self.view.summaries())
+
+    def health(self) -> "pa.Table":
+        """Return a table with a row for each agent in the pool: its state, why, and when it is next tried.
+
+        Returns:
+            `agent, state, reason, since, next_try, tasks_until_next_try, availability`. The state is healthy,
+            degraded, down, probing, paused, blocked or full.
+        """
+        return health_table(self.view.health())
 
     @property
     def changes(self) -> tuple[Change, ...]:

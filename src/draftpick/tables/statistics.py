@@ -32,6 +32,7 @@ STATISTICS_SCHEMA = pa.schema(
         "duration_count": pa.int64(),
         "quality_count": pa.int64(),
         "cost_count": pa.int64(),
+        "errors": pa.int64(),
     }
 )
 

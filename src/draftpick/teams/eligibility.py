@@ -14,7 +14,7 @@ from draftpick.profile_cache.context import Pool, check_pool_entry, fill_in
 from draftpick.profile_cache.formula import ask
 from draftpick.profile_cache.table import ProfileTable
 from draftpick.profiles import AgentProfile, encode_profile
-from draftpick.reasons import FULL
+from draftpick.reasons import DOWN, FULL
 from draftpick.selector import Selector
 
 
@@ -78,10 +78,10 @@ class Eligibility:
     ) -> TeamBuilder:
         """Return a builder with at least `min_agents` in the running, or raise NoAgentAvailable."""
         barred = [*excluded, *self.benched()] if self.context.bench else excluded
-        builder = table.builder(self.selector.view.free_among(table.names), barred)
-        missing = requirements.min_agents - builder.candidates
-        if missing <= 0:
-            return builder
+        for despite_breaker in (False, True):
+            builder = table.builder(self.selector.view.free_among(table.names, despite_breaker), barred)
+            if (missing := requirements.min_agents - builder.candidates) <= 0:
+                return builder
         if self._recall(table, excluded, missing):
             return self.team_builder(table, excluded, requirements)
         raise self.shortage(table, excluded, requirements)
@@ -92,7 +92,7 @@ class Eligibility:
     def _recall(self, table: ProfileTable, excluded: list[str], missing: int) -> bool:
         """End the spells on the bench that would end first, if that is enough to field a team."""
         bench = self.cache.bench
-        builder = table.builder(self.selector.view.free_among(table.names), excluded)
+        builder = table.builder(self.selector.view.free_among(table.names, True), excluded)
         on_spell = [name for name in self.benched() if name in bench.listed and name in table.rows]
         able = [name for name in on_spell if builder.is_running(table.rows[name])]
         if len(able) >= missing:
@@ -108,7 +108,8 @@ class Eligibility:
     def shortage(
         self, table: ProfileTable, excluded: list[str], requirements: TaskRequirements
     ) -> NoAgentAvailable:
-        blocks, free = self.selector.view.blocks(), self.selector.view.free_among(table.names)
+        blocks, free = self.selector.view.blocks(), self.selector.view.free_among(table.names, True)
+        del blocks[DOWN]
         causes = {
             "excluded": excluded,
             "benched": self.benched(),

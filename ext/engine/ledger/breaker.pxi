@@ -1,0 +1,326 @@
+# The circuit breaker. docs/outages.md gives the rules.
+#
+# It follows from the picks and outcomes alone, so every process on a store comes to the same state.
+
+cdef double IMPROBABLE = 3e-5        # a run this unlikely opens the breaker: five failures, at a rate of 0.9
+cdef double IMPROBABLE_IF_NEW = 1e-2  # before any success, when a bad key or a wrong address is common
+cdef double LEAST_ERROR_CHANCE = 0.02
+cdef double LEAST_CANCEL_CHANCE = 0.15
+cdef double LEAST_SILENCE_CHANCE = 0.1
+cdef double PATIENCE = 60            # seconds, and so many times the slowest recent answer:
+cdef double SLOWNESS = 4
+cdef double FIRST_GAP = 12           # tasks, or seconds in a quiet pool
+cdef double STEADY_GAP = 180         # until it is a twentieth of the outage
+cdef double QUIET_SHARE = 16         # however long it has been, one task in this many of the gap must pass
+cdef double RELAPSE = 200            # tasks after a recovery within which a new run counts as skill
+
+cdef enum:
+    SHORTEST_RUN_TO_OPEN = 3
+    SILENT_PICKS = 5
+
+cdef enum:  # What the ledger must do with an ending
+    COUNT
+    EXCUSE       # count it, but not as skill
+    LOOK_AT_RUN  # count it, and then call `look_at_run`
+
+
+cdef struct PoolRun:
+    # The pool's own run, since anyone's last success. All doubles, like Health.
+    double likelihood, number
+    double down_at_pick  # the count of picks when it became improbable; 0 until then
+    double is_confirmed  # failures have gone on through later picks
+    double picks, answers, successes  # all that there ever were
+
+
+@cython.final
+cdef class Breaker:
+    cdef bint is_on
+    cdef Pool pool
+    cdef Statistics statistics
+    cdef Troubles troubles
+    cdef Drift drift
+    cdef const Calendar* calendar  # the ledger's, which outlives this
+    cdef double pick_timeout
+    cdef PoolRun run
+    cdef list down       # the names of the open ones that have failed in the pool's run
+    cdef list gap_ends   # a heap of (count of picks, name); may hold gaps since replaced
+    cdef double next_end
+
+    def __cinit__(self, Troubles troubles, Drift drift, double pick_timeout):
+        self.is_on, self.pick_timeout, self.drift, self.calendar = True, pick_timeout, drift, drift.calendar
+        self.troubles, self.pool, self.statistics = troubles, troubles.pool, troubles.statistics
+        self.run.likelihood = self.run.number = 1
+        self.down, self.gap_ends, self.next_end = [], [], INFINITY
+
+    # Picks
+
+    cdef inline bint count_pick(self, int32_t agent, double time) noexcept:
+        """Return whether the pick needs `look_at_pick`."""
+        cdef Agent* entry = self.pool.agents + agent
+        self.run.picks += 1
+        entry.silent += 1
+        if entry.silent == SILENT_PICKS:
+            entry.silent_since = time
+        return (
+            entry.flags & TROUBLED
+            or self.run.picks >= self.next_end
+            or (entry.silent > SILENT_PICKS and time > entry.silent_since + min(PATIENCE, self.pick_timeout))
+        )
+
+    cdef int look_at_pick(self, int32_t pair, double time) except -1:
+        cdef int32_t agent = self.statistics.pairs[pair].agent
+        cdef Health* health = self.troubles.find(agent)
+        if health != NULL and health.cause:
+            health.probes += 1
+            if self.blocked_until(health, self.run.picks - 1) <= time:  # Otherwise all the others are out too.
+                self.start_gap(agent, health, self.next_gap(agent, health), time)
+        elif self.is_on and self.is_silent(pair, health, time):
+            self.open(agent, SILENCE, self.pool.agents[agent].silent_since, time)
+        while self.run.picks >= self.next_end:
+            self.troubles.changed.append(self.pool.index_of(heappop(self.gap_ends)[1]))
+            self.next_end = self.gap_ends[0][0] if self.gap_ends else INFINITY
+        return 0
+
+    cdef bint is_silent(self, int32_t pair, const Health* health, double time) except -1:
+        cdef Agent* agent = self.pool.agents + self.statistics.pairs[pair].agent
+        cdef TaskType task_type = self.statistics.type_of(pair)
+        cdef double slowest = task_type.slowest if health == NULL else max(task_type.slowest, health.slowest)
+        cdef double patience = PATIENCE + SLOWNESS * slowest if task_type.slowest >= 0 else INFINITY
+        cdef Day all
+        if agent.silent <= SILENT_PICKS or time <= agent.silent_since + min(patience, self.pick_timeout):
+            return False
+        add_up(&task_type.history, self.calendar, &all)
+        cdef double chance = (all.unanswered - all.lost) / (all.attempts + all.unanswered + 1.0)
+        return pow(max(chance, LEAST_SILENCE_CHANCE), agent.silent - 1) < IMPROBABLE
+
+    # Endings. Each comes here before the ledger counts it.
+
+    cdef inline bint count_plain(self, int32_t pair, bint success, double seconds) noexcept:
+        """Count the answer of an agent that is in no trouble. Return whether it needs `look_at_run`."""
+        cdef Pair* entry = self.statistics.pairs + pair
+        cdef Agent* agent = self.pool.agents + entry.agent
+        cdef double chance
+        note_latency(<TaskType>self.statistics.borrow_type_of(pair), seconds)
+        agent.silent = entry.refusals = 0
+        if success:
+            end_run(&agent.run)
+            self.run.likelihood = 1
+            return False
+        chance = chance_of_failure(
+            entry, <TaskType>self.statistics.borrow_type_of(pair), self.calendar,
+            1 - (self.run.successes + 1) / (self.run.answers + 2), agent.flags & HAS_SUCCEEDED,
+        )
+        add_to_run(entry, agent)
+        self.lengthen_run(agent, chance)
+        self.run.likelihood *= chance
+        return self.is_on and min(agent.run.likelihood, self.run.likelihood) < IMPROBABLE_IF_NEW
+
+    cdef inline void lengthen_run(self, Agent* agent, double chance) noexcept:
+        agent.run.likelihood *= chance
+        agent.run.length += 1
+
+    cdef inline bint is_calm(self) noexcept:
+        """Return whether `count_plain` is enough for an agent that is in no trouble."""
+        return PyList_GET_SIZE(self.down) == 0 and not self.troubles.fading
+
+    cdef int hear(self, int32_t pair, const Outcome* outcome, double picked_at) except -1:
+        """Count any ending of a pick, and return what the ledger must do about it."""
+        cdef int32_t agent = self.statistics.pairs[pair].agent
+        cdef bint is_answer = outcome.result != CANCELLED and not outcome.error
+        cdef Health* health = self.troubles.find(agent) if is_answer else self.troubles.of(agent)
+        if outcome.result == CANCELLED:
+            return self.hear_cancellation(agent, health, outcome.time)
+        self.pool.agents[agent].silent = 0
+        if self.troubles.fading:
+            self.troubles.fade()
+        if outcome.error in (RATE_LIMIT, BAD_REQUEST):
+            return COUNT
+        if outcome.result == SUCCESS:
+            self.end_pool_run(health, outcome.time)
+        if health != NULL:
+            if is_answer and health.cause and (outcome.result == SUCCESS or health.cause != FAILURES):
+                if health.cause == SILENCE:
+                    health.slowest = outcome.time - picked_at
+                self.close(agent, health, outcome.time)
+            if outcome.result == FAILURE and (health.cause or self.was_down_at(health, picked_at)):
+                return self.hear_failure_while_down(pair, health, outcome)
+            self.troubles.count_call(agent, health, not is_answer, False)
+        if not is_answer:
+            return self.hear_error(agent, health)
+        if health != NULL:
+            health.rate_limits = 0
+            if outcome.result == SUCCESS:
+                health.errors_in_run = health.cancellations_in_run = 0
+                if self.is_spent(health, outcome.time):
+                    self.troubles.drop(agent)
+        return LOOK_AT_RUN if self.count_plain(pair, outcome.result, outcome.time - picked_at) else COUNT
+
+    cdef int hear_error(self, int32_t agent, Health* health) except -1:
+        cdef double chance = lengthened(&health.errors_in_run, health.errors, health, LEAST_ERROR_CHANCE)
+        self.lengthen_run(self.pool.agents + agent, chance)
+        self.run.likelihood *= chance
+        return LOOK_AT_RUN if self.is_on else COUNT
+
+    cdef int hear_cancellation(self, int32_t agent, Health* health, double time) except -1:
+        cdef Agent* entry = self.pool.agents + agent
+        entry.silent -= entry.silent > 0
+        if health.cause or health.cancelled_at == self.run.picks:  # Many at once, as at a shutdown, are one.
+            return COUNT
+        health.cancelled_at = self.run.picks
+        self.troubles.count_call(agent, health, False, True)
+        self.lengthen_run(
+            entry, lengthened(&health.cancellations_in_run, health.cancellations, health, LEAST_CANCEL_CHANCE)
+        )
+        if self.is_on and is_improbable(entry):
+            self.open(agent, CANCELLATIONS, time, time)
+        return COUNT
+
+    cdef int hear_failure_while_down(self, int32_t pair, Health* health, const Outcome* outcome) except -1:
+        cdef Pair* entry = self.statistics.pairs + pair
+        if health.cause:
+            health.is_confirmed = health.is_confirmed or health.probes > 0
+            self.note_down(entry.agent, health)
+            if not outcome.error:
+                add_to_run(entry, self.pool.agents + entry.agent)
+        return COUNT if outcome.error else EXCUSE
+
+    cdef int look_at_run(self, int32_t agent, const Outcome* outcome) except -1:
+        """Open the breaker if the agent's run, or the pool's, has become improbable."""
+        cdef Agent* entry = self.pool.agents + agent
+        if is_improbable(entry) and not self.run.down_at_pick:
+            # That explains most of the pool's run, though the next agent to fail is more suspect now.
+            self.run.likelihood = min(self.run.likelihood / max(entry.run.likelihood, 1e-30), 1) / 100
+        elif self.run.likelihood < (IMPROBABLE if self.run.successes else IMPROBABLE_IF_NEW):
+            self.run.down_at_pick = self.run.down_at_pick or max(self.run.picks, 1)
+        else:
+            return 0
+        self.open(agent, ERRORS if outcome.error else FAILURES, outcome.time, outcome.time)
+        return self.note_down(agent, self.troubles.find(agent))
+
+    cdef int note_down(self, int32_t agent, Health* health) except -1:
+        if self.run.down_at_pick and self.run.picks >= self.run.down_at_pick + FIRST_GAP:
+            self.run.is_confirmed = True
+        if health.failed_in != self.run.number:
+            health.failed_in = self.run.number
+            self.down.append(self.pool.names[agent])
+        return 0
+
+    cdef int end_pool_run(self, const Health* succeeding, double time) except -1:
+        """After an outage of all, have everyone probed at once, or the first to recover would keep the work."""
+        cdef bint was_general = self.run.down_at_pick or (succeeding != NULL and succeeding.cause)
+        cdef Health* health
+        cdef int32_t agent
+        for name in self.down if was_general else ():
+            agent = self.pool.find(name)
+            health = self.troubles.find(agent)
+            if health != NULL and health.cause:
+                health.is_confirmed = health.is_confirmed or self.run.is_confirmed
+                if health.is_confirmed:
+                    self.probe_now(agent)
+                else:
+                    self.close(agent, health, time)
+        del self.down[:]
+        self.run.number += 1
+        self.run.down_at_pick = self.run.is_confirmed = 0
+        return 0
+
+    # Opening and closing
+
+    cdef int open(self, int32_t agent, int cause, double since, double time) except -1:
+        cdef Health* health = self.troubles.of(agent)
+        if health.closed_at_pick and self.run.picks < health.closed_at_pick + RELAPSE:
+            # An agent that keeps coming and going has become worse, which drift detection must see.
+            self.pool.agents[agent].run.number += 1
+        else:
+            excuse_run(self.pool, self.statistics, agent, self.calendar, 1)
+            self.drift.forget_fall(agent)
+        health.errors = max(health.errors - health.errors_in_run, 0)
+        health.cancellations = max(health.cancellations - health.cancellations_in_run, 0)
+        self.troubles.publish(agent, health)
+        health.cause, health.opened_at = cause, since
+        health.is_confirmed = health.probes = health.waited = health.failed_in = 0
+        return self.start_gap(agent, health, FIRST_GAP, time)
+
+    cdef int close(self, int32_t agent, Health* health, double time) except -1:
+        if not health.is_confirmed:
+            excuse_run(self.pool, self.statistics, agent, self.calendar, -1)
+        end_run(&self.pool.agents[agent].run)
+        health.cause = health.errors_in_run = health.cancellations_in_run = 0
+        health.closed_at, health.closed_at_pick = time, max(self.run.picks, 1)
+        return self.troubles.changed.append(agent)
+
+    cdef int reset(self, int32_t agent) except -1:
+        """Forget all that has been heard of an agent."""
+        end_run(&self.pool.agents[agent].run)
+        self.run.likelihood = 1
+        self.troubles.drop(agent)
+        return self.troubles.changed.append(agent)
+
+    cdef inline bint was_down_at(self, const Health* health, double time) noexcept:
+        return health.is_confirmed and health.opened_at <= time < health.closed_at
+
+    cdef bint excuses_silence(self, int32_t agent, double picked_at) except -1:
+        """Return whether a pick that has timed out was lost in the agent's last outage."""
+        cdef Health* health = self.troubles.find(agent)
+        if health == NULL or not (health.cause or picked_at < health.closed_at):
+            return False
+        return picked_at >= health.opened_at - self.pick_timeout
+
+    cdef inline bint is_spent(self, const Health* health, double time) noexcept:
+        """Return whether a closed breaker's record has nothing left to say."""
+        if health.errors or health.cancellations:
+            return False
+        return not health.closed_at_pick or (
+            self.run.picks >= health.closed_at_pick + RELAPSE
+            and time > health.closed_at + self.pick_timeout + SLOWNESS * health.slowest
+        )
+
+    # Probes
+
+    cdef double next_gap(self, int32_t agent, const Health* health) except -1:
+        if not self.pool.agents[agent].flags & HAS_SUCCEEDED:  # It may simply be useless.
+            return 2 * health.gap
+        cdef double shut = len((<Gate>self.pool.gates[BREAKER_GATE]).ends)
+        return min(2 * health.gap, max(STEADY_GAP * max(shut / 4, 1), health.waited / 20))
+
+    cdef int start_gap(self, int32_t agent, Health* health, double gap, double time) except -1:
+        health.gap, health.gap_from, health.gap_from_pick = max(gap, FIRST_GAP), time, self.run.picks
+        health.waited += gap
+        return self.await_gap(agent, health)
+
+    cdef int await_gap(self, int32_t agent, const Health* health) except -1:
+        for tasks in (health.gap // QUIET_SHARE, health.gap):
+            heappush(self.gap_ends, (health.gap_from_pick + tasks, self.pool.names[agent]))
+        self.next_end = self.gap_ends[0][0]
+        return self.troubles.changed.append(agent)
+
+    cdef int probe_now(self, int32_t agent) except -1:
+        cdef Health* health = self.troubles.find(agent)
+        if health == NULL or not health.cause:
+            return 0
+        health.gap = FIRST_GAP / 2
+        health.gap_from_pick = self.run.picks - FIRST_GAP
+        return self.troubles.changed.append(agent)
+
+    cdef double blocked_until(self, const Health* health, double picks) noexcept:
+        """Return the time of the next probe, unless more picks bring that nearer."""
+        if health == NULL or not health.cause or picks >= health.gap_from_pick + health.gap:
+            return -INFINITY
+        if picks < health.gap_from_pick + health.gap // QUIET_SHARE:
+            return INFINITY
+        return health.gap_from + health.gap
+
+
+cdef inline bint is_improbable(const Agent* agent) noexcept:
+    cdef double limit = IMPROBABLE if agent.flags & HAS_SUCCEEDED else IMPROBABLE_IF_NEW
+    return agent.run.likelihood < limit and agent.run.length >= SHORTEST_RUN_TO_OPEN
+
+
+cdef inline double lengthened(double* in_run, double recent, const Health* health, double least) noexcept:
+    """Add an error or a cancellation to the run, and return its chance by those before the run."""
+    in_run[0] += 1
+    return bounded((recent - in_run[0]) / (max(health.calls - in_run[0], 0) + USUAL_CALLS), least, 1)
+
+
+cdef inline void note_latency(TaskType task_type, double seconds) noexcept:
+    task_type.slowest = max(0.99 * task_type.slowest, seconds, 0)

@@ -1,0 +1,58 @@
+# An agent's run: its bad endings since its last success, and how likely they were by its own record.
+
+cdef double PRIOR_OUTCOMES = 2  # what the pool's rate counts for in a task type's, and that in a pair's
+
+
+cdef inline void end_run(Streak* run) noexcept:
+    run.likelihood, run.length = 1, 0
+    run.number += 1
+
+
+cdef inline uint32_t failures_in_run(const Pair* pair, const Agent* agent) noexcept:
+    return pair.run_failures if pair.run_number == agent.run.number else 0
+
+
+cdef inline void add_to_run(Pair* pair, const Agent* agent) noexcept:
+    pair.run_failures, pair.run_number = failures_in_run(pair, agent) + 1, agent.run.number
+
+
+cdef inline double chance_of_failure(
+    Pair* pair, TaskType task_type, const Calendar* calendar, double in_pool, bint has_succeeded
+) noexcept:
+    """Return a pair's chance to fail. The run so far counts too, so a short record is slow to surprise.
+
+    An agent that has never succeeded is held to what the others do.
+    """
+    cdef Day own, all
+    add_up(&pair.history, calendar, &own)
+    add_up(&task_type.history, calendar, &all)
+    cdef double answers = judged(&own), failures = answers - own.successes
+    cdef double others = max(judged(&all) - answers, 0)
+    cdef double usual = bounded(others - (all.successes - own.successes), 0, others)
+    usual = (usual + PRIOR_OUTCOMES * in_pool) / (others + PRIOR_OUTCOMES)
+    return (failures + PRIOR_OUTCOMES * usual) / (answers + PRIOR_OUTCOMES) if has_succeeded else usual
+
+
+cdef int excuse_run(Pool pool, Statistics statistics, int32_t agent, const Calendar* calendar, int way) except -1:
+    """Set the run's failures aside, from the newest day back; or, with a `way` of -1, count them again."""
+    cdef int32_t index = pool.agents[agent].first_pair
+    cdef int64_t left, count
+    cdef uint32_t at
+    cdef Pair* pair
+    cdef Day* sums
+    while index != NOBODY:
+        pair = statistics.pairs + index
+        left, at = failures_in_run(pair, pool.agents + agent), day_count(&pair.history)
+        while left and at and day_at(&pair.history, at - 1).day >= calendar.floor:
+            at -= 1
+            sums = sums_on(&pair.history, day_at(&pair.history, at).day, calendar)
+            count = min(left, judged(sums) - sums.successes if way > 0 else sums.excused)
+            left -= count
+            shift_excused(sums, way * count)
+            shift_excused(sums_on(&statistics.type_of(index).history, sums.day, calendar), way * count)
+        index = pair.sibling
+    return 0
+
+
+cdef inline void shift_excused(Day* sums, int64_t change) noexcept:
+    sums.excused = <uint32_t>max(min(sums.excused + change, sums.attempts - sums.successes - sums.outages), 0)
