@@ -12,6 +12,10 @@ cdef struct Measures:
     double last_updated
 
 
+cdef struct Highest:
+    double duration, cost
+
+
 cdef struct OutcomeColumns:
     Column agent, task_type, success, duration, quality, cost, timestamp
 
@@ -36,6 +40,10 @@ cdef struct OutcomeBlock:
 cdef inline double or_zero(double measure) noexcept nogil:
     # NaN fails the comparison. This form compiles to a maximum, where a test for NaN would branch.
     return measure if measure > 0.0 else 0.0
+
+
+cdef inline void raise_to(Highest* highest, double duration, double cost) noexcept nogil:
+    highest.duration, highest.cost = max(highest.duration, duration), max(highest.cost, cost)
 
 
 cdef inline void add_measures(Measures* sums, const Measures* more) noexcept nogil:
@@ -67,6 +75,7 @@ cdef class Grouper:
     cdef DayCounts* days      # likewise; when each group has its own day, all are counted in the first
     cdef Keys groups
     cdef Measures* measures   # by group; lies within `memory`
+    cdef Highest* highest     # likewise, if days are kept apart
     cdef size_t measure_room
     cdef void* memory
     cdef double[BLOCK] nows
@@ -94,6 +103,7 @@ cdef class Grouper:
             free(self.days[i].cells)
         free(self.days)
         free(self.weights)
+        free(self.highest)
         free(self.memory)
 
     def agents(self):
@@ -161,6 +171,9 @@ cdef class Grouper:
         if self.groups.count < self.measure_room:
             return 0
         cdef size_t room = 2 * self.groups.count + 16
+        if self.by_day:
+            self.highest = <Highest*>resized(self.highest, room, sizeof(Highest))
+            memset(self.highest + self.measure_room, 0, (room - self.measure_room) * sizeof(Highest))
         cdef size_t alignment = HUGE_PAGE if room * sizeof(Measures) >= HUGE_PAGE else CACHE_LINE
         cdef void* memory = zeroed(room + alignment // sizeof(Measures), sizeof(Measures))
         cdef Measures* measures = <Measures*>align_up(memory, alignment)
@@ -196,6 +209,9 @@ cdef class Grouper:
             sums.last_updated = max(sums.last_updated, block.times[row])
             entry = block.groups[i] << 1 | <uint32_t>success
             log_outcome(&self.days[day & day_mask], entry, self.groups.count)
+        for i in range(block.kept if self.by_day else 0):
+            row = block.rows[i]
+            raise_to(&self.highest[block.groups[i]], or_zero(block.durations[row]), or_zero(block.costs[row]))
         return 0
 
     def absorb(self, Grouper other not None):
@@ -212,6 +228,8 @@ cdef class Grouper:
                 self.make_room()
                 for i in range(other.groups.count):
                     add_measures(&self.measures[ours[i]], &other.measures[i])
+                    if self.by_day and other.by_day:
+                        raise_to(&self.highest[ours[i]], other.highest[i].duration, other.highest[i].cost)
                 for day in range(self.day_count):
                     absorb_day(&self.days[day], &other.days[day], ours, self.groups.count)
         finally:
@@ -243,6 +261,7 @@ cdef class Grouper:
     cdef DayRow row(self, size_t group, Counts counts) noexcept nogil:
         cdef const Measures* sums = &self.measures[group]
         cdef Key key = self.groups.keys[group]
+        cdef Highest highest = self.highest[group] if self.by_day else Highest(0, 0)
         return DayRow(
             key.agent,
             key.task_type,
@@ -250,7 +269,8 @@ cdef class Grouper:
             Day(
                 key.day, 0, counts.attempts, counts.successes,
                 sums.duration_count, sums.quality_count, sums.cost_count,
-                sums.duration, sums.quality, sums.cost, sums.shortfall, 0, 0, 0, 0, 0, 0,
+                sums.duration, sums.quality, sums.cost, sums.shortfall, highest.duration, highest.cost,
+                0, 0, 0, 0,
             ),
         )
 

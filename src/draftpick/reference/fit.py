@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from draftpick.config import Config
+from draftpick.reference import uct
 from draftpick.reference.uct import Evidence
 
 AGENT_VARIANCE, PAIR_VARIANCE = 0.1, 0.05  # first guesses
@@ -38,7 +39,7 @@ def levelled(total: float, count: float, variance: float) -> Weighted:
 
 
 def measured(own: Evidence, measure: str) -> Weighted:
-    return getattr(own, measure), getattr(own, f"{measure}_count")
+    return uct.measured([own], measure)
 
 
 def possible(rate: float) -> float:

@@ -66,6 +66,8 @@ class DaySums:
     duration_count: int = 0
     cost: float = 0.0
     cost_count: int = 0
+    longest: float = 0.0
+    dearest: float = 0.0
 
     def add(self, outcome: Outcome) -> None:
         self.attempts += 1
@@ -75,9 +77,11 @@ class DaySums:
         if outcome.duration is not None:
             self.duration += outcome.duration
             self.duration_count += 1
+            self.longest = max(self.longest, outcome.duration)
         if outcome.cost is not None:
             self.cost += outcome.cost
             self.cost_count += 1
+            self.dearest = max(self.dearest, outcome.cost)
 
 
 class History:
@@ -139,6 +143,8 @@ class History:
             evidence.duration_count += sums.duration_count
             evidence.cost += sums.cost
             evidence.cost_count += sums.cost_count
+            evidence.longest = max(evidence.longest, sums.longest)
+            evidence.dearest = max(evidence.dearest, sums.dearest)
         if late:
             for day, weight in self._weights(late, now):
                 evidence.unanswered += late[day]
@@ -166,7 +172,7 @@ class History:
         kept = [seen for seen in self.observations if day_of(seen.timestamp) in days]
         results, durations, qualities, costs = (
             [value for seen in kept if (value := getattr(seen.outcome, name)) is not None]
-            for name in Outcome._fields
+            for name in ("success", "duration", "quality", "cost")
         )
         successes = sum(results)
         return asdict(self.evidence(now)) | {
@@ -178,6 +184,7 @@ class History:
             "average_completion_time": fmean(durations) if durations else None,
             "average_quality_score": fmean(qualities) if qualities else None,
             "average_cost": fmean(costs) if costs else None,
+            "errors": 0,
             "quality_count": len(qualities),
             "last_updated": round(max(seen.timestamp for seen in kept) * 1e6) if kept else None,
         }

@@ -247,7 +247,10 @@ class Selector:
         picks = checks.listed(picks, "picks")
         rows = [checks.outcome_row(row, i) for i, row in enumerate(checks.outcome_rows(outcomes, len(picks)))]
         own = [self._own_pick(pick) for pick in picks]
-        return [self.record(pick, **row._asdict()) for pick, row in zip(own, rows, strict=True)]
+        return [
+            self.record(pick, bool(row.success), duration=row.duration, quality=row.quality, cost=row.cost)
+            for pick, row in zip(own, rows, strict=True)
+        ]
 
     def observe(
         self,

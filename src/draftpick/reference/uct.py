@@ -42,6 +42,8 @@ class Evidence:
     duration_count: int = 0
     cost: float = 0.0
     cost_count: int = 0
+    longest: float = 0.0  # the highest duration and cost
+    dearest: float = 0.0
     discounted_attempts: float = 0.0  # what a change in the agent has set aside; see `drift`
     discounted_successes: float = 0.0
 
@@ -65,6 +67,19 @@ class Evidence:
         return self.judged + self.in_flight
 
 
+def measured(pairs: Iterable[Evidence], measure: str) -> tuple[float, int]:
+    """Return the total and the count of "duration" or "cost".
+
+    A highest value of over ten times the others' mean is left out, or it could bury an agent for good.
+    """
+    total, count, highest = 0.0, 0, 0.0
+    for own in pairs:
+        total, count = total + getattr(own, measure), count + getattr(own, f"{measure}_count")
+        highest = max(highest, own.longest if measure == "duration" else own.dearest)
+    rest = max(total - highest, 0)
+    return (rest, count - 1) if highest * (count - 1) > 10 * rest else (total, count)
+
+
 class ScoreParts(NamedTuple):
     """The two terms whose sum is the score."""
 
@@ -77,12 +92,11 @@ def score_agents(evidence: Mapping[str, Evidence], config: Config) -> dict[str, 
     everyone = evidence.values()
     scale = exploration_scale(everyone, config)
     # An agent whose time or cost is unknown is taken to be ordinary, not to be free.
-    usual_duration = mean(sum(own.duration for own in everyone), sum(own.duration_count for own in everyone))
-    usual_cost = mean(sum(own.cost for own in everyone), sum(own.cost_count for own in everyone))
+    usual = {measure: mean(*measured(everyone, measure)) for measure in ("duration", "cost")}
     scores = {}
     for agent, own in evidence.items():
-        duration = mean(own.duration, own.duration_count, usual_duration)
-        scores[agent] = score(own, duration, mean(own.cost, own.cost_count, usual_cost), scale, config)
+        duration, cost = (mean(*measured([own], measure), otherwise) for measure, otherwise in usual.items())
+        scores[agent] = score(own, duration, cost, scale, config)
     return scores
 
 
