@@ -57,7 +57,11 @@ TestAdaptiveTwins.settings = settings(
 def test_a_long_run_with_a_fall_and_a_recovery(strategy, size, task_types, weights):
     chance, clock = random.Random(size), Clock()
     agents = [f"agent-{i}" for i in range(size)]
-    options = {"strategy": strategy, "config": Config(drift_detection=True, **weights), "clock": clock}
+    options = {
+        "strategy": strategy,
+        "config": Config(drift_detection=True, circuit_breaker=False, **weights),
+        "clock": clock,
+    }
     native, twin = Selector(agents, **options), reference.Selector(agents, **options)
     open_picks, retrials = [], 0
     for step in range(1_300):

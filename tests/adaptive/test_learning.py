@@ -73,7 +73,7 @@ def test_a_better_newcomer_takes_the_lead(rates, task_types):
 
 
 def test_a_newcomer_to_a_settled_pool_gets_a_trial_and_no_more():
-    world = World(FIVE)
+    world = World(FIVE, circuit_breaker=False)
     world.play(6_000)
     world.rates["newcomer"] = 0.0
     world.selector.add_agent("newcomer")

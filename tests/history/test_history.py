@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 
-from draftpick import Config, Experiment, InvalidPick, InvalidValue, Selector, UnknownAgent, report
+from draftpick import Config, Experiment, InvalidPick, InvalidValue, Outcome, Selector, UnknownAgent, report
 from draftpick.plugins import Pipeline, TaskRequirements
 from tests.clock import DAY, NOON
 from tests.store.helpers import rows, total
@@ -113,10 +113,10 @@ def test_an_amended_outcome_counts_once_and_the_last_amendment_wins(make, clock)
     twin.record(twin.select(task_type="x"), True, duration=2, quality=0.25, cost=7)
     make.settled(selector)
     clock.advance(days=20)
-    assert selector.amend(pick.id, success=False, quality=0.25) == (False, 2, 0.25, 1)
+    assert selector.amend(pick.id, success=False, quality=0.25) == Outcome(False, 2, 0.25, 1)
     assert total(selector, "successes") == 0
     make.settled(selector)
-    assert selector.amend(pick, cost=7, success=True) == (True, 2, 0.25, 7)
+    assert selector.amend(pick, cost=7, success=True) == Outcome(True, 2, 0.25, 7)
     make.settled(selector)
     assert_alike(selector, twin)
     assert listed(selector, "pick_id success duration quality cost") == [(pick.id, True, 2, 0.25, 7)]
@@ -310,6 +310,6 @@ def test_a_read_only_selector_revises_its_own_copy(folder, clock):
         selector.amend(picks[0], cost=5)
     copy = Selector.open(folder, read_only=True, clock=clock)
     copy.observe("ann", "y", True)
-    assert copy.amend(picks[0], success=False) == (False, None, None, 5)
+    assert copy.amend(picks[0], success=False) == Outcome(False, cost=5)
     assert (len(copy.history()), copy.forget("ann"), total(copy)) == (2001, 2001, 0)
     assert len(Selector.open(folder, read_only=True, clock=clock).history()) == 2000

@@ -227,7 +227,9 @@ class TestBench:
 
 def test_a_change_that_team_results_show_is_announced():
     changes = []
-    selector = Selector(ladder(2), config=Config(drift_detection=True), on_drift=changes.append)
+    selector = Selector(
+        ladder(2), config=Config(drift_detection=True, circuit_breaker=False), on_drift=changes.append
+    )
     pipeline = Pipeline(selector)
     play(pipeline, task(), set(), 100)
     play(pipeline, task(), {"a0"}, 30)

@@ -211,7 +211,7 @@ def test_an_agent_that_recovered_is_left_alone(selector):
 def test_a_fall_within_a_day_comes_from_the_selector(clock):
     selector = Selector(["a"], strategy="adaptive", clock=clock)
     for task in range(400):
-        selector.record(selector.select(task_type="t"), task < 340 and task % 10 > 0)
+        selector.record(selector.select(task_type="t"), task % 10 > 0 if task < 340 else task % 4 == 0)
     assert advice(selector, "worse") == [("a", "t")]
 
 

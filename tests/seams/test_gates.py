@@ -82,7 +82,7 @@ def test_a_bad_block_is_refused():
         selector.port.block("b", "down")
     with pytest.raises(InvalidValue, match="built in"):
         selector.port.block("a", "paused")
-    for number in range(14):
+    for number in range(13):
         selector.port.block("a", str(number), 0)
     with pytest.raises(InvalidValue, match="17 gates"):
         selector.port.block("a", "one too many")

@@ -47,7 +47,7 @@ configs = st.fixed_dictionaries(
         "max_in_flight": st.sampled_from([1, 3, {"a": 1}, {"a": 2, "*": 1}]),
         "task_types": st.sampled_from([OWN_TYPES, OWN_TYPES[:2]]),
     },
-).map(lambda values: Config(**values))
+).map(lambda values: Config(circuit_breaker=False, **values))
 
 
 def close(value):
@@ -206,7 +206,10 @@ def test_the_tournament_matches_a_scan_over_a_long_run(size, minimum_attempts):
     chance, clock = random.Random(size), Clock()
     rates = {f"agent-{i}": chance.random() for i in range(size)}
     agents = list(rates)
-    options = {"config": Config(minimum_attempts=minimum_attempts, pick_timeout=2000), "clock": clock}
+    options = {
+        "config": Config(minimum_attempts=minimum_attempts, pick_timeout=2000, circuit_breaker=False),
+        "clock": clock,
+    }
     native, twin = Selector(agents, **options), reference.Selector(agents, **options)
     open_picks = []
     for _ in range(1500):

@@ -20,7 +20,7 @@ from tests.tables.twins import DAY, NOW, agree, assert_same, outcome, random_out
 
 TODAY = int(NOW // DAY)
 DailySums = namedtuple("DailySums", "agents task_types rows taken expired")
-DAY_ROW = struct.Struct("IIdii5q4d")
+DAY_ROW = struct.Struct("IIdii5q4dddIIII")
 
 
 def test_every_column_of_a_known_history(api):
@@ -52,6 +52,7 @@ def test_every_column_of_a_known_history(api):
         ("duration_count", 2),
         ("quality_count", 2),
         ("cost_count", 1),
+        ("errors", 0),
     ]
 
 
@@ -132,9 +133,9 @@ def test_group_by_day():
     assert (sums.agents, sums.task_types) == (["retired", "coder", "writer"], ["testing", "docs"])
     assert (sums.taken, sums.expired) == (4, 1)
     assert list(DAY_ROW.iter_unpack(sums.rows)) == [
-        (1, 0, NOW - DAY, TODAY - 1, 0, 2, 2, 2, 1, 1, 3.0, 0.75, 5.0, 0.25),
-        (2, 1, NOW, TODAY, 0, 1, 0, 0, 0, 0, 0.0, 0.0, 0.0, 0.0),
-        (1, 0, NOW - 7, TODAY, 0, 1, 1, 0, 0, 0, 0.0, 0.0, 0.0, 0.0),
+        (1, 0, NOW - DAY, TODAY - 1, 0, 2, 2, 2, 1, 1, 3.0, 0.75, 5.0, 0.25, 2.0, 5.0, 0, 0, 0, 0),
+        (2, 1, NOW, TODAY, 0, 1, 0, 0, 0, 0, *[0] * 10),
+        (1, 0, NOW - 7, TODAY, 0, 1, 1, 0, 0, 0, *[0] * 10),
     ]
     assert group_by_day([], now=NOW, retention_days=3) == ([], [], b"", 0, 0)
 

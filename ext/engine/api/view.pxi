@@ -149,19 +149,19 @@ cdef class View:
         return mask
 
     def free_among(self, list names not None, bint despite_breaker=False):
-        """Return a byte for each name: 1 if that agent is in the pool, and no gate blocks it."""
+        """Return a byte for each name: 1 if that agent may join a team. It is in the pool, and not blocked."""
         cdef bytearray mask = PyByteArray_FromStringAndSize(NULL, len(names))
         cdef char* flags = PyByteArray_AS_STRING(mask)
-        cdef Pool pool
+        cdef Ledger ledger
         cdef Py_ssize_t i
         cdef int32_t agent
         with cython.critical_section(self.core):
-            pool = self.core.tick().ledger.pool
+            ledger = self.core.tick().ledger
             for i in range(len(mask)):
-                agent = agent_at(pool, names, i)
-                flags[i] = agent != NOBODY and (
-                    pool.may_be_picked(agent) if despite_breaker else pool.is_free(agent)
-                )
+                agent = agent_at(ledger.pool, names, i)
+                flags[i] = agent != NOBODY and ledger.pool.may_be_picked(agent)
+                if flags[i] and ledger.pool.agents[agent].blocked and not despite_breaker:
+                    flags[i] = ledger.troubles.of(agent).cause == FAILURES  # Teams have a bench for those.
         return mask
 
     # Scores

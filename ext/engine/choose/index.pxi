@@ -39,7 +39,8 @@ cdef int enter_first_untried(Scoring scoring, Candidates candidates) except -1:
         if candidates.includes(agent):
             pair = ledger.pair_of(agent, task_type)
             if candidates.can_take(agent) and scoring.is_untried(agent, pair):
-                break
+                if not ledger.troubles.may_discount(agent, pair):
+                    break
         task_type.first_untried = agent + 1
     return 0
 

@@ -4,6 +4,7 @@
 
 cdef double IMPROBABLE = 3e-5        # a run this unlikely opens the breaker: five failures, at a rate of 0.9
 cdef double IMPROBABLE_IF_NEW = 1e-2  # before any success, when a bad key or a wrong address is common
+cdef double CHANCE_IF_NONE_SUCCEEDS = 0.8  # so a pool whose first 21 tasks all fail is down
 cdef double LEAST_ERROR_CHANCE = 0.02
 cdef double LEAST_CANCEL_CHANCE = 0.15
 cdef double LEAST_SILENCE_CHANCE = 0.1
@@ -16,6 +17,7 @@ cdef double RELAPSE = 200            # tasks after a recovery within which a new
 
 cdef enum:
     SHORTEST_RUN_TO_OPEN = 3
+    FAILURES_TO_CONFIRM = 5
     SILENT_PICKS = 5
 
 cdef enum:  # What the ledger must do with an ending
@@ -30,6 +32,7 @@ cdef struct PoolRun:
     double down_at_pick  # the count of picks when it became improbable; 0 until then
     double is_confirmed  # failures have gone on through later picks
     double picks, answers, successes  # all that there ever were
+    double since_fading  # outcomes
 
 
 @cython.final
@@ -112,7 +115,7 @@ cdef class Breaker:
         )
         add_to_run(entry, agent)
         self.lengthen_run(agent, chance)
-        self.run.likelihood *= chance
+        self.run.likelihood *= chance if self.run.successes else CHANCE_IF_NONE_SUCCEEDS
         return self.is_on and min(agent.run.likelihood, self.run.likelihood) < IMPROBABLE_IF_NEW
 
     cdef inline void lengthen_run(self, Agent* agent, double chance) noexcept:
@@ -132,15 +135,19 @@ cdef class Breaker:
             return self.hear_cancellation(agent, health, outcome.time)
         self.pool.agents[agent].silent = 0
         if self.troubles.fading:
-            self.troubles.fade()
+            self.run.since_fading += 1
+            if self.run.since_fading >= HALF_LIFE:
+                self.run.since_fading = 0
+                self.troubles.fade()
         if outcome.error in (RATE_LIMIT, BAD_REQUEST):
             return COUNT
         if outcome.result == SUCCESS:
-            self.end_pool_run(health, outcome.time)
+            self.end_pool_run(health, outcome.time, picked_at)
         if health != NULL:
             if is_answer and health.cause and (outcome.result == SUCCESS or health.cause != FAILURES):
                 if health.cause == SILENCE:
                     health.slowest = outcome.time - picked_at
+                self.confirm(health, picked_at)
                 self.close(agent, health, outcome.time)
             if outcome.result == FAILURE and (health.cause or self.was_down_at(health, picked_at)):
                 return self.hear_failure_while_down(pair, health, outcome)
@@ -179,6 +186,7 @@ cdef class Breaker:
         cdef Pair* entry = self.statistics.pairs + pair
         if health.cause:
             health.is_confirmed = health.is_confirmed or health.probes > 0
+            health.failures += 1
             self.note_down(entry.agent, health)
             if not outcome.error:
                 add_to_run(entry, self.pool.agents + entry.agent)
@@ -205,7 +213,7 @@ cdef class Breaker:
             self.down.append(self.pool.names[agent])
         return 0
 
-    cdef int end_pool_run(self, const Health* succeeding, double time) except -1:
+    cdef int end_pool_run(self, const Health* succeeding, double time, double picked_at) except -1:
         """After an outage of all, have everyone probed at once, or the first to recover would keep the work."""
         cdef bint was_general = self.run.down_at_pick or (succeeding != NULL and succeeding.cause)
         cdef Health* health
@@ -214,7 +222,7 @@ cdef class Breaker:
             agent = self.pool.find(name)
             health = self.troubles.find(agent)
             if health != NULL and health.cause:
-                health.is_confirmed = health.is_confirmed or self.run.is_confirmed
+                self.confirm(health, picked_at)
                 if health.is_confirmed:
                     self.probe_now(agent)
                 else:
@@ -223,6 +231,14 @@ cdef class Breaker:
         self.run.number += 1
         self.run.down_at_pick = self.run.is_confirmed = 0
         return 0
+
+    cdef void confirm(self, Health* health, double picked_at) noexcept:
+        """Decide, at a success, whether a run was an outage. In a batch the failures may just come first."""
+        cdef bint is_later = picked_at >= health.opened_at and (
+            health.probes or self.run.picks > health.gap_from_pick
+        )
+        if self.run.is_confirmed or (is_later and (self.run.down_at_pick or health.failures >= FAILURES_TO_CONFIRM)):
+            health.is_confirmed = True
 
     # Opening and closing
 
@@ -238,7 +254,7 @@ cdef class Breaker:
         health.cancellations = max(health.cancellations - health.cancellations_in_run, 0)
         self.troubles.publish(agent, health)
         health.cause, health.opened_at = cause, since
-        health.is_confirmed = health.probes = health.waited = health.failed_in = 0
+        health.is_confirmed = health.probes = health.failures = health.waited = health.failed_in = 0
         return self.start_gap(agent, health, FIRST_GAP, time)
 
     cdef int close(self, int32_t agent, Health* health, double time) except -1:
@@ -278,10 +294,13 @@ cdef class Breaker:
     # Probes
 
     cdef double next_gap(self, int32_t agent, const Health* health) except -1:
-        if not self.pool.agents[agent].flags & HAS_SUCCEEDED:  # It may simply be useless.
+        # One that has never succeeded may simply be useless.
+        if 2 * health.gap <= STEADY_GAP or not self.pool.agents[agent].flags & HAS_SUCCEEDED:
             return 2 * health.gap
-        cdef double shut = len((<Gate>self.pool.gates[BREAKER_GATE]).ends)
-        return min(2 * health.gap, max(STEADY_GAP * max(shut / 4, 1), health.waited / 20))
+        cdef double waiting = 0  # However many are out, their probes stay a small share of the tasks.
+        for trouble in self.troubles.by_name.values():
+            waiting += self.blocked_until(&(<Trouble>trouble).health, self.run.picks) > -INFINITY
+        return min(2 * health.gap, max(STEADY_GAP * max(waiting / 4, 1), health.waited / 20))
 
     cdef int start_gap(self, int32_t agent, Health* health, double gap, double time) except -1:
         health.gap, health.gap_from, health.gap_from_pick = max(gap, FIRST_GAP), time, self.run.picks

@@ -2,6 +2,7 @@
 #
 # Time here is mostly counted in tasks, since the cost of a wrong guess is a share of the traffic.
 
+cdef double HALF_LIFE = 256       # outcomes in the whole pool
 cdef double USUAL_CALLS = 10      # calls without an error that every agent is credited with
 cdef double FADED = 0.05          # errors or cancellations that are too few to keep
 cdef double NOTICEABLE = 0.002    # a change in availability that is worth scoring every task type anew
@@ -9,7 +10,6 @@ cdef double FIRST_BACK_OFF = 5    # seconds, after a rate limit that names no ti
 cdef double LONGEST_BACK_OFF = 900
 
 cdef enum:
-    HALF_LIFE = 256      # outcomes in the whole pool
     TOLERATED_REFUSALS = 5
     MOST_REFUSALS = TOLERATED_REFUSALS + 7  # each of the others doubles the wait
 
@@ -33,8 +33,8 @@ cdef struct Health:
     double cause
     double opened_at, closed_at
     double closed_at_pick   # the pool's count of picks then; 0 if it never was
-    double is_confirmed     # a probe has failed too, so this was no run of bad luck
-    double probes           # picks since it opened
+    double is_confirmed     # the failures went on, so this was no run of bad luck
+    double probes, failures  # picks, and failures, since it opened
     double gap, waited      # tasks until the next probe, and in all gaps so far
     double gap_from, gap_from_pick
     double failed_in        # the number of the pool's run in which it last failed
@@ -55,7 +55,6 @@ cdef class Troubles:
     cdef Statistics statistics
     cdef dict by_name
     cdef dict fading        # those with errors or cancellations left to forget
-    cdef int64_t outcomes   # since they last halved
     cdef Indices changed    # agents whose scores or gate the ledger has yet to see to
 
     def __cinit__(self, Pool pool, Statistics statistics):
@@ -108,11 +107,10 @@ cdef class Troubles:
         return 0
 
     cdef int fade(self) except -1:
-        """Count an outcome, and halve the recent counts when their time has come."""
+        """Halve the recent counts."""
         cdef Health* health
         cdef int32_t agent
-        self.outcomes = (self.outcomes + 1) % HALF_LIFE
-        for name in () if self.outcomes else list(self.fading):
+        for name in list(self.fading):
             agent = self.pool.find(name)
             health = self.find(agent)
             health.calls, health.errors = health.calls / 2, health.errors / 2
