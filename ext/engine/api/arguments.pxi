@@ -33,7 +33,9 @@ cdef inline int check_outcome(Outcome* outcome, success, duration, quality, cost
     return 0
 
 
-cdef inline int check_report(Outcome* outcome, success, duration, quality, cost, error, retry_after) except -1:
+cdef inline int check_report(
+    Outcome* outcome, success, duration, quality, cost, error, retry_after
+) except -1:
     if error is None and retry_after is None:
         return check_outcome(outcome, success, duration, quality, cost)
     error, retry_after = checks.error(error, success, retry_after)

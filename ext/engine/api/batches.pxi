@@ -68,9 +68,9 @@ cdef int pick_more(Core core, list picks, Py_ssize_t end) except -1:
         if fabs(line.base) == FAR or ledger.pool.is_nearly_full(agent_of(line.tie)):
             break
         slot = line - index.lines
-        if ledger.touched.count or ledger.troubles.may_discount(agent_of(line.tie), task_type.pairs.items[slot]):
-            break
         entry.serial, entry.pair = entry.serial + 1, task_type.pairs.items[slot]
+        if ledger.touched.count or ledger.troubles.may_discount(agent_of(line.tie), entry.pair):
+            break
         read_evidence(ledger, entry.pair, &own)
         next_slope = slope_at(own.answered + (own.in_flight + 1))
         pick = pick_like(first, <str>PyList_GET_ITEM(ledger.pool.names, agent_of(line.tie)), line, scale)

@@ -8,7 +8,7 @@ cdef dict CAUSES = {
 }
 
 
-cdef list health_rows(Ledger ledger):
+cdef list health_rows(Ledger ledger, double now):
     cdef Indices members = ledger.pool.members()
     cdef dict refused = {}
     cdef TaskType task_type
@@ -16,11 +16,12 @@ cdef list health_rows(Ledger ledger):
     for task_type in ledger.statistics.task_types:
         for pair in task_type.shunned or ():
             refused.setdefault(ledger.statistics.pairs[<int32_t>pair].agent, []).append(task_type.name)
-    return [health_row(ledger, members.items[i], refused.get(members.items[i])) for i in range(members.count)]
+    agents = [members.items[i] for i in range(members.count)]
+    return [health_row(ledger, agent, refused.get(agent), now) for agent in agents]
 
 
-cdef tuple health_row(Ledger ledger, int32_t agent, list refused):
-    """Return the fields of a `records.Health`. Of several reasons, it gives the one that keeps it out longest."""
+cdef tuple health_row(Ledger ledger, int32_t agent, list refused, double now):
+    """Return the fields of a `records.Health`."""
     cdef Health* health = ledger.troubles.find(agent)
     cdef uint16_t blocked = ledger.pool.agents[agent].blocked
     cdef double availability = 1 if health == NULL else health.availability
@@ -33,9 +34,9 @@ cdef tuple health_row(Ledger ledger, int32_t agent, list refused):
             state = "paused" if gate.reason == reasons.PAUSED else "blocked"
             return name, state, reason, None, until if until < INFINITY else None, None, availability
     if health != NULL and health.cause:
-        state, time, tasks = "probing", ledger.now, 0
+        state, time, tasks = "probing", now, 0
         if blocked >> BREAKER_GATE & 1:
-            state, time = "down", min(max(health.gap_from + health.gap, ledger.now), LATEST)
+            state, time = "down", min(max(health.gap_from + health.gap, now), LATEST)
             tasks = int(health.gap_from_pick + health.gap - ledger.breaker.run.picks)
         return name, state, CAUSES[<int>health.cause], health.opened_at, time, tasks, availability
     if blocked:

@@ -80,7 +80,7 @@ cdef class View:
         with cython.critical_section(self.core):
             ledger, was_on = self.core.tick().ledger, hold_collector()
             try:
-                rows = health_rows(ledger)
+                rows = health_rows(ledger, self.core.now)
             finally:
                 release_collector(was_on)
         return list(map(records.Health._make, rows))
@@ -149,7 +149,7 @@ cdef class View:
         return mask
 
     def free_among(self, list names not None, bint despite_breaker=False):
-        """Return a byte for each name: 1 if that agent may join a team. It is in the pool, and not blocked."""
+        """Return a byte for each name: 1 if that agent is in the pool, and may join a team."""
         cdef bytearray mask = PyByteArray_FromStringAndSize(NULL, len(names))
         cdef char* flags = PyByteArray_AS_STRING(mask)
         cdef Ledger ledger

@@ -75,7 +75,7 @@ cdef class Breaker:
         cdef Health* health = self.troubles.find(agent)
         if health != NULL and health.cause:
             health.probes += 1
-            if self.blocked_until(health, self.run.picks - 1) <= time:  # Otherwise all the others are out too.
+            if self.blocked_until(health, self.run.picks - 1) <= time:  # Otherwise the others are out too.
                 self.start_gap(agent, health, self.next_gap(agent, health), time)
         elif self.is_on and self.is_silent(pair, health, time):
             self.open(agent, SILENCE, self.pool.agents[agent].silent_since, time)
@@ -214,7 +214,7 @@ cdef class Breaker:
         return 0
 
     cdef int end_pool_run(self, const Health* succeeding, double time, double picked_at) except -1:
-        """After an outage of all, have everyone probed at once, or the first to recover would keep the work."""
+        """After an outage of all, probe everyone at once, or the first to recover would keep the work."""
         cdef bint was_general = self.run.down_at_pick or (succeeding != NULL and succeeding.cause)
         cdef Health* health
         cdef int32_t agent
@@ -237,7 +237,8 @@ cdef class Breaker:
         cdef bint is_later = picked_at >= health.opened_at and (
             health.probes or self.run.picks > health.gap_from_pick
         )
-        if self.run.is_confirmed or (is_later and (self.run.down_at_pick or health.failures >= FAILURES_TO_CONFIRM)):
+        cdef bint was_long = self.run.down_at_pick or health.failures >= FAILURES_TO_CONFIRM
+        if self.run.is_confirmed or (is_later and was_long):
             health.is_confirmed = True
 
     # Opening and closing

@@ -152,8 +152,9 @@ cdef void subtract_sums(Day* sums, const Day* taken) noexcept:
     sums.longest = 0 if taken.longest >= sums.longest else sums.longest
     sums.dearest = 0 if taken.dearest >= sums.dearest else sums.dearest
     sums.errors -= min(taken.errors, sums.errors)
-    sums.outages = min(sums.outages - min(taken.outages, sums.outages), sums.errors, attempts - sums.successes)
-    sums.excused = min(sums.excused - min(taken.excused, sums.excused), attempts - sums.successes - sums.outages)
+    cdef int64_t failures = attempts - sums.successes
+    sums.outages = min(sums.outages - min(taken.outages, sums.outages), sums.errors, failures)
+    sums.excused = min(sums.excused - min(taken.excused, sums.excused), failures - sums.outages)
 
 
 cdef inline void subtract_measure(

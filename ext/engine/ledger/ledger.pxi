@@ -118,7 +118,7 @@ cdef class Ledger:
             return 0
         cdef Day* own = self.pair_sums(pair, sums.day)
         add_sums(own, sums)
-        cdef uint32_t was_lost = own.lost > <uint32_t>max(own.unanswered, 0)  # Its outcome has come after all.
+        cdef uint32_t was_lost = own.lost > <uint32_t>max(own.unanswered, 0)  # It has been answered after all.
         own.lost -= was_lost
         if is_empty(own):
             drop_day(&self.statistics.pairs[pair].history, own)
@@ -158,7 +158,9 @@ cdef class Ledger:
     cdef Day* variant_sums(self, int32_t variant, int32_t day) except NULL:
         return sums_on(&(<Totals>self.statistics.variants[variant]).history, day, &self.calendar)
 
-    cdef inline int add_outcome(self, int32_t pair, int32_t variant, const Outcome* outcome, bint is_excused) except -1:
+    cdef inline int add_outcome(
+        self, int32_t pair, int32_t variant, const Outcome* outcome, bint is_excused
+    ) except -1:
         cdef int32_t day = day_of(outcome.time)
         if day < self.calendar.floor:
             return 0
@@ -348,7 +350,8 @@ cdef class Ledger:
         cdef Day sums
         start_day(&sums, day_of(pick.time))
         sums.unanswered = change
-        sums.lost = change > 0 and self.breaker.excuses_silence(self.statistics.pairs[pick.pair].agent, pick.time)
+        if change > 0:
+            sums.lost = self.breaker.excuses_silence(self.statistics.pairs[pick.pair].agent, pick.time)
         return self.add(pick.pair, pick.variant, &sums, -INFINITY)
 
     cdef inline int settle(self, Writer writer, OpenPick* pick, const Outcome* outcome) except -1:

@@ -33,7 +33,9 @@ cdef inline double chance_of_failure(
     return (failures + PRIOR_OUTCOMES * usual) / (answers + PRIOR_OUTCOMES) if has_succeeded else usual
 
 
-cdef int excuse_run(Pool pool, Statistics statistics, int32_t agent, const Calendar* calendar, int way) except -1:
+cdef int excuse_run(
+    Pool pool, Statistics statistics, int32_t agent, const Calendar* calendar, int way
+) except -1:
     """Set the run's failures aside, from the newest day back; or, with a `way` of -1, count them again."""
     cdef int32_t index = pool.agents[agent].first_pair
     cdef int64_t left, count

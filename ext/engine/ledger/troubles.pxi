@@ -136,7 +136,7 @@ cdef class Troubles:
     # Refusals
 
     cdef int count_refusal(self, int32_t pair) except -1:
-        """Have a pair that keeps refusing wait for others to answer: twice as many, each time that they do."""
+        """Have a pair that keeps refusing wait for others' answers: twice as many each time."""
         cdef Pair* entry = self.statistics.pairs + pair
         if not self.is_shunned(pair):
             entry.refusals = min(entry.refusals + 1, MOST_REFUSALS)

@@ -4,7 +4,9 @@ cdef enum:
     RUN_FIELDS = 4  # of an agent, before those of its Health
 
 
-cdef int put_health(EventWriter events, str agent, str task_type, const double* values, size_t count) except -1:
+cdef int put_health(
+    EventWriter events, str agent, str task_type, const double* values, size_t count
+) except -1:
     cdef size_t i
     events.start(HEALTH, agent, task_type)
     events.put(count)
@@ -87,7 +89,7 @@ cdef int restore_agent(Breaker breaker, int32_t index, const double* values, bin
     health.cause = as_count(health.cause, SILENCE)
     if not breaker.is_on:
         health.cause = health.is_confirmed = health.closed_at = health.closed_at_pick = 0
-    if health.errors or health.cancellations:
+    if health.calls:
         breaker.troubles.start_fading(index)
     if health.cause and health.failed_in == breaker.run.number:
         breaker.down.append(breaker.pool.names[index])
@@ -97,7 +99,8 @@ cdef int restore_agent(Breaker breaker, int32_t index, const double* values, bin
 cdef int restore_pair(Troubles troubles, int32_t index, const double* values) except -1:
     cdef Pair* pair = troubles.statistics.pairs + index
     pair.run_failures = as_count(values[0], UINT32_MAX)
-    pair.run_number, pair.refusals = troubles.pool.agents[pair.agent].run.number, as_count(values[1], MOST_REFUSALS)
+    pair.run_number = troubles.pool.agents[pair.agent].run.number
+    pair.refusals = as_count(values[1], MOST_REFUSALS)
     if values[2] >= 1 and pair.refusals >= TOLERATED_REFUSALS:
         troubles.shun(index, as_count(values[2], INT32_MAX))
     return 0
