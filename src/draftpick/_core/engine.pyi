@@ -3,7 +3,7 @@ from datetime import datetime
 from threading import RLock
 from typing import Any, Never, Protocol, Self, TypeAlias, final, type_check_only
 
-from typing_extensions import Buffer, disjoint_base
+from typing_extensions import disjoint_base
 
 from draftpick._base.records import Commit, Compacted, Health, Outcome
 from draftpick.changes import Change
