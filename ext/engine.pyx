@@ -40,8 +40,6 @@ from operator import attrgetter
 from os import urandom
 from weakref import ref
 
-from msgspec.json import Encoder, decode as decode_json
-
 from draftpick import limits, reasons
 from draftpick._base import checks, records
 from draftpick._base.checks import name as checked_name, outcome_row, room_for

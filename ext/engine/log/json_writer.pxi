@@ -1,6 +1,9 @@
 # JSON, written straight into a buffer: building objects for an encoder would cost more than a pick does.
 
-cdef object encode_lines = Encoder().encode_lines
+cdef object json_library():
+    """Return `msgspec.json`, which is imported on first use, since that takes longer than a pick."""
+    from msgspec import json
+    return json
 
 
 @cython.final
@@ -59,7 +62,7 @@ cdef class JsonWriter(Output):
 
     cdef bytes finish(self):
         """Return all that was written, and start anew."""
-        cdef bytes values = encode_lines(self.deferred)
+        cdef bytes values = json_library().Encoder().encode_lines(self.deferred)
         cdef Py_ssize_t count = len(self.deferred), length
         cdef bytes whole = PyBytes_FromStringAndSize(NULL, self.size + len(values) - 2 * count)
         cdef char* at = whole

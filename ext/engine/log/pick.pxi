@@ -65,7 +65,7 @@ cdef class Pick:
         if self.agent is None:
             raise TypeError("a Pick comes from Selector.select")
         put_selection(out, self, "")
-        result = decode_json(out.finish())
+        result = json_library().decode(out.finish())
         result["task"]["description"] = self.description or ""
         return result
 
