@@ -18,22 +18,17 @@ def make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Path]:
-    """Give a path to write to, which takes the place of `path` if the block succeeds.
-
-    A `private` file is for its owner only, and the caller holds a lock on it. So one temporary name serves,
-    and crashes leave no heap of them.
-    """
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a path to write to, which takes the place of `path` if the block succeeds."""
     if os.path.exists(path) and not os.path.isfile(path):
         yield Path(path)  # a device or a pipe is written to, never replaced
         return
     target = Path(os.path.realpath(path))
-    name = f"{target.name}.draft" if private else f"{os.urandom(6).hex()}{target.suffix}"
-    temp_path = target.with_name(f".{name}")
+    temp_path = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
     try:
-        temp_path.touch(0o600 if private else 0o666, exist_ok=private)
+        temp_path.touch(exist_ok=False)
         try:
-            if target.exists() and not private:
+            if target.exists():
                 shutil.copymode(target, temp_path)
             yield temp_path
             with temp_path.open("rb+") as written:
