@@ -55,7 +55,7 @@ WORLDS = {
     "12 specialists, 8 types": specialists,
     "70 agents, 10 types": logistic(70, 10, 0.8, 0.5),
 }
-STRATEGIES = {"uct": ("uct", 1.414), "uct, c = 0.2": ("uct", 0.2), "adaptive": ("adaptive", 1.414)}
+STRATEGIES = {"uct": ("uct", 1.414), "uct, c = 0.2": ("uct", 0.2), "adaptive": ("adaptive", None)}
 
 
 def baseline_run(world, strategy, exploration, tasks, seed):
@@ -63,7 +63,7 @@ def baseline_run(world, strategy, exploration, tasks, seed):
     rng = np.random.default_rng(seed)
     rates = world(rng)
     paces = rng.lognormal(3, 0.5, (len(rates), 1)) * rng.lognormal(0, 0.3, rates.shape)
-    config = Config(exploration_constant=exploration)
+    config = Config() if exploration is None else Config(exploration_constant=exploration)
     selector = Selector(
         map(str, range(len(rates))), strategy=strategy, config=config, seed=seed, clock=lambda: START
     )

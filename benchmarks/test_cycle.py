@@ -40,7 +40,7 @@ def cycles(name, loop, count):
 
 
 def warmed(pool, kind=Selector):
-    selector = kind(pool.names)
+    selector = kind(pool.names, strategy="uct")
     selector.ingest(pool.outcomes())
     return selector
 

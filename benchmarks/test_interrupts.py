@@ -31,10 +31,13 @@ def test_waits(figures):
             waits = (end - start for start, end in pairwise([*heard, time.process_time()]))
             figures[f"{call.__name__} is deaf"] = 1000 * max(waits)
 
-    names, selector = [f"agent-{number}" for number in range(AGENTS)], Selector()
+    names, selector = [f"agent-{number}" for number in range(AGENTS)], Selector(strategy="uct")
     task_types, successes = ["work"] * AGENTS, [True] * AGENTS
     listen(selector.add_agents, names)
     listen(selector.record_many, listen(selector.select_many, task_types), successes)
     listen(selector.rank, task_type="work")
     listen(selector.stats)
-    listen(Selector().ingest, pa.table({"agent": names, "task_type": task_types, "success": successes}))
+    listen(
+        Selector(strategy="uct").ingest,
+        pa.table({"agent": names, "task_type": task_types, "success": successes}),
+    )

@@ -19,7 +19,11 @@ from tests.clock import Clock
 
 SIZE = 100_000
 SCAN = ("a NumPy scan",)
-OPTIONS = {"uct": {}, "timed": {"config": Config(time_weight=0.01)}, "adaptive": {"strategy": "adaptive"}}
+OPTIONS = {
+    "uct": {"strategy": "uct"},
+    "timed": {"strategy": "uct", "config": Config(time_weight=0.01)},
+    "adaptive": {"strategy": "adaptive"},
+}
 
 TARGETS = [
     Target("Pool changes among cycles, p99.9", "pool changes, p99.9", SCAN, at_most=10),
@@ -39,7 +43,7 @@ WRITER = """
 import sys
 from draftpick import Selector
 
-with Selector.open(sys.argv[1], flush_interval=0.05, selection_log=False) as selector:
+with Selector.open(sys.argv[1], strategy="uct", flush_interval=0.05, selection_log=False) as selector:
     print(flush=True)
     for i in range(100_000_000):
         selector.record(selector.select(task_type="task"), i % 3 > 0)
@@ -80,7 +84,7 @@ def test_scan(measure, pool):
 
 
 def test_pool_changes(figures, pool):
-    selector, chance, times = Selector(pool.names), random.Random(0), []
+    selector, chance, times = Selector(pool.names, strategy="uct"), random.Random(0), []
     selector.ingest(pool.outcomes())
     timed_cycle(selector, True)
     for i, leaver in enumerate(chance.sample(pool.names, 20_000)):
@@ -95,7 +99,7 @@ def test_pool_changes(figures, pool):
 
 
 def test_following(figures, pool, tmp_path):
-    with Selector.open(tmp_path, flush_interval=0.05, selection_log=False) as selector:
+    with Selector.open(tmp_path, strategy="uct", flush_interval=0.05, selection_log=False) as selector:
         selector.ingest(pool.outcomes())
         timed_cycle(selector, True)
         times = []
@@ -122,9 +126,9 @@ def test_compacting(figures, pool, tmp_path):
             worst = max(worst, *(max(timed_cycle(selector, i % 3 > 0)) for i in range(5_000)))
         return worst
 
-    with Selector.open(tmp_path) as selector:
+    with Selector.open(tmp_path, strategy="uct") as selector:
         selector.ingest(pool.outcomes())
-    with Selector.open(tmp_path) as selector:
+    with Selector.open(tmp_path, strategy="uct") as selector:
         timed_cycle(selector, True)
         figures["compacting, worst"] = 1000 * max(worst_until_compacted() for _ in range(5))
 

@@ -16,7 +16,7 @@ TARGETS = [
 
 
 def warmed(agents):
-    selector = Selector([f"agent-{i}" for i in range(agents)], clock=lambda: 1.7e9)
+    selector = Selector([f"agent-{i}" for i in range(agents)], strategy="uct", clock=lambda: 1.7e9)
     cycle(selector, ["warm-up"], 1000)
     return selector
 

@@ -70,7 +70,7 @@ def pool(count, cls):
 
 @cache
 def pipeline_for(count, scorer=None):
-    return Pipeline(Selector(pool(count, AgentProfile), seed=0), scorer)
+    return Pipeline(Selector(pool(count, AgentProfile), strategy="uct", seed=0), scorer)
 
 
 def aragora(count, times):

@@ -26,7 +26,7 @@ def names(count):
 
 
 def add_agents(count):
-    selector = Selector()
+    selector = Selector(strategy="uct")
     yield
     for name in names(count):
         selector.add_agent(name)
@@ -35,7 +35,7 @@ def add_agents(count):
 
 def remove_agents(count, *, shuffled=False):
     leaving = names(count)
-    selector = Selector([*leaving, "last"])
+    selector = Selector([*leaving, "last"], strategy="uct")
     if shuffled:
         random.Random(0).shuffle(leaving)
     yield
@@ -45,14 +45,14 @@ def remove_agents(count, *, shuffled=False):
 
 
 def use_task_types(count):
-    selector = Selector(names(10))
+    selector = Selector(names(10), strategy="uct")
     yield
     for task_type in names(count):
         selector.record(selector.select(task_type=task_type), True)
 
 
 def settle_open_picks(count):
-    selector = Selector(names(10))
+    selector = Selector(names(10), strategy="uct")
     yield
     for pick in selector.select_many(["work"] * count):
         selector.record(pick, True)
@@ -62,8 +62,8 @@ def follow_lost_picks(count):
     """Each writer makes one pick and ends, as `draftpick select` does. The picks time out one by one."""
     now, waited, blobs = NOON, 0.0, []
     writer, follower = (
-        Selector(names(10), clock=lambda: now),
-        Selector(names(10), clock=lambda: NOON + waited),
+        Selector(names(10), strategy="uct", clock=lambda: now),
+        Selector(names(10), strategy="uct", clock=lambda: NOON + waited),
     )
     replica_port(writer).attach(0, None, defer=True)
     for number in range(count):

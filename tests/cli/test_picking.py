@@ -75,6 +75,27 @@ def test_flags_override_the_configuration(run):
     assert run(f"{line} --exclude poor").stdout == "good\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "strategy", "ignored"),
+    [
+        ("", "", "adaptive", None),
+        ("", "-c 1.414", "uct", None),
+        ("uct_config: {minimum_attempts: 3}", "", "uct", None),
+        ("strategy: random", "", "random", None),
+        ("strategy: random", "--agent-selection uct -c 1", "uct", None),
+        ("", "--agent-selection adaptive -c 2", "adaptive", "exploration_constant"),
+        ("strategy: adaptive", "-c 2", "adaptive", "exploration_constant"),
+        ("uct_config: {minimum_attempts: 3}", "--agent-selection fixed", "fixed", "minimum_attempts"),
+    ],
+)
+def test_select_finds_its_strategy_and_warns_of_an_ignored_setting(run, text, options, strategy, ignored):
+    Path("mine.yaml").write_text(text)
+    result = run(f"--config mine.yaml select x --json {options}")
+    assert json.loads(result.stdout)["strategy"] == strategy
+    warned = [line.split(" has no effect")[0] for line in result.stderr.splitlines()]
+    assert warned == ([f"warning: {ignored}"] if ignored else [])
+
+
 @pytest.mark.parametrize("line", ["select x --dry-run --agents new", "stats", "agents", "export -"])
 def test_reading_changes_nothing(run, line):
     run(line)

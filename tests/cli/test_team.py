@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -78,3 +79,9 @@ def test_mistakes(mistake, line, message):
 def test_plugins_are_listed(run):
     assert "elo-weighted (default)" in run("plugins").stdout
     assert json.loads(run("plugins --json").stdout)["team_selectors"][1]["name"] == "greedy"
+
+
+def test_a_scoring_flag_gets_a_warning_unless_the_scorer_reads_it(run):
+    Path("mine.yaml").write_text("strategy: adaptive")
+    assert "only uct reads exploration_constant" in run("team review -c 2").stderr
+    assert run("--config mine.yaml team review -c 2 --scorer uct").stderr == ""

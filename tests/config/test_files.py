@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from draftpick import Config, ConfigError, TaskType
+from draftpick import Config, ConfigError, Selector, TaskType
 from draftpick.config.document import TOP, template
 from draftpick.config.settings import SETTINGS
 from draftpick.config.yaml_reader import parse_yaml
@@ -70,6 +70,7 @@ def test_the_template_gives_the_defaults(load):
     assert config == Config()
     assert config.has_built_in_types
     assert config.has_default_retention
+    assert Selector(config=config).strategy == "adaptive"
 
 
 def test_the_template_shows_each_setting_in_a_form_that_loads(load):

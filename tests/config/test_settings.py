@@ -27,6 +27,7 @@ RANGES = {
     "max_in_flight": ([1], [0, -1, 1.5]),
     "embedding_threshold": ([0, 1], [-0.1, 1.1]),
 }
+MARKED = ["exploration_constant", "minimum_attempts", "retention_days"]
 COPIES = [
     copy.copy,
     copy.deepcopy,
@@ -157,6 +158,29 @@ def test_a_copy_remembers_what_was_left_out(duplicate):
     assert (given.has_built_in_types, given.has_default_retention) == (False, False)
 
 
+@pytest.mark.parametrize("duplicate", COPIES)
+@pytest.mark.parametrize("name", MARKED)
+def test_giving_the_defaults_value_is_told_from_leaving_it_out(name, duplicate):
+    value = getattr(Config(), name)
+    assert type(value) in (int, float)
+    for given in (Config(**{name: value}), Config().replace(**{name: value})):
+        assert [each for each in MARKED if duplicate(given).was_given(each)] == [name]
+        assert given != Config()
+        assert given.without(name) == Config()
+    assert not duplicate(Config()).was_given(name)
+    changed = dataclasses.replace(Config(), **{name: 7})
+    assert dataclasses.replace(changed, **{name: value}).was_given(name)
+
+
+def test_other_settings_are_given_when_they_differ_from_the_default():
+    config = Config(cost_weight=1, time_weight=0, task_types=[], strategy="uct")
+    assert [config.was_given(name) for name in ("cost_weight", "time_weight", "task_types")] == [1, 0, 1]
+    assert config.without("cost_weight", "task_types", "strategy") == Config()
+    for call in (config.was_given, config.without):
+        with pytest.raises(ConfigError, match="did you mean 'cost_weight'"):
+            call("cost")
+
+
 def test_replacing_the_retention_gives_it():
     assert not Config().replace(retention_days=90).has_default_retention
     assert not dataclasses.replace(Config(), retention_days=7).has_default_retention
@@ -164,6 +188,9 @@ def test_replacing_the_retention_gives_it():
 
 def test_every_setting_survives_the_nested_shape():
     config = Config(
+        strategy="uct",
+        exploration_constant=1.414,
+        minimum_attempts=3,
         drift_detection=False,
         max_in_flight={"*": 2},
         retention_days=0,
@@ -175,7 +202,9 @@ def test_every_setting_survives_the_nested_shape():
     document = config.to_dict()
     assert Config.from_dict(document) == config
     keys = {key for section in document.values() if isinstance(section, dict) for key in section}
-    assert {"version", *keys} == {field.name for field in dataclasses.fields(Config) if field.repr}
+    assert {"version", "strategy", *keys} == {
+        field.name for field in dataclasses.fields(Config) if field.repr
+    }
 
 
 @pytest.mark.parametrize(

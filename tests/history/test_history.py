@@ -276,7 +276,7 @@ def test_racing_revisions_each_count_once(make, clock):
 
 
 def test_the_history_outlasts_a_purge(clock):
-    selector = Selector(["ann"], clock=clock, config=Config(retention_days=1))
+    selector = Selector(["ann"], strategy="uct", clock=clock, config=Config(retention_days=1))
     selector.record_many(selector.select_many(map(str, range(5000))), [True] * 5000)
     clock.advance(days=2)
     selector.record(pick := selector.select(task_type="x"), True)

@@ -107,7 +107,7 @@ def test_a_subclass_of_a_team_selector_has_its_override_used():
 
 
 def test_uct_keeps_the_selectors_order_within_0_to_1():
-    selector = Selector(["bad", "fair", "good", "untried"])
+    selector = Selector(["bad", "fair", "good", "untried"], strategy="uct")
     for name, successes in (("bad", 0), ("fair", 5), ("good", 9)):
         for attempt in range(10):
             selector.observe(name, "security", attempt < successes)

@@ -18,7 +18,8 @@ def clock():
 
 @pytest.fixture
 def selector(clock):
-    return Selector(clock=clock)
+    # It has no drift detection, which would react to `observe` giving all the successes first.
+    return Selector(strategy="uct", clock=clock)
 
 
 def advice(selector, kind):
@@ -107,7 +108,7 @@ def test_only_a_candidate_can_lead(clock):
     config = Config(
         task_types=[TaskType(type="t", capable_agents=["listed", "gone"]), TaskType(type="general")]
     )
-    selector = Selector(config=config, clock=clock)
+    selector = Selector(strategy="uct", config=config, clock=clock)
     for agent, successes in (("listed", 50), ("unlisted", 99), ("gone", 99)):
         observe(selector, agent, "t", successes, 100)
     selector.remove_agent("gone")

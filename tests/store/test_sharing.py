@@ -39,12 +39,13 @@ def eager_compaction(monkeypatch):
 
 @modes
 def test_a_restart_gives_the_same_ranking(location, flush_interval):
-    with Selector.open(location, AGENTS, flush_interval=flush_interval, clock=Clock()) as selector:
+    options = {"strategy": "uct", "clock": Clock()}
+    with Selector.open(location, AGENTS, flush_interval=flush_interval, **options) as selector:
         cycle(selector, 200)
         selector.select(task_type="work")
         selector.pause("cy", 60)
         ranking, statistics = selector.rank(task_type="work"), rows(selector)
-    with Selector.open(location, clock=Clock()) as selector:
+    with Selector.open(location, **options) as selector:
         assert selector.rank(task_type="work") == ranking
         assert rows(selector) == statistics
         assert selector.paused == {"cy": START + 60}

@@ -7,12 +7,10 @@ from draftpick.cli.options import State, list_option, scoring_options, with_stat
 
 @click.command("mcp")
 @list_option("--agents", help="Add these to the pool.")
-@click.option(
-    "--agent-selection", "strategy", default="uct", metavar="STRATEGY", help="As for select.  [default: uct]"
-)
+@click.option("--agent-selection", "strategy", metavar="STRATEGY", help="One strategy, as for select.")
 @scoring_options
 @with_state
-def command(state: State, agents: list[str] | None, strategy: str) -> None:
+def command(state: State, agents: list[str] | None, strategy: str | None) -> None:
     """Serve the selector over MCP.
 
     Offers the tools select, record, cancel, stats and report on standard input and output, until the

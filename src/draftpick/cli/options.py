@@ -155,7 +155,7 @@ with_state = stacked(shared_options, click.make_pass_decorator(State, ensure=Tru
 
 # These override the configuration, in `State.config`.
 scoring_options = stacked(
-    _setting("-c", "--exploration-constant", help="Higher explores more.  [default: 1.414]"),
+    _setting("-c", "--exploration-constant", help="For uct: higher explores more.  [default: 1.414]"),
     _setting("--quality-weight", help="How much of a success's worth depends on its quality, 0 to 1."),
     _setting("--time-weight", help="Score lost for each second of mean duration."),
     _setting("--cost-weight", help="Score lost for each unit of mean cost."),

@@ -55,7 +55,8 @@ def command(
     playing = {name: options.pop(name) for name in ("tasks", "runs", "in_flight", "unanswered", "seed")}
     outcomes: object = None
     if source is None and not simulated:
-        with state.read() as selector:
+        # It makes no picks, and uct warns of no setting.
+        with state.read(strategy="uct") as selector:
             outcomes = selector.history() or None
     elif source is not None and names_a_store(source):
         outcomes = state.store = source

@@ -17,11 +17,10 @@ from draftpick.selector import Selector
 @click.option(
     "--agent-selection",
     "strategy",
-    default="uct",
-    show_default=True,
     metavar="STRATEGY",
-    help="uct, adaptive, round-robin, fixed, random, or a registered scorer. "
-    "Several with weights make an experiment: adaptive=90,round-robin=10.",
+    help="adaptive, uct, round-robin, fixed, random, or a registered scorer. "
+    "Several with weights make an experiment: adaptive=90,round-robin=10.  "
+    "[default: the configuration's; else uct with -c; else adaptive]",
 )
 @click.option("--key", help="In an experiment, tasks with the same key get the same variant.")
 @click.option("--experiment", metavar="NAME", help="The experiment's name.  [default: from its variants]")
@@ -35,7 +34,7 @@ def command(
     task_type: str | None,
     agents: list[str] | None,
     exclude: list[str] | None,
-    strategy: str,
+    strategy: str | None,
     key: str | None,
     experiment: str | None,
     show_selection: bool,
@@ -70,8 +69,8 @@ def command(
         say(pick.agent)
 
 
-def _strategy(text: str, experiment: str | None) -> "str | draftpick.Experiment":
-    if "=" in text:
+def _strategy(text: str | None, experiment: str | None) -> "str | draftpick.Experiment | None":
+    if text is not None and "=" in text:
         return draftpick.Experiment.parse(text, name=experiment)
     if experiment is not None:
         raise click.UsageError("--experiment needs weights, as in --agent-selection uct=90,round-robin=10")

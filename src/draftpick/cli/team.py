@@ -1,5 +1,6 @@
 """`draftpick team`: pick a team, and record how it did."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -79,12 +80,16 @@ def _refuse(names: set[str], why: str) -> None:
 def _select(state: State, text: str, options: dict[str, Any]) -> None:
     from draftpick.files.profiles import read_profiles
 
+    reads_settings = options["scorer"] == "uct"
+    if state.settings and not reads_settings:
+        warnings.warn(f"of the built-in scorers, only uct reads {' and '.join(state.settings)}", stacklevel=1)
     profiles = [] if options["profiles"] is None else read_profiles(options["profiles"])
     team = state.change(
         lambda selector: _team_from(selector, text, profiles, options),
         joining=[*(profile.name for profile in profiles), *(options["agents"] or ())],
         dry_run=options["dry_run"],
         seed=options["seed"],
+        strategy="uct" if reads_settings else None,  # or the configuration's would warn of them
     )
     if state.as_json:
         print_json(team.to_dict() | {"team_id": None} if options["dry_run"] else team.to_dict())

@@ -81,7 +81,7 @@ class Checked:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if value is not field.default:
+            if value is not field.default and not field.name.startswith("_"):
                 object.__setattr__(self, field.name, _checked(value, field.type, field.name))
 
 

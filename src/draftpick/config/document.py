@@ -1,6 +1,6 @@
 """The schema's nested shape, and the template of it, as they follow from the fields of the settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import Field, field, fields
 from typing import Any, TypeVar
 
@@ -12,12 +12,16 @@ TOP = "the top level"
 T = TypeVar("T")
 
 
-def setting(section: str, default: T, help: str, example: str = "") -> T:
-    """Declare a field. The template shows `example`, which is YAML, commented out in place of the default."""
-    return field(default=default, metadata={"section": section, "help": help, "example": example})
+def setting(section: str, default: T, help: str, example: str = "", *, also_in: str = "") -> T:
+    """Declare a field, which a file may give in `section` or in `also_in`.
+
+    The template shows `example`, which is YAML, commented out in place of the default.
+    """
+    metadata = {"section": section, "also_in": also_in, "help": help, "example": example}
+    return field(default=default, metadata=metadata)
 
 
-def flatten(document: object, settings: Iterable[Field[Any]]) -> dict[str, Any]:
+def flatten(document: object, settings: Collection[Field[Any]]) -> dict[str, Any]:
     """Return the values that a nested document gives, by the name of their setting."""
     homes = {each.name: each.metadata["section"] for each in settings}
     sections = dict.fromkeys((home for home in homes.values() if home != TOP), TOP)
@@ -25,7 +29,12 @@ def flatten(document: object, settings: Iterable[Field[Any]]) -> dict[str, Any]:
     given = _read_section(document, TOP, homes)
     given.pop("$schema", None)  # It is for editors.
     for section in sections:
-        given |= _read_section(given.pop(section, {}), section, homes)
+        guests = {each.name: section for each in settings if each.metadata["also_in"] == section}
+        for key, value in _read_section(given.pop(section, {}), section, homes | guests).items():
+            if given.setdefault(key, value) is not value and given[key] != value:
+                raise ConfigError(
+                    f"{key} is {shown(given[key])} in {homes[key]}, but {shown(value)} in {section}; keep one"
+                )
     return given
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from draftpick._base.text import shown
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
-from draftpick.config.checks import Checked, Must
+from draftpick.config.checks import Checked, Must, refuse_unknown
 from draftpick.config.document import TOP, flatten, nest, setting
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, InvalidValue, did_you_mean
@@ -55,11 +55,14 @@ Metric = Literal[
 ]
 
 
-class _LeftOut(int):
-    """A default that can be told from the same number given by the user."""
+class _LeftOutInt(int):
+    """A default that can be told, by its identity, from the same number given by the user."""
 
 
-_DEFAULT_RETENTION = _LeftOut(90)
+class _LeftOutFloat(float):
+    """The same for a float."""
+
+
 _DEFAULT_STATISTICS = ".aiwg/agent-selection/performance-stats.json"
 
 
@@ -79,9 +82,26 @@ class Config(Checked):
     """
 
     version: Version = setting(TOP, "1.0.0", "The version of the schema: 1.x.y.")
+    strategy: Name | None = setting(
+        TOP,
+        None,
+        "adaptive, uct, round-robin, fixed, random, or a registered name. Left out, adaptive.",
+        "adaptive",
+        also_in=UCT,
+    )
     enabled: Switch = setting(UCT, True, "If false, the first preferred agent is always picked.")
-    exploration_constant: Weight = setting(UCT, 1.414, "Higher tries the less-used agents more often.")
-    minimum_attempts: Attempts = setting(UCT, 3, "Tries for each agent in a task type before scores count.")
+    exploration_constant: Weight = setting(
+        UCT,
+        _LeftOutFloat(1.414),
+        "Higher tries the less-used agents more often. Giving it makes uct the default strategy.",
+        "1.414",
+    )
+    minimum_attempts: Attempts = setting(
+        UCT,
+        _LeftOutInt(3),
+        "Tries for each agent in a task type before scores count. Giving it makes uct the default strategy.",
+        "3",
+    )
     neutral_prior: Share = setting(UCT, 0.5, "The success rate assumed for an agent with no outcomes.")
     decay_factor: Factor = setting(UCT, 0.95, "Multiplies an outcome's weight each day; 1 keeps it whole.")
     formula: Text = setting(UCT, FORMULA, "The schema's formula. Any other is refused.")
@@ -105,7 +125,7 @@ class Config(Checked):
         "The statistics file's optional fields. There are also success_rate, average_cost and last_updated.",
     )
     retention_days: Days = setting(
-        TRACKING, _DEFAULT_RETENTION, "Days to keep outcomes. Left out, an existing store's own holds.", "90"
+        TRACKING, _LeftOutInt(90), "Days to keep outcomes. Left out, an existing store's own holds.", "90"
     )
     history_limit: Rows | None = setting(
         TRACKING,
@@ -147,19 +167,26 @@ class Config(Checked):
     embedding_cache: LocalPath | None = setting(
         CLASSIFYING, None, "Where the types' embeddings are kept. Left out, in the user's cache.", ".cache"
     )
-    # A field, so that `dataclasses.replace` carries it over.
-    _retention_left_out: Switch = field(default=False, repr=False, compare=False)
+    # Those of _MARKED that were left out. A field, so that copies carry it and comparisons see it.
+    _left_out: tuple[str, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.task_types, Sequence) and len(self.task_types) > MAX_TASK_TYPES:
             raise ConfigError(f"task_types has more than the limit of {MAX_TASK_TYPES:,} entries")
         super().__post_init__()
-        if self.retention_days is _DEFAULT_RETENTION:
-            object.__setattr__(self, "retention_days", int(_DEFAULT_RETENTION))
-            object.__setattr__(self, "_retention_left_out", True)
+        self._note_left_out()
         if "".join(self.formula.split()) != FORMULA.replace(" ", ""):
             raise ConfigError(f"formula must be {FORMULA!r}, not {shown(self.formula)}")
         self._check_task_types()
+
+    def _note_left_out(self) -> None:
+        left_out = []
+        for name, default in _MARKED.items():
+            value = getattr(self, name)
+            if value is default or (name in self._left_out and value == default):
+                left_out.append(name)
+                object.__setattr__(self, name, default.real)  # a plain int or float
+        object.__setattr__(self, "_left_out", tuple(left_out))
 
     def _check_task_types(self) -> None:
         places: dict[str, int] = {}
@@ -187,7 +214,21 @@ class Config(Checked):
     @property
     def has_default_retention(self) -> bool:
         """Whether `retention_days` was left out, so that a store may keep its own."""
-        return self._retention_left_out and self.retention_days == _DEFAULT_RETENTION
+        return not self.was_given("retention_days")
+
+    def was_given(self, name: str) -> bool:
+        """Return whether a setting was given in a way that differs from leaving it out.
+
+        `exploration_constant`, `minimum_attempts`, `retention_days` and `task_types` count even with the
+        default's value. Any other setting counts if it has another value.
+
+        Raises:
+            ConfigError: There is no such setting.
+        """
+        refuse_unknown([name], _DEFAULT_OF)
+        if name == "task_types":
+            return not self.has_built_in_types
+        return name not in self._left_out if name in _MARKED else getattr(self, name) != _DEFAULT_OF[name]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -222,10 +263,11 @@ class Config(Checked):
     def to_dict(self) -> dict[str, Any]:
         """Return the nested shape that `from_dict` takes, in plain dicts and lists.
 
-        `task_types` and `retention_days` appear only if they were given, since giving them has a meaning.
+        `exploration_constant`, `minimum_attempts`, `retention_days` and `task_types` appear only if they
+        were given, since giving them has a meaning.
         """
-        left_out = {"task_types": self.has_built_in_types, "retention_days": self.has_default_retention}
-        return nest(self, [each for each in SETTINGS if not left_out.get(each.name)])
+        left_out = [name for name in (*_MARKED, "task_types") if not self.was_given(name)]
+        return nest(self, [each for each in SETTINGS if each.name not in left_out])
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some settings changed.
@@ -236,12 +278,22 @@ class Config(Checked):
         Raises:
             ConfigError: A key is unknown, or a value is bad.
         """
-        if "retention_days" in changes:
-            changes["_retention_left_out"] = False
-        return dataclasses.replace(self, **changes)
+        left_out = tuple(name for name in self._left_out if name not in changes)
+        return dataclasses.replace(self, **changes, _left_out=left_out)
+
+    def without(self, *names: str) -> Self:
+        """Return a copy in which these settings were left out.
+
+        Raises:
+            ConfigError: There is no such setting.
+        """
+        refuse_unknown(names, _DEFAULT_OF)
+        return self.replace(**{name: _DEFAULT_OF[name] for name in names})
 
 
 SETTINGS = tuple(each for each in dataclasses.fields(Config) if each.metadata)
+_DEFAULT_OF = {each.name: each.default for each in SETTINGS}
+_MARKED = {name: each for name, each in _DEFAULT_OF.items() if isinstance(each, _LeftOutInt | _LeftOutFloat)}
 _ARGUMENTS = "\n    ".join(f"{each.name}: {each.metadata['help']}" for each in SETTINGS)
 Config.__doc__ = cleandoc(Config.__doc__ or "").format(settings=_ARGUMENTS)
 

@@ -20,6 +20,7 @@ from draftpick._base.records import Ingested, Outcome, ranking_table
 from draftpick.changes import Change, announce
 from draftpick.classify import Classifier, classifier_for
 from draftpick.config import Config, config_or_default
+from draftpick.config.strategy import default_strategy, warn_of_ignored
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.reference import uct, wording
 from draftpick.reference.adaptive import Adaptive, Situation
@@ -42,17 +43,20 @@ class Selector:
         self,
         agents: Iterable[Any] | None = None,
         *,
-        strategy: str = "uct",
+        strategy: str | None = None,
         config: Config | None = None,
         seed: int | None = None,
         clock: Callable[[], float] | None = None,
         on_drift: Callable[[Change], object] | None = None,
     ) -> None:
+        self.config = config_or_default(config)
+        if strategy is None:
+            strategy = default_strategy(self.config)
         if strategy not in STRATEGIES:
             raise InvalidValue(
                 f"there is no strategy {strategy!r}; the reference has {', '.join(STRATEGIES)}"
             )
-        self.config = config_or_default(config)
+        warn_of_ignored(self.config, [strategy])
         self.strategy = strategy if self.config.enabled else "fixed"
         self._clock = checks.clock(clock) or time.time
         self._now = limits.EARLIEST_TIME

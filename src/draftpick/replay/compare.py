@@ -10,6 +10,7 @@ import pyarrow as pa
 from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config, config_or_default
+from draftpick.config.strategy import ignored_settings, warn_of_ignored
 from draftpick.errors import InvalidValue, StoreError
 from draftpick.files.lookalikes import warn_of_lookalikes
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
@@ -25,6 +26,7 @@ from draftpick.store.locations import Location
 from draftpick.store.opening import store_at
 
 DEFAULT_STRATEGIES: tuple[str, ...] = STRATEGIES
+_READER = "uct"  # for a selector that makes no picks: it ranks every candidate, and warns of no setting
 
 
 def replay(
@@ -112,7 +114,7 @@ def _from_store(location: Location, config: Config | None) -> tuple[Config, pa.T
     """Return a store's settings and its history."""
     if not exists(location):
         raise StoreError(f"there is no store at {store_at(location).name}")
-    with Selector.open(location, config=config, read_only=True) as selector:
+    with Selector.open(location, config=config, read_only=True, strategy=_READER) as selector:
         return selector.config, selector.history()
 
 
@@ -129,14 +131,16 @@ def _players(
         if not isinstance(label, str):
             raise InvalidValue(f"{label!r} is no strategy's name; give your own as {{label: factory}}")
         if isinstance(strategy, str):
-            Selector(strategy=strategy, config=config)  # refuses an unknown name before any work is done
-            players[label] = partial(Selector, strategy=strategy, config=config)
+            own = config.without(*ignored_settings(config, [strategy]))  # Those may be meant for another.
+            Selector(strategy=strategy, config=own)  # refuses an unknown name before any work is done
+            players[label] = partial(Selector, strategy=strategy, config=own)
         elif callable(strategy):
             players[label] = strategy
         else:
             raise InvalidValue(
                 f"strategy {label!r} must be a name or a factory, not {checks.shown(strategy)}"
             )
+    warn_of_ignored(config, [each for each in strategies.values() if isinstance(each, str)])
     return players
 
 
@@ -147,7 +151,7 @@ def _usable_rows(outcomes: pa.Table, config: Config) -> pa.Table:
     warn_of_lookalikes(outcomes, (), config, stacklevel=3)
     if config.has_built_in_types:
         return outcomes
-    selector = Selector(outcomes["agent"].unique().to_pylist(), config=config)
+    selector = Selector(outcomes["agent"].unique().to_pylist(), config=config, strategy=_READER)
     task_types = outcomes["task_type"].unique().to_pylist()
     allowed = {kind: set(selector.rank(task_type=kind)["agent"].to_pylist()) for kind in task_types}
     pairs = zip(outcomes["agent"].to_pylist(), outcomes["task_type"].to_pylist(), strict=True)

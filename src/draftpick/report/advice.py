@@ -110,7 +110,7 @@ def costly_exploration(standings: Standings, experiments: list[ExperimentResult]
             f"In the last {RECENT_DAYS} days, {percent(sent / tasks.sum())} of tasks went to an agent other "
             f"than their type's leader, and {percent(won / sent)} of those succeeded, where the leaders "
             f"should reach {percent(assured / sent)}. Exploring cost about {100 * loss:.0f} points. "
-            "Try the adaptive strategy, a lower exploration_constant or a smaller pool.",
+            "Try a smaller pool. If the strategy is uct, try adaptive or a lower exploration_constant.",
         )
 
 

@@ -24,7 +24,8 @@ from draftpick._core.engine import (
 from draftpick.changes import Change, announce
 from draftpick.classify import Classifier
 from draftpick.config import Config, config_or_default
-from draftpick.errors import InvalidValue
+from draftpick.config.strategy import default_strategy, warn_of_ignored
+from draftpick.errors import ConfigError, InvalidValue
 from draftpick.pool import Agents, Named
 from draftpick.selector.classifying import LazyClassifier
 from draftpick.selector.history import Archive, InMemory, Time, amend, forget, history_of
@@ -48,9 +49,10 @@ class Selector(Engine):
 
     Args:
         agents: Names or profiles. With None, the pool is the agents that the task types name.
-        strategy: "uct", "adaptive", "round-robin", "fixed", "random", the name of a registered strategy or
-            scorer, or an `Experiment`.
-        config: The settings.
+        strategy: "adaptive", "uct", "round-robin", "fixed", "random", the name of a registered strategy or
+            scorer, or an `Experiment`. With None it is `config.strategy`; failing that, "uct" if
+            `exploration_constant` or `minimum_attempts` was given, and otherwise "adaptive".
+        config: The settings. One that the strategy would ignore gets a warning.
         seed: An integer that makes random choices repeatable.
         clock: A function that gives the time in epoch seconds.
         classifier: An object whose `classify(text)` gives a task type, in place of the configured one.
@@ -60,7 +62,7 @@ class Selector(Engine):
         InvalidValue: An argument is wrong.
 
     Example:
-        selector = Selector(["coder", "reviewer"], strategy="adaptive")
+        selector = Selector(["coder", "reviewer"])
         with selector.task("Add tests for the parser") as pick:
             run(pick.agent)
     """
@@ -73,7 +75,7 @@ class Selector(Engine):
         self,
         agents: Agents | None = None,
         *,
-        strategy: "str | Experiment" = "uct",
+        strategy: "str | Experiment | None" = None,
         config: Config | None = None,
         seed: int | None = None,
         clock: Callable[[], float] | None = None,
@@ -84,7 +86,8 @@ class Selector(Engine):
         self._classifier = LazyClassifier(config, classifier)
         if on_drift is not None and not callable(on_drift):
             raise InvalidValue(f"on_drift must be a function of one Change, not {type(on_drift).__name__}")
-        experiment, names = _checked_strategy(strategy)
+        experiment, names = _checked_strategy(strategy, config)
+        warn_of_ignored(config, names)
         if not config.enabled:
             experiment, names = None, ["fixed"]
         self._strategy = name = EXPERIMENT if experiment else names[0]
@@ -485,8 +488,13 @@ class Selector(Engine):
         return self.port.listeners.subscribe(listener, local_only)
 
 
-def _checked_strategy(strategy: object) -> "tuple[Experiment | None, list[str]]":
+def _checked_strategy(strategy: object, config: Config) -> "tuple[Experiment | None, list[str]]":
     """Return the experiment, if it is one, and the names of the strategies that will pick."""
+    if strategy is None:
+        try:
+            return None, [check_name(default_strategy(config))]
+        except InvalidValue as error:  # Config can't check the name, which may be registered later.
+            raise ConfigError(f"in the configuration, {error}") from None
     if not isinstance(strategy, str):
         from draftpick.strategies.experiment import Experiment
 

@@ -38,7 +38,8 @@ def check_name(name: object) -> str:
 
         known += get_selection_registry().list_scorers()
         if name not in known:
-            raise InvalidValue(f"there is no strategy {name!r}{did_you_mean(str(name), known)}")
+            hint = did_you_mean(str(name), known) or f"; the built-in ones are {', '.join(STRATEGIES)}"
+            raise InvalidValue(f"there is no strategy {name!r}{hint}")
     return str(name)
 
 
