@@ -143,7 +143,8 @@ def test_mistakes(make, message):
 )
 def test_an_adaptive_variant_notices_a_fall_as_it_does_alone(strategy, detection, leader):
     experiment = Experiment({strategy: 90, "round-robin": 10})
-    config, heard = Config(drift_detection=detection, exploration_constant=0.1), []
+    tuning = {"exploration_constant": 0.1} if strategy == "uct" else {}
+    config, heard = Config(drift_detection=detection, **tuning), []
     selector = Selector(["fallen", "spare"], strategy=experiment, config=config, on_drift=heard.append)
     for success in [True, True, False] * 100:
         selector.observe("spare", "x", success)

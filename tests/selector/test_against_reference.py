@@ -12,6 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from draftpick import Config, DraftpickError, Selector, TaskType, reference
 from tests.clock import DAY, Clock
 
+# Any settings go with any strategy here.
+pytestmark = pytest.mark.filterwarnings("ignore:.* no effect on the picks")
+
 NAMES = ["a", "b", "c", "d", "architect", "security-auditor", "software-implementer"]
 TYPES = ["security", "general", "x", "y"]
 OWN_TYPES = [
@@ -207,6 +210,7 @@ def test_the_tournament_matches_a_scan_over_a_long_run(size, minimum_attempts):
     rates = {f"agent-{i}": chance.random() for i in range(size)}
     agents = list(rates)
     options = {
+        "strategy": "uct",
         "config": Config(minimum_attempts=minimum_attempts, pick_timeout=2000, circuit_breaker=False),
         "clock": clock,
     }

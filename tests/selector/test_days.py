@@ -45,7 +45,9 @@ def every_line(selector, count):
 def test_a_large_pool_is_picked_as_a_scan_would_from_day_to_day(clock, retention_days, settings):
     chance = random.Random(retention_days)
     config = Config(retention_days=retention_days, minimum_attempts=1, pick_timeout=1.5 * DAY, **settings)
-    native, twin = (kind(NAMES, config=config, clock=clock) for kind in (Selector, reference.Selector))
+    native, twin = (
+        kind(NAMES, strategy="uct", config=config, clock=clock) for kind in (Selector, reference.Selector)
+    )
     rows = history(chance, clock.now, retention_days + 1)
     for selector in (native, twin):
         selector.ingest(rows)
@@ -68,7 +70,7 @@ def test_a_large_pool_is_picked_as_a_scan_would_from_day_to_day(clock, retention
 @pytest.mark.parametrize("days_later", range(12))
 def test_equal_histories_tie_however_they_came_about(clock, days_later):
     config = Config(retention_days=20, minimum_attempts=0, decay_factor=0.93)
-    selector = Selector(["plain", "older", "late"], config=config, clock=clock)
+    selector = Selector(["plain", "older", "late"], strategy="uct", config=config, clock=clock)
     feed(selector, "older", 3, 4)
     for day in range(21):
         clock.advance(days=1)

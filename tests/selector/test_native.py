@@ -201,7 +201,9 @@ def test_an_unknown_cost_follows_the_mean_in_a_large_pool():
 @pytest.mark.slow
 @pytest.mark.native
 def test_memory_does_not_grow_with_cycles(traced, clock):
-    selector = Selector([f"agent-{i}" for i in range(100)], clock=clock, config=Config(history_limit=1000))
+    selector = Selector(
+        [f"agent-{i}" for i in range(100)], strategy="uct", clock=clock, config=Config(history_limit=1000)
+    )
     cycle(selector, 1000)
     before = traced()
     cycle(selector, 100_000)
@@ -211,7 +213,7 @@ def test_memory_does_not_grow_with_cycles(traced, clock):
 @pytest.mark.slow
 @pytest.mark.native
 def test_pairs_never_tried_cost_nothing(traced):
-    selector = Selector([f"agent-{i}" for i in range(20_000)])
+    selector = Selector([f"agent-{i}" for i in range(20_000)], strategy="uct")
     before = traced()
     selector.select_many([f"type-{i}" for i in range(50)])
     assert traced() - before < 50 * 2000
@@ -219,8 +221,9 @@ def test_pairs_never_tried_cost_nothing(traced):
 
 @pytest.mark.slow
 @pytest.mark.native
-def test_agents_that_came_and_went_are_forgotten(traced, clock):
-    selector = Selector(["steady"], clock=clock, config=Config(retention_days=2))
+@pytest.mark.parametrize("strategy", ["uct", "adaptive"])
+def test_agents_that_came_and_went_are_forgotten(traced, clock, strategy):
+    selector = Selector(["steady"], strategy=strategy, clock=clock, config=Config(retention_days=2))
     sizes = []
     for day in range(40):
         passing = [f"agent-{day}-{i}" for i in range(400)]
@@ -237,8 +240,10 @@ def test_agents_that_came_and_went_are_forgotten(traced, clock):
     assert len(selector.open_picks()) == 14 * 5
 
 
-def test_what_has_expired_is_freed_though_nothing_new_arrives(traced, clock):
-    selector, names = Selector(["steady"], clock=clock), [f"type-{i}" for i in range(5000)]
+@pytest.mark.parametrize("strategy", ["uct", "adaptive"])
+def test_what_has_expired_is_freed_though_nothing_new_arrives(traced, clock, strategy):
+    selector = Selector(["steady"], strategy=strategy, clock=clock)
+    names = [f"type-{i}" for i in range(5000)]
     before = traced()
     selector.record_many(selector.select_many(names), [True] * 5000)
     clock.advance(days=1)

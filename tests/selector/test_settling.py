@@ -88,7 +88,9 @@ def test_a_batch_gives_what_the_loop_does(make, strategy):
 )
 def test_a_long_run_of_one_type_gives_what_the_loop_does(clock, size, settings):
     names, chance = [str(number) for number in range(size + 2)], random.Random(size)
-    batched, looped = (Selector(names, config=Config(**settings), clock=clock) for _ in range(2))
+    batched, looped = (
+        Selector(names, strategy="uct", config=Config(**settings), clock=clock) for _ in range(2)
+    )
     for count in (5000, 3, 900, 50):
         picks, singles = (
             batched.select_many(["x"] * count),

@@ -42,7 +42,7 @@ def test_times(seconds):
 @given(names, names, st.text(max_size=200), st.booleans(), measures, st.none() | st.floats(0, 1), measures)
 def test_lines_and_records(agent, task_type, text, success, duration, quality, cost):
     clock, records = Clock(20_000 * DAY + 0.25), []
-    selector = Selector([agent], clock=clock)
+    selector = Selector([agent], strategy="uct", clock=clock)
     selector.subscribe(records.append)
     first = selector.select(text, task_type=task_type, explain=True)
     selector.record(first, success, duration=duration, quality=quality, cost=cost)
