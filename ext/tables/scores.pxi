@@ -176,7 +176,7 @@ cdef class Scorer:
         self.type_names = Names()
         self.exploration_constant = config.exploration_constant
         self.time_weight, self.cost_weight = config.time_weight, config.cost_weight
-        self.settings.quality_weight = config.quality_weight
+        self.settings.quality_weight = config.quality_weight or 0
         self.settings.neutral_prior = config.neutral_prior
         self.settings.minimum_attempts = config.minimum_attempts
         self.make_room()

@@ -18,7 +18,9 @@ def adaptive(agents, **settings):
 def test_the_first_score_is_the_documented_one():
     pick = adaptive(["a", "b"]).select(task_type="x")
     assert (pick.agent, pick.exploitation) == ("a", 0.5)
-    assert pick.exploration == pytest.approx(2.6 * 0.5 * (0.1 + 0.05))
+    agent_bonus = 2.4 / 7.5  # 1 / 0.13, to four bits
+    hope = 0.5 + 0.5 * agent_bonus
+    assert pick.exploration == pytest.approx(0.5 * 2.4 * 0.04 + agent_bonus * math.sqrt(hope * (1 - hope)))
 
 
 def test_the_amount_of_sharing_is_learned_from_the_pool():
@@ -77,9 +79,23 @@ def test_a_newcomer_to_a_settled_pool_gets_a_trial_and_no_more():
     world.play(6_000)
     world.rates["newcomer"] = 0.0
     world.selector.add_agent("newcomer")
+    world.play(10 - 6_000 % 11)
     assert "it is new" in world.selector.preview(task_type="x").reason
-    assert world.play(20) == {"newcomer": 20}
-    assert world.play(500)["newcomer"] < 5
+    assert world.play(44)["newcomer"] == 4
+    assert world.play(500)["newcomer"] == 16
+    assert world.play(500)["newcomer"] == 0
+
+
+@pytest.mark.parametrize("task_types", ["x", "stuvwxyz"])
+@pytest.mark.parametrize("settled", [0, 2_000, 20_000])
+def test_a_stream_of_poor_newcomers_costs_little(settled, task_types):
+    world, successes = World(FIVE, task_types), 0
+    world.play(settled)
+    for i in range(100):
+        world.rates[f"newcomer-{i}"] = 0.3
+        world.selector.add_agent(f"newcomer-{i}")
+        successes += sum(world.rates[agent] * tasks for agent, tasks in world.play(10).items())
+    assert successes > 800
 
 
 def test_a_preferred_agent_goes_first_until_it_does_worse():
@@ -124,6 +140,63 @@ def test_at_equal_success_the_objective_decides(measure, worse, better):
     world = World({"worse": 0.8, "better": 0.8}, "xy", cost_weight=0.3, quality_weight=0.3)
     world.measures = {"worse": {measure: worse}, "better": {measure: better}}
     assert world.play(1_000)["better"] > 900
+
+
+@pytest.mark.parametrize(("weight", "measure"), [("cost_weight", "cost"), ("time_weight", "duration")])
+@pytest.mark.parametrize(("rate", "amount"), [(1.0, 120), (0.7, 120), (0.7, 600)])
+def test_to_fail_at_once_and_for_free_does_not_pay(weight, measure, rate, amount):
+    world = World({"useless": 0.02, "works": rate}, **{weight: 0.01})
+    world.measures = {"useless": {measure: 0.0}, "works": {measure: amount}}
+    assert world.play(500)["useless"] <= 30
+
+
+@pytest.mark.parametrize(
+    ("strategy", "weight", "worth"),
+    [("adaptive", None, 0.6), ("adaptive", 0.5, 0.8), ("adaptive", 0, 1), ("uct", None, 1)],
+)
+def test_quality_counts_by_default_only_under_adaptive(strategy, weight, worth):
+    selector = Selector(["a"], strategy=strategy, config=Config(quality_weight=weight))
+    feed(selector, "a", "x", 2_000, quality=0.6)
+    assert expected(selector, "x")["a"] == pytest.approx(worth, abs=0.005)
+
+
+def test_uct_ignores_quality_in_an_adaptive_selector_too():
+    selector = adaptive(["a"])
+    feed(selector, "a", "x", 10, quality=0.6)
+    assert selector.view.rank("uct", "x", 1)[0].exploitation == 1
+
+
+def test_a_judge_decides_between_agents_that_always_succeed():
+    world = World({"worse": 1.0, "better": 1.0}, "xy")
+    world.measures = {"worse": {"quality": 0.55}, "better": {"quality": 0.95}}
+    assert world.play(1_000)["better"] > 950
+
+
+def test_an_unknown_quality_is_the_agents_own_usual_one_or_else_everyones():
+    selector = adaptive(["fine", "unrated", "sampled", "poor"])
+    feed(selector, "fine", "x", 1_000, quality=0.9)
+    feed(selector, "unrated", "x", 1_000)
+    feed(selector, "sampled", "x", 50, quality=0.3)
+    feed(selector, "sampled", "x", 950)
+    feed(selector, "poor", "x", 1_000, quality=0.3)
+    assert expected(selector, "x") == pytest.approx(
+        {"fine": 0.9, "unrated": 0.5, "sampled": 0.3, "poor": 0.3}, abs=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "settings", "is_kept"), [(8, {}, True), (8, {"decay_factor": 0.9}, False), (800, {}, False)]
+)
+def test_decay_spares_thin_evidence(outcomes, settings, is_kept):
+    clock = Clock()
+    selector = Selector(["then", "now"], strategy="adaptive", config=Config(**settings), clock=clock)
+    for agent, successes in (("then", outcomes), ("now", 0)):
+        feed(selector, agent, "x", successes, outcomes - successes)
+    clock.advance(30 * 86_400)
+    for agent, successes in (("then", 0), ("now", outcomes // 2)):
+        feed(selector, agent, "x", successes, outcomes // 2 - successes)
+    worth = expected(selector, "x")
+    assert (worth["then"] > worth["now"]) == is_kept
 
 
 def test_looking_changes_no_pick_and_the_ranking_explains_each():

@@ -191,6 +191,7 @@ def test_every_setting_survives_the_nested_shape():
         strategy="uct",
         exploration_constant=1.414,
         minimum_attempts=3,
+        quality_weight=0,
         drift_detection=False,
         max_in_flight={"*": 2},
         retention_days=0,

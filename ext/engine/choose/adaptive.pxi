@@ -1,291 +1,176 @@
 # The adaptive score. docs/adaptive.md gives the formulas, and draftpick.reference.adaptive is its twin.
+#
+# All that the scores have in common is fixed by the fit, so `scale` is always 1 and a slope is a whole bonus.
 
-cdef double OPTIMISM = 2.6         # tuned, with the fourth root, on real and simulated pools
 cdef double HEAD_START = 1         # successes credited to a preferred agent
-cdef double USUAL_WEIGHT = 0.5     # how many task types "it costs what others do" counts for
-cdef double REFIT_GROWTH = 0.25
+cdef double HOPELESS_SHARE = 0.25  # of the best rate in a task type
 
-cdef enum:
-    SHORT_CHAIN = 16
-    RETRIAL_PERIOD = 79  # a prime, so that no rhythm in the traffic skips every turn
-
-
-cdef struct Record:
-    # What all of an agent's task types say of it.
-    Mean effect
-    double expected_weight  # effect.weight, once the picks in flight are answered
-    Mean ratios[MEASURES]   # of its measures to the usual ones
-    int64_t tries
-    uint64_t basis          # the fit that these were summed under; 0 after a change
-    # The agents form a list, latest change first, which each task type reads back to its cursor.
-    uint64_t changed_at     # 0: not in the list
-    int32_t newer, older
-
-
-@cython.final
-cdef class IndexCursor:
-    """What one task type's index has been told."""
-
-    cdef uint64_t at, lists_version
-    cdef int32_t retried
+cdef Part NO_PART
+memset(&NO_PART, 0, sizeof(Part))
 
 
 @cython.final
 cdef class Adaptive(Scoring):
-    cdef Fit fit, kept_fit           # they differ only while a due refit has not yet led to a pick
-    cdef uint64_t fit_count
-    cdef int32_t retried             # the pair whose turn it is, in the task type of the last `read_terms`
-    cdef Record* records
-    cdef size_t record_count, record_capacity
-    cdef int32_t latest
-    cdef uint64_t change_count
-    cdef list cursors                # by task type
-    cdef Indices behind
+    cdef Preferences preferences
+    cdef Standings standings
+    cdef Fit kept_fit        # The standings have another only while a new one has not yet led to a pick.
+    cdef bint is_unchanged   # no pair has changed since that other one was made
+    cdef list strangers      # by task type, like `indexes`
+    cdef size_t first_untried  # every agent before this one has a pair, or is out of the pool
 
     def __cinit__(self, Ledger ledger, config):
-        cdef size_t pair
-        self.latest, self.cursors, self.behind = NOBODY, [], Indices()
-        for pair in range(ledger.statistics.count):
-            self.note_change(ledger.statistics.pairs[pair].agent)
-
-    def __dealloc__(self):
-        PyMem_RawFree(self.records)
+        self.standings, self.strangers = Standings(), []
+        self.preferences.neutral_prior, self.preferences.weights = self.neutral_prior, self.weights
+        self.preferences.quality_weight = 1 if config.quality_weight is None else config.quality_weight
+        self.preferences.may_restore = config.decay_factor >= GENTLE_DECAY
 
     # The score
 
     cdef int find_terms(self, TaskType task_type, TypeTerms* terms) except -1:
-        cdef Ledger ledger = self.ledger
-        cdef Evidence all
-        read_type_evidence(ledger, task_type, &all)
-        if self.needs_refit(task_type, &all):
-            self.fit_count += 1
-            self.fit = Fit(ledger, self.neutral_prior, self.weighs_measures, self.fit_count)
-        else:
-            self.fit = self.kept_fit
-        self.retried = NOBODY
-        if ledger.drift.applies_marks() and all.tries % RETRIAL_PERIOD == 0:
-            self.retried = self.least_tried_fallen(task_type)
-        cdef double total = max(all.answered + all.in_flight - self.fit.of(task_type.index).set_aside, 0)
-        cdef double rivals = candidate_count(task_type.lists, ledger.pool)
-        start_terms(terms, OPTIMISM * sqrt(sqrt(1 + total / max(rivals, 1.0))))
+        self.refresh()
+        self.set_terms(task_type, terms)
+        terms.forced = self.whose_turn(task_type)
         return 0
 
-    cdef int score_parts(
+    cdef inline void set_terms(self, TaskType task_type, TypeTerms* terms) noexcept:
+        cdef const TypeFit* kind = self.standings.fit.of(task_type.index)
+        start_terms(terms, 1)
+        terms.optimism = kind.optimism
+        if not task_type.lists.reaches_past_lists(self.ledger.pool):
+            terms.optimism = optimism_at(kind.evidence, task_type.lists.present.count)
+
+    cdef inline int score_parts(
         self, TaskType task_type, int32_t agent, int32_t pair, TypeTerms* terms, ScoreParts* out
     ) except -1:
-        cdef Fit fit = self.fit
-        cdef const TypeFit* kind = fit.of(task_type.index)
-        cdef const Record* record = self.record_of(agent)
-        cdef Evidence own
-        read_evidence(self.ledger, pair, &own)
-        cdef Mean said = fit.effect_of(task_type.index, own.answered, own.reward)
-        cdef double precision = 1 / fit.agent_variance + (record.effect.weight - said.weight)
-        cdef double prior = kind.mean + kind.noise * (record.effect.total - said.total) / precision
-        cdef double strength = precision / (1 + fit.pair_variance * precision)
+        cdef const TypeFit* kind = self.standings.fit.of(task_type.index)
+        cdef const Standing* standing = &self.standings.record_of(agent).standing
+        cdef Part* own = &NO_PART if pair == NOBODY else self.standings.parts + pair
+        cdef double strength = self.standings.fit.pair_strength
+        cdef bint is_hopeless
         cdef double head_start = HEAD_START * task_type.lists.prefers(self.ledger.pool, agent)
-        prior = bounded(prior, LEAST_RATE, 1 - LEAST_RATE)
-        cdef Mean results = Mean(own.reward + head_start, own.answered + head_start)
-        out.exploitation = shrunk(&results, prior, strength)
-        if record.expected_weight != record.effect.weight:
-            precision = 1 / fit.agent_variance + (record.expected_weight - self.expected_weight(&own))
-            strength = precision / (1 + fit.pair_variance * precision)
-        out.slope = kind.spread / (strength + own.answered + own.in_flight)
-        out.tries = own.tries
-        if self.weighs_measures:
-            self.charge(kind, record, pair, out)
-        out.is_forced = record.tries < fit.trial or (pair == self.retried and pair != NOBODY)
+        cdef double prior = kind.mean + kind.spread * standing.effect
+        cdef double rate = shrunk(Mean(own.reward + head_start, own.answered + head_start), prior, strength)
+        cdef double variance = 1 / (strength + own.answered + own.in_flight), borrowed = strength * variance
+        cdef double bonus = pair_bonus(terms.optimism, variance) + borrowed * borrowed * standing.bonus
+        out.exploitation, out.slope = rate, kind.spread * bonus
+        if not 0 <= rate <= 1:  # The sum stays as it is, and with it the order of the strangers.
+            out.exploitation = min(bounded(rate, 0, 1), rate + out.slope)
+            out.slope = max(out.slope + rate - out.exploitation, 0)
+        out.tries, out.is_forced = own.sums.tries, agent == terms.forced
+        if kind.burden:
+            is_hopeless = own.answered > 0 and rate < HOPELESS_SHARE * kind.best_rate
+            self.charge(kind, standing, pair, is_hopeless, out)
         return 0
 
-    cdef void charge(self, const TypeFit* kind, const Record* record, int32_t pair, ScoreParts* out) noexcept:
-        """Take off the expected time and cost, and add the doubt about them to the slope."""
-        cdef double variance = out.slope * out.slope, penalty, doubt
+    cdef void charge(
+        self, const TypeFit* kind, const Standing* standing, int32_t pair, bint is_hopeless, ScoreParts* out
+    ) noexcept:
+        """Take off the expected time and cost, and add the doubt about them to the bonus."""
         cdef Measures own
-        cdef Mean others, here
-        cdef int j
         read_measures(self.ledger, &self.ledger.statistics.pair_at(pair).history, &own)
-        for j in range(MEASURES):
-            if self.weights[j] and kind.usual[j]:
-                here = ratio_of(kind, &own, j)
-                others = Mean(record.ratios[j].total - here.total, record.ratios[j].weight - here.weight)
-                here = Mean(own.totals[j], own.counts[j])
-                penalty = self.weights[j] * shrunk(&here, kind.usual[j] * shrunk(&others, 1, USUAL_WEIGHT), 1)
-                # Tries, not measured outcomes: or an agent that reports no cost stays in doubt for ever.
-                doubt = penalty / (1 + others.weight + out.tries)
-                out.exploitation -= penalty
-                variance += doubt * doubt
-        out.slope = sqrt(variance)
+        cdef double burden = self.standings.fit.burden_of(kind, &own, standing.ratio)
+        # Tries, not measured outcomes: or an agent that reports no cost stays in doubt for ever.
+        cdef double doubt = burden * (1 - charged_share(standing, self.standings.fit.optimism, out.tries))
+        # To fail at once and for free saves nothing.
+        out.exploitation -= max(burden, kind.best_burden) if is_hopeless else burden
+        out.slope += doubt
 
-    cdef inline double expected_weight(self, const Evidence* own) noexcept:
-        return (own.answered + own.in_flight) / (1 + self.fit.pair_variance * (own.answered + own.in_flight))
+    cdef inline double merit_to_beat(self, const TypeFit* kind, double score) noexcept:
+        """Return the merit that gives a stranger this score, less a margin for rounding and for ties."""
+        cdef double merit = (score - kind.mean) * kind.per_spread - kind.first_bonus
+        return max(merit - 1e-6 * (1 + fabs(merit)), -FAR / 2)
 
-    cdef inline const Record* record_of(self, int32_t agent) except NULL:
-        cdef Record* record = self.room_for(agent)
-        if record.basis != self.fit.number:
-            self.sum_up(agent, record)
-        return record
+    # Forced turns
 
-    cdef void sum_up(self, int32_t agent, Record* record) noexcept:
-        cdef Pair* pairs = self.ledger.statistics.pairs
-        cdef int32_t pair = self.ledger.pool.agents[agent].first_pair
-        cdef const TypeFit* kind
-        cdef Evidence own
-        cdef Measures measures
-        cdef Mean said
-        cdef int j
-        record.effect = record.ratios[0] = record.ratios[1] = Mean(0, 0)
-        record.expected_weight, record.tries, record.basis = 0, 0, self.fit.number
-        while pair != NOBODY:
-            read_evidence(self.ledger, pair, &own)
-            if own.tries:
-                said = self.fit.effect_of(pairs[pair].task_type, own.answered, own.reward)
-                add_mean(&record.effect, said)
-                record.expected_weight += self.expected_weight(&own) if own.in_flight else said.weight
-                record.tries += own.tries
-                if self.weighs_measures:
-                    kind = self.fit.of(pairs[pair].task_type)
-                    read_measures(self.ledger, &pairs[pair].history, &measures)
-                    for j in range(MEASURES):
-                        add_mean(record.ratios + j, ratio_of(kind, &measures, j))
-            pair = pairs[pair].sibling
+    cdef inline int32_t whose_turn(self, TaskType task_type) except -2:
+        cdef Evidence all
+        cdef bint has_trials = self.standings.fit.trial and (
+            self.standings.tree.nodes[1].on_trial > -FAR or self.first_untried < self.ledger.pool.count
+        )
+        if not (has_trials or self.ledger.drift.applies_marks()):
+            return NOBODY
+        read_type_evidence(self.ledger, task_type, &all)
+        cdef int32_t agent = NOBODY
+        if all.tries % RETRIAL_PERIOD == 0 and self.ledger.drift.applies_marks():
+            agent = least_tried_fallen(self.ledger, task_type)
+        if all.tries % TRIAL_PERIOD == TRIAL_PERIOD - 1 and has_trials and agent == NOBODY:
+            self.enter_untried(task_type, None)
+            agent = best_on_trial(self.standings, self.ledger, task_type)
+        return agent
 
-    cdef int32_t least_tried_fallen(self, TaskType task_type) except -2:
-        cdef Ledger ledger = self.ledger
-        cdef Indices marked = ledger.drift.marked.get(task_type)
-        cdef int32_t chosen = NOBODY, chosen_agent = NOBODY, agent
-        cdef double fewest = INFINITY, tries
-        cdef Evidence own
-        cdef size_t i
-        for i in range(0 if marked is None else marked.count):
-            agent = ledger.statistics.pairs[marked.items[i]].agent
-            if ledger.pool.is_free(agent) and task_type.lists.admits(ledger.pool, agent):
-                read_evidence(ledger, marked.items[i], &own)
-                tries = own.answered + own.in_flight
-                if tries > fewest or (tries == fewest and agent > chosen_agent):
-                    continue
-                if ledger.drift.is_fallen(marked.items[i]):
-                    chosen, chosen_agent, fewest = marked.items[i], agent, tries
-        return chosen
+    cdef int enter_untried(self, TaskType task_type, Candidates candidates) except -1:
+        """Give a record to the first untried agent that can take the task. The rest score alike."""
+        cdef Pool pool = self.ledger.pool
+        cdef const Record* record
+        cdef int32_t agent, pair
+        while self.first_untried < pool.count and task_type.lists.reaches_past_lists(pool):
+            agent = <int32_t>self.first_untried
+            if pool.agents[agent].flags & PRESENT and pool.agents[agent].first_pair == NOBODY:
+                self.ledger.pair_of(agent, task_type)
+                self.ledger.notify_pair_listeners()
+            record = self.standings.record_of(agent)
+            if record.sums.tries == 0 and pool.is_free(agent) and task_type.lists.admits(pool, agent):
+                pair = self.standings.pair_in(self.ledger, record, task_type)
+                if not self.ledger.troubles.may_discount(agent, pair):
+                    if candidates is None or candidates.can_take(agent):
+                        break
+            self.first_untried += 1
+        return 0
 
     # Refitting
 
-    cdef inline bint needs_refit(self, TaskType task_type, const Evidence* all) noexcept:
-        # A refit reads every pair, so it waits for a quarter as many answers as there are pairs.
-        cdef Fit fit = self.kept_fit
-        cdef Ledger ledger = self.ledger
-        if fit is None or fit.day != ledger.calendar.today or fit.revision != ledger.revision:
-            return True
-        cdef const TypeFit* kind = fit.of(task_type.index)
-        if self.weighs_measures and self.has_new_measure(task_type, kind):
-            return True
-        return ledger.answer_count - fit.answer_count >= REFIT_GROWTH * fit.cell_count and (
-            all.tries - all.in_flight - kind.count > REFIT_GROWTH * kind.evidence
-            or (ledger.drift.is_on and ledger.drift.mark_count != fit.mark_count)
+    cdef int pair_changed(self, int32_t pair) except -1:
+        self.is_unchanged = False
+        if self.standings.fit is not None:
+            self.standings.update(self.ledger, pair)
+        return Scoring.pair_changed(self, pair)
+
+    cdef inline int refresh(self) except -1:
+        """Bring the standings up to date, under a new fit if one is due."""
+        if self.standings.fit is self.kept_fit and not self.is_overdue() and not self.is_outgrown():
+            return 0
+        return self.refit()
+
+    cdef int refit(self) except -1:
+        cdef Fit fit = self.standings.fit
+        if fit is not self.kept_fit and fit is not None and self.is_unchanged and self.is_as_of_now(fit):
+            return 0
+        if not self.is_overdue():
+            if fit is not self.kept_fit:
+                self.standings.sum_up(self.ledger, self.kept_fit)
+            if not self.is_outgrown():
+                return 0
+        fit = Fit()
+        fit.fit(self.ledger, self.preferences)
+        self.standings.sum_up(self.ledger, fit)
+        self.is_unchanged = True
+        return 0
+
+    cdef inline bint is_as_of_now(self, Fit fit) noexcept:
+        return (
+            fit.day == self.ledger.calendar.today and fit.revision == self.ledger.revision
+            and fit.pool_size == self.ledger.pool.size and fit.mark_count == self.ledger.drift.mark_count
         )
 
-    cdef bint has_new_measure(self, TaskType task_type, const TypeFit* kind) noexcept:
-        # Until a fit has seen the first duration or cost, an unknown one would count as 0.
-        cdef Measures all
-        cdef int j
-        read_measures(self.ledger, &task_type.history, &all)
-        for j in range(MEASURES):
-            if self.weights[j] and all.totals[j] and not kind.usual[j]:
-                return True
-        return False
+    cdef inline bint is_overdue(self) noexcept:
+        if self.kept_fit is None:
+            return True
+        if self.kept_fit.day != self.ledger.calendar.today or self.kept_fit.revision != self.ledger.revision:
+            return True
+        # A refit reads every pair, so it waits for a quarter as many answers as there are pairs.
+        cdef double answers = self.standings.answers - self.kept_fit.answers
+        return answers >= REFIT_GROWTH * self.kept_fit.cell_count and (
+            answers > REFIT_GROWTH * self.kept_fit.evidence
+            or (self.ledger.drift.is_on and self.ledger.drift.mark_count != self.kept_fit.mark_count)
+        )
+
+    cdef inline bint is_outgrown(self) noexcept:
+        """Return whether some pairs call for a new fit. The standings must be under the kept one."""
+        return self.standings.has_news or (
+            self.standings.outgrown
+            and self.standings.answers - self.kept_fit.answers >= <int64_t>self.kept_fit.cell_count
+        )
 
     cdef void keep_terms(self) noexcept:
-        self.kept_fit = self.fit
-
-    # Keeping the indexes up to date
-
-    cdef int pair_changed(self, int32_t pair) except -1:
-        return self.note_change(self.ledger.statistics.pairs[pair].agent)
-
-    cdef inline int note_change(self, int32_t agent) except -1:
-        cdef Record* record = self.room_for(agent)
-        if agent != self.latest:
-            if record.changed_at:
-                self.records[record.newer].older = record.older
-                if record.older != NOBODY:
-                    self.records[record.older].newer = record.newer
-            if self.latest != NOBODY:
-                self.records[self.latest].newer = agent
-            record.older, self.latest = self.latest, agent
-        self.change_count += 1
-        record.changed_at, record.basis = self.change_count, 0
-        return 0
-
-    cdef inline Record* room_for(self, int32_t agent) except NULL:
-        cdef size_t count = self.ledger.pool.count
-        if <size_t>agent >= self.record_count:
-            self.records = <Record*>grown(self.records, &self.record_capacity, count, sizeof(Record))
-            memset(self.records + self.record_count, 0, (count - self.record_count) * sizeof(Record))
-            self.record_count = count
-        return self.records + agent
-
-    cdef int catch_up(self, TaskType task_type, ScoreIndex index) except -1:
-        """Mark the lines of the agents that changed in any task type. Each needs a pair in this one."""
-        cdef Ledger ledger = self.ledger
-        cdef int32_t agent = self.latest, pair
-        cdef size_t i
-        while task_type.index >= len(self.cursors):
-            self.cursors.append(IndexCursor())
-        cdef IndexCursor cursor = <IndexCursor>self.cursors[task_type.index]
-        if cursor.lists_version != task_type.lists_version:
-            cursor.at, cursor.lists_version, cursor.retried = 0, task_type.lists_version, NOBODY
-        if index.basis != self.fit.number:
-            index.basis, index.is_current = self.fit.number, False
-        while agent != NOBODY and self.records[agent].changed_at > cursor.at:
-            pair = recent_pair(ledger, agent, task_type)
-            if pair != NOBODY:
-                index.mark(pair)
-            elif task_type.lists.admits(ledger.pool, agent):
-                self.behind.append(agent)
-            agent = self.records[agent].older
-        for i in range(self.behind.count):  # Not in the loop above, as a new pair reorders the list.
-            index.mark(ledger.pair_of(self.behind.items[i], task_type))
-        self.behind.count, cursor.at = 0, self.change_count
-        if cursor.retried != self.retried:
-            if cursor.retried != NOBODY:
-                index.mark(cursor.retried)
-            if self.retried != NOBODY:
-                index.mark(self.retried)
-            cursor.retried = self.retried
-        return 0
-
-    cdef bint is_untried(self, int32_t agent, int32_t pair) noexcept:
-        pair = self.ledger.pool.agents[agent].first_pair
-        while pair != NOBODY and not tries_of(self.ledger, pair):
-            pair = self.ledger.statistics.pairs[pair].sibling
-        return pair == NOBODY
-
-
-cdef inline int32_t recent_pair(Ledger ledger, int32_t agent, TaskType task_type) noexcept:
-    """Find a pair of an agent that just changed: its pairs are in the cache, and the table is not."""
-    cdef const Pair* pairs = ledger.statistics.pairs
-    cdef int32_t pair = ledger.pool.agents[agent].first_pair
-    for _ in range(SHORT_CHAIN):
-        if pair == NOBODY or pairs[pair].task_type == task_type.index:
-            return pair
-        pair = pairs[pair].sibling
-    return ledger.statistics.find(agent, task_type)
-
-
-cdef inline size_t candidate_count(Lists lists, Pool pool) noexcept:
-    cdef size_t count = pool.supplied_count, i
-    if lists.is_open or not lists.is_built_in:
-        return pool.size if lists.is_open else lists.present.count
-    for i in range(lists.present.count):  # A built-in list has a few names.
-        count += not pool.agents[lists.present.items[i]].flags & SUPPLIED
-    return count
-
-
-cdef inline Mean ratio_of(const TypeFit* kind, const Measures* own, int measure) noexcept:
-    cdef Mean ratio = Mean(0, 0)
-    if kind.usual[measure]:
-        add_to_mean(&ratio, own.totals[measure] / kind.usual[measure], own.counts[measure], 1)
-    return ratio
-
-
-cdef inline void add_mean(Mean* mean, Mean more) noexcept:
-    mean.total += more.total
-    mean.weight += more.weight
+        if self.kept_fit is not self.standings.fit:
+            self.kept_fit = self.standings.fit

@@ -1,4 +1,5 @@
-# Finds the best-scored candidate, by keeping a tournament for each task type up to date.
+# Finds the best candidate under `uct`, by keeping a tournament for each task type up to date.
+# `adaptive` draws its lines with the same functions.
 
 ctypedef fused AnyScoring:  # Each gets its own copy of these functions, with its score inlined.
     Uct
@@ -9,7 +10,7 @@ cdef enum:
     SMALL_INDEX = 200  # lines that are drawn in a few microseconds, and need no decay caches
 
 
-cdef inline int find_leader(AnyScoring scoring, Candidates candidates, Choice* choice) except -1:
+cdef inline int find_leader(Uct scoring, Candidates candidates, Choice* choice) except -1:
     cdef TaskType task_type = candidates.task_type
     if <size_t>task_type.first_untried < scoring.ledger.pool.count:
         enter_first_untried(scoring, candidates)
@@ -38,20 +39,18 @@ cdef int enter_first_untried(Scoring scoring, Candidates candidates) except -1:
     for agent in range(task_type.first_untried, <int32_t>ledger.pool.count):
         if candidates.includes(agent):
             pair = ledger.pair_of(agent, task_type)
-            if candidates.can_take(agent) and scoring.is_untried(agent, pair):
+            if candidates.can_take(agent) and tries_of(ledger, pair) == 0:
                 if not ledger.troubles.may_discount(agent, pair):
                     break
         task_type.first_untried = agent + 1
     return 0
 
 
-cdef inline int update_index(AnyScoring scoring, TaskType task_type, ScoreIndex index) except -1:
+cdef inline int update_index(Uct scoring, TaskType task_type, ScoreIndex index) except -1:
     cdef TypeTerms terms
     cdef size_t i
     scoring.ledger.notify_pair_listeners()
     scoring.find_terms(task_type, &terms)
-    if AnyScoring is Adaptive:
-        scoring.catch_up(task_type, index)
     if (
         not index.is_current
         or index.lists_version != task_type.lists_version
@@ -60,9 +59,8 @@ cdef inline int update_index(AnyScoring scoring, TaskType task_type, ScoreIndex 
     ):
         return rebuild(scoring, task_type, index, &terms)
     if index.day != scoring.ledger.calendar.today:
-        if AnyScoring is Uct:
-            if index.decay_caches != NULL:
-                return turn_day(scoring, task_type, index, &terms)
+        if index.decay_caches != NULL:
+            return turn_day(scoring, task_type, index, &terms)
         return rebuild(scoring, task_type, index, &terms)
     index.terms.scale = terms.scale
     if scoring.weighs_measures and not index.terms.means_used:
@@ -73,16 +71,21 @@ cdef inline int update_index(AnyScoring scoring, TaskType task_type, ScoreIndex 
     return 0
 
 
-cdef int rebuild(AnyScoring scoring, TaskType task_type, ScoreIndex index, const TypeTerms* terms) except -1:
+cdef int enter_listed(Ledger ledger, TaskType task_type) except -1:
+    """Give a pair to each listed agent. It may be preferred, so no other untried agent stands for it."""
     cdef Indices listed = task_type.lists.present
     cdef size_t i
+    for i in range(listed.count):
+        ledger.pair_of(listed.items[i], task_type)
+    return 0
+
+
+cdef int rebuild(Uct scoring, TaskType task_type, ScoreIndex index, const TypeTerms* terms) except -1:
     index.is_current = False
-    for i in range(listed.count):  # They may be preferred, so no other untried agent stands for them.
-        scoring.ledger.pair_of(listed.items[i], task_type)
+    enter_listed(scoring.ledger, task_type)
     index.make_room(task_type.pairs.count)
-    if AnyScoring is Uct:
-        if index.width > SMALL_INDEX and not scoring.weighs_measures:
-            index.keep_decay_caches()
+    if index.width > SMALL_INDEX and not scoring.weighs_measures:
+        index.keep_decay_caches()
     return redraw(scoring, task_type, index, terms, task_type.pairs)
 
 

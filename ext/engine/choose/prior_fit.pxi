@@ -2,31 +2,41 @@
 #
 # An agent's rate in a task type is the type's mean, plus an effect of the agent, plus an effect of the
 # pair. The variances of the two effects are fitted by empirical Bayes, with MacKay's (1992) updates.
-# Effects are in units of one outcome's noise, so a variance of 0.1 makes a prior worth 10 outcomes.
+# Effects are in units of one outcome's spread, so a variance of 0.1 makes a prior worth 10 outcomes.
+# draftpick.reference.fit is its twin, and docs/adaptive.md gives the reason for each constant.
 
-cdef double AGENT_VARIANCE = 0.1    # first guesses: agents differ by 15 points at a rate of 0.5,
-cdef double PAIR_VARIANCE = 0.05    # and by 10 more from one task type to another
-cdef double GUESS_WEIGHT = 5        # how many well-measured effects those guesses count for
-cdef double POOL_MEAN_WEIGHT = 10   # how many outcomes the pool's mean counts for in a type's
-cdef double LEAST_RATE = 0.03       # no prior is nearer than this to 0 or 1
-cdef int FIT_ROUNDS = 4
-cdef double TRIAL_TRIES = 20        # the longest trial that every agent is owed...
-cdef double TRIAL_SHARE = 32        # ...as long as trials take at most one task in this many
+cdef double AGENT_VARIANCE = 0.13, AGENT_GUESS_WEIGHT = 25  # a first guess, and its weight in effects
+cdef double PAIR_VARIANCE = 0.04, PAIR_GUESS_WEIGHT = 2
+cdef double POOL_MEAN_WEIGHT = 15   # how many outcomes the pool's mean counts for in a type's
+cdef double LEAST_RATE = 0.03       # no mean is nearer than this to 0 or 1
+cdef double OPTIMISM = 2.4
+cdef double WIDEST_BONUS = 2        # of a pair, in standard errors
+cdef double TRIAL_TRIES = 20, TRIAL_SHARE = 32
+cdef double THIN_EVIDENCE = 20      # outcomes for each pair, under which decay is held back...
+cdef double GENTLE_DECAY = 0.95     # ...unless the user asked for a faster one than this
+
+cdef enum:
+    FIT_ROUNDS = 4
+    SHORTFALL = MEASURES  # follows the measures in `TypeFit.usual`
+
+
+cdef struct Preferences:
+    double neutral_prior
+    double weights[MEASURES]
+    double quality_weight
+    bint may_restore
 
 
 cdef struct TypeFit:
     double mean
-    double spread     # of one outcome, over all agents
-    double noise      # of one outcome, for one agent
-    double usual[MEASURES]  # over agents rather than outcomes, or the leader's would stand for everyone's
-    double evidence   # the sum of `answered`
-    double set_aside
-    int64_t count     # outcomes and unanswered picks, undecayed
-
-
-cdef struct Mean:
-    double total
-    double weight
+    double spread, per_spread   # of one outcome, and its inverse
+    double optimism             # the scale of the pairs' bonus, if every agent is a candidate
+    double first_bonus          # that bonus, in spreads, before the first try
+    double usual[MEASURES + 1]  # over agents rather than outcomes, or the leader's would stand for everyone's
+    double burden               # what the usual duration and cost take off a score
+    double best_rate, best_burden  # of the pair that succeeds most; only with a time or cost weight
+    double evidence             # the sum of `answered`
+    int64_t answers
 
 
 cdef struct Cell:
@@ -38,38 +48,61 @@ cdef struct Cell:
 
 
 @cython.final
+@cython.no_gc
 cdef class Fit:
     """The fitted priors. They depend on the ledger's sums alone, so a new process needs nothing else."""
 
-    cdef uint64_t number   # from 1
+    cdef Preferences preferences
+    cdef double pool_mean, pool_spread
     cdef double agent_variance, pair_variance
+    cdef double agent_strength, pair_strength  # their inverses: how many outcomes each prior is worth
+    cdef double optimism   # the scale of the agents' bonus
+    cdef double evidence
+    cdef int64_t answers
+    cdef double restored   # the share of what decay has taken that is given back
     cdef int64_t trial     # the tries that each agent is owed
+    cdef bint has_quality
+    cdef bint has_measures[MEASURES]
     cdef TypeFit* types    # one more than `type_count`, for any type that comes later
     cdef size_t type_count
     cdef Cell* cells       # only while fitting
-    cdef size_t cell_count
+    cdef size_t cell_count, cell_capacity
     # The ledger as it was.
     cdef int32_t day
-    cdef int64_t answer_count
+    cdef size_t pool_size
     cdef uint64_t mark_count, revision
 
-    def __cinit__(self, Ledger ledger, double neutral_prior, bint with_measures, uint64_t number):
-        self.number, self.day, self.answer_count = number, ledger.calendar.today, ledger.answer_count
+    cdef int fit(self, Ledger ledger, Preferences preferences) except -1:
+        self.preferences, self.pool_size = preferences, ledger.pool.size
+        self.day = ledger.calendar.today
         self.mark_count, self.revision = ledger.drift.mark_count, ledger.revision
-        self.agent_variance, self.pair_variance = AGENT_VARIANCE, PAIR_VARIANCE
         self.type_count = len(ledger.statistics.task_types)
         self.types = <TypeFit*>zeroed(self.type_count + 1, sizeof(TypeFit))
-        cdef Mean* means = <Mean*>zeroed((self.type_count + 1) * (1 + MEASURES), sizeof(Mean))
+        cdef Mean* means = <Mean*>zeroed((self.type_count + 1) * (MEASURES + 1), sizeof(Mean))
         try:
-            self.gather(ledger, means, with_measures)
-            self.set_means(ledger, means, neutral_prior)
+            self.gather(ledger)
+            self.restored = self.share_to_restore(ledger)
+            if self.has_quality or preferences.weights[0] or preferences.weights[1]:
+                self.set_usual(ledger, means)
+                self.gather(ledger)
+            elif self.restored:
+                self.gather(ledger)
+            self.set_means(means)
         finally:
             PyMem_RawFree(means)
+        self.agent_variance, self.pair_variance = AGENT_VARIANCE, PAIR_VARIANCE
         for _ in range(FIT_ROUNDS):
             self.update_variances()
-            self.update_noise()
+        self.agent_strength, self.pair_strength = 1 / self.agent_variance, 1 / self.pair_variance
+        cdef size_t t
+        for t in range(self.type_count + 1):
+            self.types[t].first_bonus = pair_bonus(self.types[t].optimism, self.pair_variance)
+        self.optimism = optimism_at(self.evidence, self.pool_size)
+        cdef double agents = max(<double>self.pool_size, 1.0)
+        self.trial = <int64_t>min(self.evidence / (TRIAL_SHARE * agents), TRIAL_TRIES)
         PyMem_RawFree(self.cells)
         self.cells = NULL
+        return 0
 
     def __dealloc__(self):
         PyMem_RawFree(self.types)
@@ -78,77 +111,133 @@ cdef class Fit:
     cdef inline const TypeFit* of(self, int32_t task_type) noexcept:
         return self.types + min(<size_t>task_type, self.type_count)
 
-    cdef int gather(self, Ledger ledger, Mean* means, bint with_measures) except -1:
-        """Fill `cells`, and for each task type the means of its rate and its measures."""
-        cdef Evidence own
-        cdef Measures measures
-        cdef Mean* mean
-        cdef int32_t pair, task_type
-        cdef size_t capacity = 0, agent
+    cdef inline double worth_of(self, Ledger ledger, int32_t pair, const Results* own) noexcept:
+        """Return what a pair's successes are worth, once poor quality is taken off."""
+        if not self.has_quality:
+            return own.successes
+        cdef double usual = self.of(ledger.statistics.pairs[pair].task_type).usual[<int>SHORTFALL]
+        return own.successes - self.preferences.quality_weight * full_shortfall(ledger, pair, own, usual)
+
+    cdef inline double burden_of(self, const TypeFit* kind, const Measures* own, double ratio) noexcept:
+        """Return what time and cost take off a score. `ratio` times the usual counts as one more value."""
+        cdef double burden = 0
         cdef int j
-        for agent in range(ledger.pool.count):
-            pair = ledger.pool.agents[min(agent + LOOK_AHEAD, ledger.pool.count - 1)].first_pair
-            prefetch_older(&ledger.statistics.pair_at(pair).history, False)
-            pair = ledger.pool.agents[agent].first_pair
-            while pair != NOBODY:
-                read_evidence(ledger, pair, &own)
-                task_type = ledger.statistics.pairs[pair].task_type
-                mean = means + task_type * (1 + MEASURES)
-                if with_measures:
-                    read_measures(ledger, &ledger.statistics.pairs[pair].history, &measures)
-                    for j in range(MEASURES):
-                        add_to_mean(mean + 1 + j, measures.totals[j], measures.counts[j], 1)
-                if own.answered > 0:
-                    add_to_mean(mean, own.reward, own.answered, AGENT_VARIANCE + PAIR_VARIANCE)
-                    self.types[task_type].evidence += own.answered
-                    self.cells = <Cell*>grown(self.cells, &capacity, self.cell_count + 1, sizeof(Cell))
-                    self.cells[self.cell_count] = Cell(task_type, False, own.answered, own.reward)
-                    self.cell_count += 1
-                pair = ledger.statistics.pairs[pair].sibling
-            if self.cell_count:
-                self.cells[self.cell_count - 1].is_last = True
+        for j in range(MEASURES):
+            if self.preferences.weights[j]:
+                burden += self.preferences.weights[j] * shrunk(
+                    Mean(own.totals[j], own.counts[j]), ratio * kind.usual[j], 1
+                )
+        return burden
+
+    cdef int gather(self, Ledger ledger) except -1:
+        """Fill `cells`. It goes by the pairs, so that agents who were never tried cost nothing."""
+        cdef const Pair* pairs = ledger.statistics.pairs
+        cdef size_t count = ledger.statistics.count, first, t
+        cdef int32_t pair
+        self.cell_count, self.evidence, self.answers = 0, 0, 0
+        for t in range(self.type_count):
+            self.types[t].evidence = self.types[t].answers = 0
+        for first in range(count):
+            prefetch_older(&pairs[min(first + LOOK_AHEAD, count - 1)].history, False)
+            pair = ledger.pool.agents[pairs[first].agent].first_pair
+            if <size_t>pair == first:
+                while pair != NOBODY:
+                    self.add_cell(ledger, pair)
+                    pair = pairs[pair].sibling
+                if self.cell_count:
+                    self.cells[self.cell_count - 1].is_last = True
         return 0
 
-    cdef int set_means(self, Ledger ledger, const Mean* means, double neutral_prior) except -1:
-        cdef Mean pooled[1 + MEASURES]
-        cdef const Mean* mean
-        cdef TypeFit* fit
+    cdef inline int add_cell(self, Ledger ledger, int32_t pair) except -1:
+        cdef int32_t task_type = ledger.statistics.pairs[pair].task_type
+        cdef TypeFit* kind = self.types + task_type
+        cdef Results own
+        read_results(ledger, pair, self.restored, &own)
+        kind.answers += own.answers
+        self.answers += own.answers
+        if own.answered <= 0:
+            return 0
+        self.has_quality |= own.shortfall > 0 and self.preferences.quality_weight > 0
+        cdef double reward = self.worth_of(ledger, pair, &own)
+        kind.evidence += own.answered
+        self.evidence += own.answered
+        self.cells = <Cell*>grown(self.cells, &self.cell_capacity, self.cell_count + 1, sizeof(Cell))
+        self.cells[self.cell_count] = Cell(task_type, False, own.answered, reward)
+        self.cell_count += 1
+        if kind.burden:
+            self.keep_if_best(ledger, pair, kind, (reward + 1) / (own.answered + 2))
+        return 0
+
+    cdef void keep_if_best(self, Ledger ledger, int32_t pair, TypeFit* kind, double rate) noexcept:
+        cdef Measures own
+        cdef double burden
+        if rate >= kind.best_rate:
+            read_measures(ledger, &ledger.statistics.pairs[pair].history, &own)
+            burden = self.burden_of(kind, &own, 1)
+            kind.best_burden = burden if rate > kind.best_rate else max(burden, kind.best_burden)
+            kind.best_rate = rate
+
+    cdef double share_to_restore(self, Ledger ledger) except -1:
+        """Return how much of what decay has taken would leave the pairs THIN_EVIDENCE each."""
+        cdef double taken = 0
         cdef Evidence all
-        cdef double evidence = 0
-        cdef size_t t
+        if not self.preferences.may_restore:
+            return 0
+        for task_type in ledger.statistics.task_types:
+            read_type_evidence(ledger, <TaskType>task_type, &all)
+            taken += all.tries - all.in_flight - all.answered
+        # Half an outcome is not worth a second pass, and may be only rounding.
+        return bounded((THIN_EVIDENCE * self.cell_count - self.evidence) / taken, 0, 1) if taken > 0.5 else 0
+
+    cdef void set_usual(self, Ledger ledger, Mean* means) noexcept:
+        cdef Mean pooled
+        cdef Mean* mean
+        cdef Pair* pair
+        cdef TypeFit* kind
+        cdef Measures own
+        cdef Day total
+        cdef size_t i, t
         cdef int j
-        memset(pooled, 0, sizeof(pooled))
-        for t in range(self.type_count * (1 + MEASURES)):
-            pooled[t % (1 + MEASURES)].total += means[t].total
-            pooled[t % (1 + MEASURES)].weight += means[t].weight
-        cdef double pool_mean = shrunk(pooled, neutral_prior, 2)
-        for t in range(self.type_count + 1):
-            fit, mean = self.types + t, means + t * (1 + MEASURES)
-            fit.mean = bounded(shrunk(mean, pool_mean, POOL_MEAN_WEIGHT), LEAST_RATE, 1 - LEAST_RATE)
-            fit.spread = sqrt(fit.mean * (1 - fit.mean))
-            for j in range(1, 1 + MEASURES):
-                if pooled[j].weight:
-                    fit.usual[j - 1] = shrunk(mean + j, pooled[j].total / pooled[j].weight, 1)
-            if t < self.type_count:
-                read_type_evidence(ledger, <TaskType>ledger.statistics.task_types[t], &all)
-                fit.count, fit.set_aside = all.tries - <int64_t>all.in_flight, all.answered - fit.evidence
-                evidence += fit.evidence
-        cdef double pool_size = ledger.pool.size
-        self.trial = <int64_t>min(evidence / (TRIAL_SHARE * max(pool_size, 1.0)), TRIAL_TRIES)
-        self.update_noise()
-        return 0
+        for i in range(ledger.statistics.count):
+            pair = ledger.statistics.pairs + i
+            mean = means + pair.task_type * (MEASURES + 1)
+            read_measures(ledger, &pair.history, &own)
+            for j in range(MEASURES):
+                add_mean(mean + j, levelled(own.totals[j], own.counts[j], 1))
+            add_up(&pair.history, &ledger.calendar, &total)
+            add_mean(mean + <int>SHORTFALL, levelled(total.shortfall, rated_shortfall(&total).weight, 1))
+        for j in range(MEASURES + 1):
+            pooled = Mean(0, 0)
+            for t in range(self.type_count):
+                add_mean(&pooled, means[t * (MEASURES + 1) + j])
+            if j < MEASURES:
+                self.has_measures[j] = pooled.total > 0
+            for t in range(self.type_count + 1 if pooled.weight else 0):
+                kind = self.types + t
+                kind.usual[j] = shrunk(means[t * (MEASURES + 1) + j], pooled.total / pooled.weight, 1)
+                if j < MEASURES:
+                    kind.burden += self.preferences.weights[j] * kind.usual[j]
 
-    cdef void update_noise(self) noexcept:
-        cdef double share = 1 / sqrt(1 + self.agent_variance + self.pair_variance)
-        cdef size_t t
-        for t in range(self.type_count + 1):
-            self.types[t].noise = self.types[t].spread * share
+    cdef void set_means(self, Mean* means) noexcept:
+        cdef Mean pooled = Mean(0, 0), own
+        cdef TypeFit* kind
+        cdef size_t i
+        memset(means, 0, (self.type_count + 1) * sizeof(Mean))
+        for i in range(self.cell_count):
+            own = levelled(self.cells[i].reward, self.cells[i].answered, AGENT_VARIANCE + PAIR_VARIANCE)
+            add_mean(means + self.cells[i].task_type, own)
+            add_mean(&pooled, own)
+        self.pool_mean = possible(shrunk(pooled, self.preferences.neutral_prior, 2))
+        self.pool_spread = spread_at(self.pool_mean)
+        for i in range(self.type_count + 1):
+            kind = self.types + i
+            kind.mean = possible(shrunk(means[i], self.pool_mean, POOL_MEAN_WEIGHT))
+            kind.spread = spread_at(kind.mean)
+            kind.per_spread, kind.optimism = 1 / kind.spread, optimism_at(kind.evidence, self.pool_size)
 
-    cdef inline Mean effect_of(self, int32_t task_type, double answered, double reward) noexcept:
+    cdef inline Mean effect_of(self, const TypeFit* kind, double answered, double reward) noexcept:
         """Return what a pair says of its agent's effect. No number of outcomes outweighs its own effect."""
-        cdef const TypeFit* fit = self.of(task_type)
-        cdef double scale = 1 / (fit.noise * (1 + self.pair_variance * answered))
-        return Mean((reward - answered * fit.mean) * scale, answered * fit.noise * scale)
+        return levelled((reward - answered * kind.mean) * kind.per_spread, answered, self.pair_variance)
 
     cdef void update_variances(self) noexcept:
         """Set each to the sum of its squared effects, over the number that the data have settled."""
@@ -159,7 +248,7 @@ cdef class Fit:
         cdef size_t i
         for i in range(self.cell_count):
             cell = self.cells + i
-            said = self.effect_of(cell.task_type, cell.answered, cell.reward)
+            said = self.effect_of(self.types + cell.task_type, cell.answered, cell.reward)
             total += said.total
             weight += said.weight
             total_total += said.total * said.total
@@ -175,16 +264,22 @@ cdef class Fit:
                 pairs.weight += weight - doubt * weight_weight
                 total = weight = total_total = total_weight = weight_weight = 0
         pairs = Mean(self.pair_variance * self.pair_variance * pairs.total, self.pair_variance * pairs.weight)
-        self.agent_variance = shrunk(&agents, AGENT_VARIANCE, GUESS_WEIGHT)
-        self.pair_variance = shrunk(&pairs, PAIR_VARIANCE, GUESS_WEIGHT)
+        self.agent_variance = shrunk(agents, AGENT_VARIANCE, AGENT_GUESS_WEIGHT)
+        self.pair_variance = shrunk(pairs, PAIR_VARIANCE, PAIR_GUESS_WEIGHT)
 
 
-cdef inline void add_to_mean(Mean* mean, double total, double count, double variance) noexcept:
-    """Add one pair, whose weight levels off at 1 / variance."""
-    if count:
-        mean.total += total / (1 + variance * count)
-        mean.weight += count / (1 + variance * count)
+cdef inline double optimism_at(double evidence, size_t candidates) noexcept:
+    return OPTIMISM * sqrt(sqrt(1 + evidence / max(<double>candidates, 1.0)))
 
 
-cdef inline double shrunk(const Mean* mean, double prior, double prior_weight) noexcept:
-    return (mean.total + prior_weight * prior) / (mean.weight + prior_weight)
+cdef inline double pair_bonus(double optimism, double variance) noexcept:
+    cdef double bonus = optimism * variance
+    return bonus if optimism * bonus <= WIDEST_BONUS * WIDEST_BONUS else WIDEST_BONUS * sqrt(variance)
+
+
+cdef inline double possible(double rate) noexcept:
+    return bounded(rate, LEAST_RATE, 1 - LEAST_RATE)
+
+
+cdef inline double spread_at(double rate) noexcept:
+    return sqrt(rate * (1 - rate))

@@ -5,6 +5,7 @@ cdef enum:  # Line.tie packs the tie rule: fewer tries, then preferred, then ear
     TRIES_SHIFT = 28
 
 cdef int64_t MOST_TRIES = (1LL << (64 - TRIES_SHIFT)) - 1
+cdef double FORCEABLE = 0.75  # chance of an answer. An error is no try, so one would be owed for ever.
 
 
 cdef struct TypeTerms:
@@ -12,6 +13,8 @@ cdef struct TypeTerms:
     double scale
     double means[MEASURES]  # each stands in for an unknown one
     bint means_used         # set by `score_parts` when one did
+    double optimism         # only under `adaptive`, like the agent whose turn it is
+    int32_t forced
 
 
 cdef struct ScoreParts:
@@ -98,10 +101,6 @@ cdef class Scoring(PairListener):
     cdef void keep_terms(self) noexcept:
         """Keep the last terms, which led to a pick. Only now may taking them have a lasting effect."""
 
-    cdef bint is_untried(self, int32_t agent, int32_t pair) noexcept:
-        """Return whether an agent scores at least as high as any unlisted agent that has no pair."""
-        return tries_of(self.ledger, pair) == 0
-
     cdef int pair_changed(self, int32_t pair) except -1:
         cdef PyObject* index = self.borrow_index(self.ledger.statistics.pairs[pair].task_type)
         return 0 if index == <PyObject*>None else (<ScoreIndex>index).mark(pair)
@@ -155,7 +154,7 @@ cdef int discount_by(Ledger ledger, int32_t pair, double chance_of_answer, Score
     read_evidence(ledger, pair, &own)
     parts.exploitation -= (1 - chance_of_answer) * (own.reward + 1) / (own.answered + 1)
     parts.slope *= chance_of_answer
-    parts.is_forced &= chance_of_answer > 0.75  # An error is no try, so it would be owed one for ever.
+    parts.is_forced &= chance_of_answer > FORCEABLE
     return 0
 
 
@@ -173,3 +172,4 @@ cdef inline int32_t agent_of(uint64_t tie) noexcept nogil:
 
 cdef inline void start_terms(TypeTerms* terms, double scale) noexcept nogil:
     terms.scale, terms.means[0], terms.means[1], terms.means_used = scale, 0, 0, False
+    terms.optimism, terms.forced = 0, NOBODY

@@ -18,7 +18,7 @@ cdef class Strategy:
             if type(self.scoring) is Uct:
                 return find_leader(<Uct>self.scoring, candidates, choice)
             if type(self.scoring) is Adaptive:
-                return find_leader(<Adaptive>self.scoring, candidates, choice)
+                return find_adaptive_leader(<Adaptive>self.scoring, candidates, choice)
         return scan_for_leader(self.scoring, candidates, choice)
 
 

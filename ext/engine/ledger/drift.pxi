@@ -91,7 +91,7 @@ cdef class Drift:
     cdef Indices alarms       # pairs, for the selector to look at
 
     def __cinit__(self, Statistics statistics, Pool pool, config):
-        self.is_on, self.quality_weight = True, config.quality_weight
+        self.is_on, self.quality_weight = True, config.quality_weight or 0
         self.statistics, self.pool = statistics, pool
         self.cusums, self.agent_cusums, self.marked, self.changes = [], {}, {}, {}
         self.alarms = Indices()

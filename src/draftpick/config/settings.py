@@ -106,7 +106,9 @@ class Config(Checked):
     decay_factor: Factor = setting(UCT, 0.95, "Multiplies an outcome's weight each day; 1 keeps it whole.")
     formula: Text = setting(UCT, FORMULA, "The schema's formula. Any other is refused.")
     pick_timeout: Seconds = setting(UCT, 3600.0, "Seconds after which an open pick counts as unanswered.")
-    quality_weight: Share = setting(UCT, 0.0, "How much of a success's worth depends on its quality, 0 to 1.")
+    quality_weight: Share | None = setting(
+        UCT, None, "How much of a success's worth is its quality. Left out, 1 for adaptive, else 0.", "0.5"
+    )
     time_weight: Weight = setting(UCT, 0.0, "Score lost for each second of mean duration.")
     cost_weight: Weight = setting(UCT, 0.0, "Score lost for each unit of mean cost.")
     drift_detection: Switch | None = setting(

@@ -8,14 +8,26 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from draftpick.config import Config
-from draftpick.reference.fit import MEASURES, Fit, Records, levelled, measured, possible, shrunk
+from draftpick.reference.fit import (
+    Fit,
+    Records,
+    answers,
+    levelled,
+    optimism_at,
+    possible,
+    reported,
+    shrunk,
+    spread_at,
+)
 from draftpick.reference.uct import Evidence, ScoreParts
 
-OPTIMISM = 2.6
 HEAD_START = 1
+WIDEST_BONUS = 2
 USUAL_WEIGHT = 0.5
-REFIT_GROWTH = 0.25
-RETRIAL_PERIOD = 79
+HOPELESS_SHARE = 0.25
+REFIT_GROWTH, REFIT_ANSWERS = 0.25, 10
+RETRIAL_PERIOD, TRIAL_PERIOD = 79, 11
+EFFECT_STEPS, COARSE_BITS, FINE_BITS = 64, 4, 6
 
 
 class Situation(NamedTuple):
@@ -23,11 +35,80 @@ class Situation(NamedTuple):
 
     task_type: str
     records: Records
-    candidates: list[str]
+    free: list[str]  # the candidates that no gate blocks
+    listed: int | None  # how many agents the task type is kept to, if it is
     preferred: list[str]
-    fallen: list[str]  # the candidates that are free, and used to do better at this task type
+    fallen: list[str]  # the free candidates that used to do better at this task type
     pool_size: int
     epoch: tuple[int, int]  # the day, and the number of marks so far
+
+
+class Standing(NamedTuple):
+    """What all of an agent's task types say of it.
+
+    It is rounded, so that most outcomes change no score in the agent's other task types.
+    """
+
+    effect: float
+    bonus: float
+    ratio: float  # of its time and cost to the usual ones
+    ratio_weight: float
+    is_on_trial: bool
+    is_new: bool  # Its turns are all the exploring that it gets, so that their price is bounded.
+
+
+def standing_of(record: Mapping[str, Evidence], fit: Fit) -> Standing:
+    """Sum up one agent's task types."""
+    effect = shrunk((fit.effect(*item) for item in record.items()), 0, 1 / fit.agent_variance)
+    effect = math.floor(effect * EFFECT_STEPS + 0.5) / EFFECT_STEPS
+    # Picks in flight will soon lessen the doubt, so they count as if they had.
+    visits = (fit.results(name, own)[1] + own.in_flight for name, own in record.items())
+    precision = 1 / fit.agent_variance + sum(levelled(0, n, fit.pair_variance)[1] for n in visits)
+    bonus, spread = fit.optimism / rounded(precision, COARSE_BITS), spread_at(fit.pool_mean)
+    bonus *= spread_at(possible(fit.pool_mean + spread * (effect + bonus))) / spread
+
+    ratios = []
+    for name, own in record.items():
+        if usual := fit.burden(name, Evidence()):
+            for measure, weight in fit.weights.items():
+                total, count = levelled(*reported(own, measure), 1)
+                ratios.append((weight * total / usual, weight * fit.usual(name, measure) * count / usual))
+    ratio = rounded(shrunk(ratios, 1, USUAL_WEIGHT), FINE_BITS)
+    ratio_weight = rounded(1 + sum(weight for _, weight in ratios), COARSE_BITS)
+
+    tries = sum(own.tries for own in record.values())
+    is_new = tries < fit.trial / 4
+    return Standing(effect, 0 if is_new else bonus, ratio, ratio_weight, tries < fit.trial, is_new)
+
+
+def rounded(number: float, bits: int) -> float:
+    """Round to so many significant bits. A near miss of a half goes up."""
+    fraction, exponent = math.frexp(number)
+    return math.ldexp(math.floor(fraction * 2**bits + 0.5 + 2**-20), exponent - bits)
+
+
+def score(fit: Fit, now: Situation, own: Evidence, standing: Standing, is_preferred: bool) -> ScoreParts:
+    """Return an agent's expected reward on this task type, and its bonus."""
+    task_type, strength = now.task_type, 1 / fit.pair_variance
+    mean, spread = fit.mean(task_type), spread_at(fit.mean(task_type))
+    reward, answered = fit.results(task_type, own)
+    head_start = HEAD_START * is_preferred
+    rate = shrunk([(reward + head_start, answered + head_start)], mean + spread * standing.effect, strength)
+
+    variance = 1 / (strength + answered + own.in_flight)
+    optimism = optimism_at(fit.evidence_in(task_type), fit.pool_size if now.listed is None else now.listed)
+    pair_bonus = min(optimism * variance, WIDEST_BONUS * math.sqrt(variance))
+    hope = rate + spread * (pair_bonus + (strength * variance) ** 2 * standing.bonus)
+    expected = min(max(rate, 0), 1, hope)
+
+    burden = fit.burden(task_type, own, standing.ratio)
+    # Tries, not measured outcomes: or an agent that reports no cost stays in doubt for ever.
+    doubt = 0 if standing.is_new else fit.optimism / (fit.optimism + standing.ratio_weight + own.tries)
+    bonus = hope - expected + doubt * burden
+    best_rate, best_burden = fit.best(task_type)
+    if answered > 0 and rate < HOPELESS_SHARE * best_rate:
+        burden = max(burden, best_burden)  # To fail at once and for free saves nothing.
+    return ScoreParts(expected - burden, bonus)
 
 
 class Adaptive:
@@ -36,82 +117,50 @@ class Adaptive:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._kept: tuple[Fit, tuple[int, int]] | None = None
-        self._weights = dict(zip(MEASURES, (config.time_weight, config.cost_weight), strict=True))
 
     def score_agents(self, now: Situation, agents: list[str], is_pick: bool) -> dict[str, ScoreParts]:
         """Score these agents for a task. Only a pick keeps a new fit, so that looking changes nothing."""
-        task_type, records = now.task_type, now.records
-        here = {agent: record[task_type] for agent, record in records.items() if task_type in record}
-        if self._kept is None or self._is_due(*self._kept, now, list(here.values())):
-            fit = Fit(records, now.pool_size, self.config)
+        if self._kept is None or _is_due(*self._kept, now):
+            fit = Fit(now.records, now.pool_size, self.config)
             if is_pick:
                 self._kept = fit, now.epoch
         else:
             fit = self._kept[0]
-
-        total = sum(own.visits + own.discounted_attempts for own in here.values())
-        total = max(total - sum(own.discounted_attempts for own in fit.by_type[task_type]), 0)
-        scale = OPTIMISM * (1 + total / max(len(now.candidates), 1)) ** 0.25
-        retried = None
-        if sum(own.tries for own in here.values()) % RETRIAL_PERIOD == 0:
-            retried = min(now.fallen, key=lambda agent: here[agent].visits, default=None)
-
-        def score(agent: str) -> ScoreParts:
-            record = records.get(agent, {})
-            expected, doubt = self._estimate(fit, task_type, record, agent in now.preferred)
-            is_on_trial = agent == retried or sum(own.tries for own in record.values()) < fit.trial
-            return ScoreParts(expected, math.inf if is_on_trial else scale * doubt)
-
-        return {agent: score(agent) for agent in agents}
-
-    def _estimate(
-        self, fit: Fit, task_type: str, record: Mapping[str, Evidence], is_preferred: bool
-    ) -> tuple[float, float]:
-        """Return an agent's expected reward on this task type, and the doubt about it."""
-        own = record.get(task_type, Evidence())
-        others = {name: evidence for name, evidence in record.items() if name != task_type}
-
-        def strength(counts: list[float]) -> float:
-            """Return the prior's weight in outcomes, given so many in each of the other task types."""
-            precision = 1 / fit.agent_variance + sum(n / (1 + fit.pair_variance * n) for n in counts)
-            return 1 / (fit.pair_variance + 1 / precision)
-
-        effect = shrunk((fit.effect(*item) for item in others.items()), 0, 1 / fit.agent_variance)
-        prior = possible(fit.mean(task_type) + fit.noise(task_type) * effect)
-        head_start = HEAD_START * is_preferred
-        results = (own.reward(self.config) + head_start, own.judged + head_start)
-        expected = shrunk([results], prior, strength([other.judged for other in others.values()]))
-        # Picks in flight will soon lessen the doubt, so they count as if they had.
-        visits = own.visits + strength([other.visits for other in others.values()])
-        doubts = [fit.spread(task_type) / visits]
-
-        for measure, weight in self._weights.items():
-            if weight and fit.usual(task_type, measure):
-                ratios = [
-                    levelled(total / fit.usual(name, measure), count, 1)
-                    for name, other in others.items()
-                    for total, count in [measured(other, measure)]
-                ]
-                prior = fit.usual(task_type, measure) * shrunk(ratios, 1, USUAL_WEIGHT)
-                penalty = weight * shrunk([measured(own, measure)], prior, 1)
-                expected -= penalty
-                doubts.append(penalty / (1 + own.tries + sum(say for _, say in ratios)))
-        return expected, math.hypot(*doubts)
-
-    def _is_due(self, fit: Fit, epoch: tuple[int, int], now: Situation, here: list[Evidence]) -> bool:
-        if epoch[0] != now.epoch[0]:
-            return True
-        for measure, weight in self._weights.items():
-            is_known = any(getattr(own, measure) for own in here)
-            if weight and is_known and not fit.usual(now.task_type, measure):
-                return True
-        then = fit.by_type[now.task_type]
-        everywhere = [own for record in now.records.values() for own in record.values()]
-        pair_count = sum(own.judged > 0 for own in fit.pairs)
-        is_affordable = _answers(everywhere) - _answers(fit.pairs) >= REFIT_GROWTH * pair_count
-        has_grown = _answers(here) - _answers(then) > REFIT_GROWTH * sum(own.judged for own in then)
-        return is_affordable and (has_grown or epoch != now.epoch)
+        standings = {agent: standing_of(now.records.get(agent, {}), fit) for agent in {*agents, *now.free}}
+        here = {
+            agent: record[now.task_type] for agent, record in now.records.items() if now.task_type in record
+        }
+        scores = {
+            agent: score(fit, now, here.get(agent, Evidence()), standings[agent], agent in now.preferred)
+            for agent in agents
+        }
+        if (forced := _whose_turn(now, here, standings)) in scores:
+            scores[forced] = ScoreParts(scores[forced].exploitation, math.inf)
+        return scores
 
 
-def _answers(pairs: list[Evidence]) -> int:
-    return sum(own.attempts + own.unanswered for own in pairs)
+def _whose_turn(now: Situation, here: Mapping[str, Evidence], standings: Mapping[str, Standing]) -> str:
+    """Return the agent that gets this task whatever the scores, or "" for nobody."""
+    tries = sum(own.tries for own in here.values())
+    if tries % RETRIAL_PERIOD == 0 and now.fallen:
+        return min(now.fallen, key=lambda agent: here[agent].visits)
+    if tries % TRIAL_PERIOD == TRIAL_PERIOD - 1:
+        on_trial = [agent for agent in now.free if standings[agent].is_on_trial]
+        return max(on_trial, key=lambda agent: standings[agent].effect, default="")
+    return ""
+
+
+def _is_due(fit: Fit, epoch: tuple[int, int], now: Situation) -> bool:
+    pairs = [own for record in now.records.values() for own in record.values()]
+    if epoch[0] != now.epoch[0] or fit.measures_in(pairs) - fit.known:
+        return True
+    since = answers(pairs) - answers(fit.pairs)
+    if since >= REFIT_GROWTH * fit.cell_count and (since > REFIT_GROWTH * fit.evidence or epoch != now.epoch):
+        return True
+
+    def has_grown(name: str) -> bool:
+        gained = answers(record[name] for record in now.records.values() if name in record)
+        gained -= answers(fit.by_type.get(name, ()))
+        return gained > REFIT_ANSWERS + REFIT_GROWTH * fit.evidence_in(name)
+
+    return since >= fit.cell_count and any(has_grown(name) for each in now.records.values() for name in each)

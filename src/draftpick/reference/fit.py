@@ -1,9 +1,9 @@
 """What the pool as a whole says: how hard each task type is, and how much agents differ.
 
-    rate = the task type's mean + noise * (the agent's effect + the pair's effect)
+    rate = the task type's mean + spread * (the agent's effect + the pair's effect)
 
 The variances of the two effects decide how far an agent's other task types speak for it. They are
-fitted by empirical Bayes, with MacKay's (1992) updates. `noise` is the standard deviation of one
+fitted by empirical Bayes, with MacKay's (1992) updates. `spread` is the standard deviation of one
 outcome, so a variance of 0.1 makes a prior worth 10 outcomes.
 """
 
@@ -12,16 +12,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from draftpick.config import Config
-from draftpick.reference import uct
-from draftpick.reference.uct import Evidence
+from draftpick.reference.uct import Evidence, measured
 
-AGENT_VARIANCE, PAIR_VARIANCE = 0.1, 0.05  # first guesses
-GUESS_WEIGHT = 5
-POOL_MEAN_WEIGHT = 10
+AGENT_VARIANCE, AGENT_GUESS_WEIGHT = 0.13, 25  # a first guess, and the effects that it counts for
+PAIR_VARIANCE, PAIR_GUESS_WEIGHT = 0.04, 2
+POOL_MEAN_WEIGHT = 15
 LEAST_RATE = 0.03
 ROUNDS = 4
+OPTIMISM = 2.4
 TRIAL_TRIES, TRIAL_SHARE = 20, 32
-MEASURES = ("duration", "cost")
+THIN_EVIDENCE, GENTLE_DECAY = 20, 0.95
 
 Records = Mapping[str, Mapping[str, Evidence]]  # by agent, then task type
 Weighted = tuple[float, float]  # a sum of weight * value, and the sum of the weights
@@ -38,59 +38,135 @@ def levelled(total: float, count: float, variance: float) -> Weighted:
     return total / (1 + variance * count), count / (1 + variance * count)
 
 
-def measured(own: Evidence, measure: str) -> Weighted:
-    return uct.measured([own], measure)
+def reported(own: Evidence, measure: str) -> Weighted:
+    """Return the total and the count of a pair's "duration", "cost" or "shortfall"."""
+    if measure == "shortfall":
+        # How many successes had a quality is not stored. This is exact unless a failure had one above 0.
+        return own.shortfall, min(own.quality + own.shortfall, own.successes)
+    return measured([own], measure)
 
 
 def possible(rate: float) -> float:
     return min(max(rate, LEAST_RATE), 1 - LEAST_RATE)
 
 
+def spread_at(rate: float) -> float:
+    """Return the standard deviation of one outcome."""
+    return math.sqrt(rate * (1 - rate))
+
+
+def optimism_at(evidence: float, candidates: int) -> float:
+    """Return the scale of a bonus. It grows with the evidence, so that no agent is written off."""
+    return OPTIMISM * math.pow(1 + evidence / max(candidates, 1), 0.25)
+
+
+def answers(pairs: Iterable[Evidence]) -> int:
+    return sum(own.tries - own.in_flight for own in pairs)
+
+
 class Fit:
+    """The priors, and the scales of the bonuses. All of it stays fixed until the next fit."""
+
     def __init__(self, records: Records, pool_size: int, config: Config) -> None:
-        self.config = config
+        self.pool_size = pool_size
+        self.weights = {"duration": config.time_weight, "cost": config.cost_weight}
+        self.quality_weight = 1 if config.quality_weight is None else config.quality_weight
         self.by_type: dict[str, list[Evidence]] = defaultdict(list)
         for record in records.values():
             for task_type, own in record.items():
                 self.by_type[task_type].append(own)
         self.pairs = [own for pairs in self.by_type.values() for own in pairs]
-        evidence = sum(own.judged for own in self.pairs)
-        self.trial = int(min(evidence / (TRIAL_SHARE * max(pool_size, 1)), TRIAL_TRIES))
+        self.cell_count = sum(own.judged > 0 for own in self.pairs)
+        self.restored = self._share_to_restore() if config.decay_factor >= GENTLE_DECAY else 0
+        self.known = self.measures_in(self.pairs)
+        self._usual: dict[tuple[str, str], float] = {}
 
-        self._pool_mean = shrunk(self._rates(self.pairs), config.neutral_prior, 2)
-        self._means = {
-            task_type: shrunk(self._rates(pairs), self._pool_mean, POOL_MEAN_WEIGHT)
-            for task_type, pairs in self.by_type.items()
+        rates = {
+            name: [levelled(*self.results(name, own), AGENT_VARIANCE + PAIR_VARIANCE) for own in pairs]
+            for name, pairs in self.by_type.items()
         }
+        pooled = (rate for each in rates.values() for rate in each)
+        self.pool_mean = possible(shrunk(pooled, config.neutral_prior, 2))
+        self._means = {name: shrunk(each, self.pool_mean, POOL_MEAN_WEIGHT) for name, each in rates.items()}
         self.agent_variance, self.pair_variance = AGENT_VARIANCE, PAIR_VARIANCE
         for _ in range(ROUNDS):
             self.agent_variance, self.pair_variance = self._better_variances(records)
 
-    def mean(self, task_type: str) -> float:
-        return possible(self._means.get(task_type, self._pool_mean))
+        self.evidence = sum(map(self.evidence_in, self.by_type))
+        self.optimism = optimism_at(self.evidence, pool_size)
+        self.trial = int(min(self.evidence / (TRIAL_SHARE * max(pool_size, 1)), TRIAL_TRIES))
 
-    def spread(self, task_type: str) -> float:
-        """Return the standard deviation of one outcome, over all agents."""
-        return math.sqrt(self.mean(task_type) * (1 - self.mean(task_type)))
+    # One pair
 
-    def noise(self, task_type: str) -> float:
-        """Return the part of `spread` that is left for one agent."""
-        return self.spread(task_type) / math.sqrt(1 + self.agent_variance + self.pair_variance)
-
-    def usual(self, task_type: str, measure: str) -> float:
-        """Return an ordinary agent's duration or cost."""
-        overall = shrunk((levelled(*measured(own, measure), 1) for own in self.pairs), 0, 0)
-        return shrunk((levelled(*measured(own, measure), 1) for own in self.by_type[task_type]), overall, 1)
+    def results(self, task_type: str, own: Evidence) -> Weighted:
+        """Return what a pair's successes are worth, and out of how many answers."""
+        answered, successes, shortfall = own.judged, own.recent_successes, own.recent_shortfall
+        if not own.is_marked:
+            answered += self.restored * (answers([own]) - answered)
+            successes += self.restored * (own.successes - successes)
+            shortfall += self.restored * (own.shortfall - shortfall)
+        if "shortfall" not in self.known or not own.successes:
+            return successes, answered
+        rated = reported(own, "shortfall")
+        unrated = successes * (1 - rated[1] / own.successes)
+        shortfall += unrated * shrunk([rated], self.usual(task_type, "shortfall"), 1)
+        return successes - self.quality_weight * min(shortfall, successes), answered
 
     def effect(self, task_type: str, own: Evidence) -> Weighted:
         """Return what one pair says of its agent's effect."""
-        surplus = own.reward(self.config) - own.judged * self.mean(task_type)
-        return levelled(surplus / self.noise(task_type), own.judged, self.pair_variance)
+        reward, answered = self.results(task_type, own)
+        mean = self.mean(task_type)
+        return levelled((reward - answered * mean) / spread_at(mean), answered, self.pair_variance)
 
-    def _rates(self, pairs: list[Evidence]) -> list[Weighted]:
-        return [
-            levelled(own.reward(self.config), own.judged, AGENT_VARIANCE + PAIR_VARIANCE) for own in pairs
-        ]
+    def burden(self, task_type: str, own: Evidence, ratio: float = 1) -> float:
+        """Return what time and cost take off a score. `ratio` times the usual counts as one more value."""
+        return sum(
+            weight * shrunk([reported(own, measure)], ratio * self.usual(task_type, measure), 1)
+            for measure, weight in self.weights.items()
+        )
+
+    # One task type
+
+    def mean(self, task_type: str) -> float:
+        return possible(self._means.get(task_type, self.pool_mean))
+
+    def evidence_in(self, task_type: str) -> float:
+        return sum(self.results(task_type, own)[1] for own in self.by_type.get(task_type, ()))
+
+    def usual(self, task_type: str, measure: str) -> float:
+        """Return an ordinary agent's duration, cost or shortfall."""
+        if (task_type, measure) not in self._usual:
+            overall = shrunk((levelled(*reported(own, measure), 1) for own in self.pairs), 0, 0)
+            here = (levelled(*reported(own, measure), 1) for own in self.by_type.get(task_type, ()))
+            self._usual[task_type, measure] = shrunk(here, overall, 1)
+        return self._usual[task_type, measure]
+
+    def best(self, task_type: str) -> tuple[float, float]:
+        """Return the rate and the burden of the pair that succeeds most."""
+        return max(
+            (
+                (shrunk([results], 0.5, 2), self.burden(task_type, own))
+                for own in self.by_type.get(task_type, ())
+                if (results := self.results(task_type, own))[1] > 0
+            ),
+            default=(0, 0),
+        )
+
+    # The pool
+
+    def measures_in(self, pairs: list[Evidence]) -> set[str]:
+        """Return the measures that count, and that any of these pairs has."""
+        found = {name for name in self.weights if any(reported(own, name)[0] for own in pairs)}
+        found = {name for name in found if self.weights[name]}
+        if self.quality_weight and any(own.recent_shortfall > 0 for own in pairs):
+            found.add("shortfall")
+        return found
+
+    def _share_to_restore(self) -> float:
+        """Return how much of what decay has taken would leave the pairs THIN_EVIDENCE each."""
+        taken = answers(self.pairs) - sum(own.decayed_attempts + own.decayed_unanswered for own in self.pairs)
+        missing = THIN_EVIDENCE * self.cell_count - sum(own.judged for own in self.pairs)
+        return min(max(missing / taken, 0), 1) if taken > 0.5 else 0
 
     def _better_variances(self, records: Records) -> tuple[float, float]:
         """Update each variance: its squared effects, over the number of them that the data have settled."""
@@ -103,4 +179,5 @@ class Fit:
             for total, weight in said:
                 pair_effect = self.pair_variance * (total - weight * effect)
                 pairs.append((pair_effect**2, self.pair_variance * weight * (1 - weight * doubt)))
-        return shrunk(agents, AGENT_VARIANCE, GUESS_WEIGHT), shrunk(pairs, PAIR_VARIANCE, GUESS_WEIGHT)
+        agent_variance = shrunk(agents, AGENT_VARIANCE, AGENT_GUESS_WEIGHT)
+        return agent_variance, shrunk(pairs, PAIR_VARIANCE, PAIR_GUESS_WEIGHT)

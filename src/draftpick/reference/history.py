@@ -61,6 +61,7 @@ class DaySums:
 
     attempts: int = 0
     successes: int = 0
+    quality: float = 0.0
     shortfall: float = 0.0
     duration: float = 0.0
     duration_count: int = 0
@@ -72,6 +73,7 @@ class DaySums:
     def add(self, outcome: Outcome) -> None:
         self.attempts += 1
         self.successes += bool(outcome.success)
+        self.quality += outcome.quality or 0
         if outcome.success and outcome.quality is not None:
             self.shortfall += 1 - outcome.quality
         if outcome.duration is not None:
@@ -105,11 +107,16 @@ class History:
         evidence = self._sum(self.days, late, now)
         if late is not None:
             evidence.in_flight = len(self.open_picks) - late.total()
+        evidence.recent_successes = evidence.decayed_successes
+        evidence.recent_shortfall = evidence.decayed_shortfall
         if self._days_aside:
             aside = self.aside(now)
             unanswered = min(aside.decayed_unanswered, evidence.decayed_unanswered)  # some may have come late
             evidence.discounted_attempts = aside.decayed_attempts + unanswered
             evidence.discounted_successes = aside.reward(self.config)
+            evidence.is_marked = True
+            evidence.recent_successes -= aside.decayed_successes
+            evidence.recent_shortfall -= aside.decayed_shortfall
         return evidence
 
     def aside(self, now: float) -> Evidence:
@@ -139,6 +146,9 @@ class History:
             evidence.decayed_attempts += weight * sums.attempts
             evidence.decayed_successes += weight * sums.successes
             evidence.decayed_shortfall += weight * sums.shortfall
+            evidence.successes += sums.successes
+            evidence.quality += sums.quality
+            evidence.shortfall += sums.shortfall
             evidence.duration += sums.duration
             evidence.duration_count += sums.duration_count
             evidence.cost += sums.cost

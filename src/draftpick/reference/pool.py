@@ -12,6 +12,7 @@ class Candidates(NamedTuple):
     agents: list[str]  # in pool order
     preferred: list[str]  # in the order of the configuration
     fell_back: bool = False
+    is_closed: bool = False  # to agents that its lists do not name
 
 
 class Pool:
@@ -59,12 +60,15 @@ class Pool:
         if entry is None:
             return Candidates(list(self.places), [])
         listed = {*entry.preferred_agents, *entry.capable_agents}
-        if not listed or EVERYONE in listed:
+        is_open = not listed or EVERYONE in listed
+        if is_open:
             listed |= set(self.places)
         if self.config.has_built_in_types:
             listed |= self.supplied
         preferred = [agent for agent in entry.preferred_agents if agent != EVERYONE]
-        return Candidates([agent for agent in self.places if agent in listed], preferred)
+        is_open |= self.config.has_built_in_types and not self.supplied.isdisjoint(self.places)
+        agents = [agent for agent in self.places if agent in listed]
+        return Candidates(agents, preferred, is_closed=not is_open)
 
     def capacity(self, agent: str) -> int | None:
         limit = self.config.max_in_flight

@@ -187,12 +187,13 @@ class Selector:
         for name, by_agent in self._histories.items():
             for agent, history in by_agent.items():
                 records[agent][name] = history.evidence(self._now)
-        agents, preferred, _ = pool.candidates(task_type)
+        agents, preferred, _, is_closed = pool.candidates(task_type)
         here = self._histories[task_type]
         free = self._available(agents, set())
         fallen = [agent for agent in free if agent in here and has_fallen(here[agent], self._now)]
         epoch = day_of(self._now), len(self._changes)
-        return Situation(task_type, records, agents, preferred, fallen, len(pool.places), epoch)
+        listed = len(agents) if is_closed else None
+        return Situation(task_type, records, free, listed, preferred, fallen, len(pool.places), epoch)
 
     def _evidence(self, task_type: str, agents: list[str]) -> dict[str, uct.Evidence]:
         """Return the evidence of these agents, and of every other with history in the task type."""

@@ -46,6 +46,13 @@ class Evidence:
     dearest: float = 0.0
     discounted_attempts: float = 0.0  # what a change in the agent has set aside; see `drift`
     discounted_successes: float = 0.0
+    # Only `adaptive` reads the rest.
+    successes: int = 0  # undecayed, like the sums of quality and shortfall
+    quality: float = 0.0
+    shortfall: float = 0.0
+    is_marked: bool = False
+    recent_successes: float = 0.0  # decayed, and less what is set aside
+    recent_shortfall: float = 0.0
 
     @property
     def tries(self) -> int:
@@ -58,7 +65,7 @@ class Evidence:
 
     def reward(self, config: Config) -> float:
         """Return what the successes are worth, once poor quality is taken off."""
-        worth = self.decayed_successes - config.quality_weight * self.decayed_shortfall
+        worth = self.decayed_successes - (config.quality_weight or 0) * self.decayed_shortfall
         return worth - self.discounted_successes
 
     @property
