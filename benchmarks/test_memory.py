@@ -5,18 +5,20 @@ import tracemalloc
 import pytest
 
 from benchmarks.ratios import Target
-from draftpick import Selector
+from draftpick import Config, Selector
 
 TARGETS = [
     Target("Memory for each active pair, 100,000 agents, 1 type", "1 type", at_most=300, unit="bytes"),
     Target("Memory for each active pair, 12,500 agents, 8 types", "8 types", at_most=300, unit="bytes"),
     Target("Memory for a task type of one try among 1,000,000 agents", "never tried", unit="bytes"),
-    Target("Memory gained over 10 million cycles", "growth", at_most=0, unit="bytes"),
+    Target("Memory for a full history, with default settings", "history", unit="MB"),
+    Target("Memory gained over 10 million more cycles", "growth", at_most=0, unit="bytes"),
 ]
 
 
-def warmed(agents):
-    selector = Selector([f"agent-{i}" for i in range(agents)], strategy="uct", clock=lambda: 1.7e9)
+def warmed(agents, history_limit=0):
+    config = Config(history_limit=history_limit)
+    selector = Selector([f"agent-{i}" for i in range(agents)], config=config, clock=lambda: 1.7e9)
     cycle(selector, ["warm-up"], 1000)
     return selector
 
@@ -48,4 +50,6 @@ def test_pairs_never_tried(figures):
 
 
 def test_growth(figures):
-    figures["growth"] = kept_by(cycle, warmed(100), ["warm-up"], 10_000_000)
+    selector = warmed(100, history_limit=None)
+    figures["history"] = kept_by(cycle, selector, ["warm-up"], 100_000) / 1e6
+    figures["growth"] = kept_by(cycle, selector, ["warm-up"], 10_000_000)

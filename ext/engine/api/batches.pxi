@@ -43,7 +43,7 @@ cdef int pick_more(Core core, list picks, Py_ssize_t end) except -1:
         type(core.state.strategy) is Strategy
         and type(core.state.strategy.scoring) is Uct
         and len(ledger.pair_listeners) == 1
-        and not ledger.pool.has_open_breaker()
+        and not ledger.pool.has_open_breaker
         and <size_t>task_type.first_untried >= ledger.pool.count
     ):
         return 0

@@ -33,7 +33,7 @@ cdef class Candidates:
         if self.has_exclusions:
             self.exclude(exclude)
         self.gates = ALL_GATES
-        return self.spare_the_last() if self.pool.has_open_breaker() else 0
+        return self.spare_the_last() if self.pool.has_open_breaker else 0
 
     cdef int spare_the_last(self) except -1:
         """Ignore the circuit breaker if it would leave nobody."""

@@ -2,13 +2,13 @@
 #
 # It follows from the picks and outcomes alone, so every process on a store comes to the same state.
 
-cdef double IMPROBABLE = 3e-5        # a run this unlikely opens the breaker: five failures, at a rate of 0.9
+cdef double IMPROBABLE = 3e-5        # a run this unlikely opens the breaker: six failures, at a rate of 0.9
 cdef double IMPROBABLE_IF_NEW = 1e-2  # before any success, when a bad key or a wrong address is common
 cdef double CHANCE_IF_NONE_SUCCEEDS = 0.8  # so a pool whose first 21 tasks all fail is down
 cdef double LEAST_ERROR_CHANCE = 0.02
 cdef double LEAST_CANCEL_CHANCE = 0.15
 cdef double LEAST_SILENCE_CHANCE = 0.1
-cdef double PATIENCE = 60            # seconds, and so many times the slowest recent answer:
+cdef double PATIENCE = 30            # seconds, and so many times the slowest recent answer:
 cdef double SLOWNESS = 4
 cdef double FIRST_GAP = 12           # tasks, or seconds in a quiet pool
 cdef double STEADY_GAP = 180         # until it is a twentieth of the outage
@@ -16,7 +16,6 @@ cdef double QUIET_SHARE = 16         # however long it has been, one task in thi
 cdef double RELAPSE = 200            # tasks after a recovery within which a new run counts as skill
 
 cdef enum:
-    SHORTEST_RUN_TO_OPEN = 3
     FAILURES_TO_CONFIRM = 5
     SILENT_PICKS = 5
 
@@ -28,7 +27,7 @@ cdef enum:  # What the ledger must do with an ending
 
 cdef struct PoolRun:
     # The pool's own run, since anyone's last success. All doubles, like Health.
-    double likelihood, number
+    double likelihood, length, number
     double down_at_pick  # the count of picks when it became improbable; 0 until then
     double is_confirmed  # failures have gone on through later picks
     double picks, answers, successes  # all that there ever were
@@ -45,6 +44,7 @@ cdef class Breaker:
     cdef const Calendar* calendar  # the ledger's, which outlives this
     cdef double pick_timeout
     cdef PoolRun run
+    cdef bint is_calm    # `count_plain` is enough for an agent that is in no trouble
     cdef list down       # the names of the open ones that have failed in the pool's run
     cdef list gap_ends   # a heap of (count of picks, name); may hold gaps since replaced
     cdef double next_end
@@ -52,7 +52,7 @@ cdef class Breaker:
     def __cinit__(self, Troubles troubles, Drift drift, double pick_timeout):
         self.is_on, self.pick_timeout, self.drift, self.calendar = True, pick_timeout, drift, drift.calendar
         self.troubles, self.pool, self.statistics = troubles, troubles.pool, troubles.statistics
-        self.run.likelihood = self.run.number = 1
+        self.run.likelihood = self.run.number = self.is_calm = 1
         self.down, self.gap_ends, self.next_end = [], [], INFINITY
 
     # Picks
@@ -87,7 +87,9 @@ cdef class Breaker:
     cdef bint is_silent(self, int32_t pair, const Health* health, double time) except -1:
         cdef Agent* agent = self.pool.agents + self.statistics.pairs[pair].agent
         cdef TaskType task_type = self.statistics.type_of(pair)
-        cdef double slowest = task_type.slowest if health == NULL else max(task_type.slowest, health.slowest)
+        cdef double slowest = task_type.slowest
+        if health != NULL and time < health.closed_at + self.pick_timeout + SLOWNESS * health.slowest:
+            slowest = max(slowest, health.slowest)  # It was lately thought silent, and was only slow.
         cdef double patience = PATIENCE + SLOWNESS * slowest if task_type.slowest >= 0 else INFINITY
         cdef Day all
         if agent.silent <= SILENT_PICKS or time <= agent.silent_since + min(patience, self.pick_timeout):
@@ -99,32 +101,42 @@ cdef class Breaker:
     # Endings. Each comes here before the ledger counts it.
 
     cdef inline bint count_plain(self, int32_t pair, bint success, double seconds) noexcept:
-        """Count the answer of an agent that is in no trouble. Return whether it needs `look_at_run`."""
+        """Count an answer, and return whether it needs `look_at_run`. A branch on success would be slow."""
         cdef Pair* entry = self.statistics.pairs + pair
         cdef Agent* agent = self.pool.agents + entry.agent
-        cdef double chance
         note_latency(<TaskType>self.statistics.borrow_type_of(pair), seconds)
         agent.silent = entry.refusals = 0
-        if success:
-            end_run(&agent.run)
-            self.run.likelihood = 1
-            return False
-        chance = chance_of_failure(
+        add_to_run(entry, agent)
+        agent.run.number += success
+        agent.run.length = (agent.run.length + 1) * (1 - success)
+        agent.run.likelihood = max(agent.run.likelihood, <double>success)
+        self.run.length = (self.run.length + 1) * (1 - success)
+        self.run.likelihood = max(self.run.likelihood, <double>success)
+        return max(<double>agent.run.length, self.run.length) >= SHORTEST_STREAK and self.weigh_failure(pair)
+
+    cdef bint weigh_failure(self, int32_t pair) noexcept:
+        cdef Pair* entry = self.statistics.pairs + pair
+        cdef Agent* agent = self.pool.agents + entry.agent
+        cdef double chance = chance_of_failure(
             entry, <TaskType>self.statistics.borrow_type_of(pair), self.calendar,
             1 - (self.run.successes + 1) / (self.run.answers + 2), agent.flags & HAS_SUCCEEDED,
         )
-        add_to_run(entry, agent)
-        self.lengthen_run(agent, chance)
-        self.run.likelihood *= chance if self.run.successes else CHANCE_IF_NONE_SUCCEEDS
-        return self.is_on and min(agent.run.likelihood, self.run.likelihood) < IMPROBABLE_IF_NEW
+        agent.run.likelihood *= likelihood_of_failure(chance, agent.run.length)
+        if not self.run.successes:
+            chance = CHANCE_IF_NONE_SUCCEEDS
+        self.run.likelihood *= likelihood_of_failure(chance, self.run.length)
+        return self.is_on and (is_improbable(agent) or self.is_pool_improbable())
+
+    cdef inline bint is_pool_improbable(self) noexcept:
+        return self.run.likelihood < (IMPROBABLE if self.run.successes else IMPROBABLE_IF_NEW)
 
     cdef inline void lengthen_run(self, Agent* agent, double chance) noexcept:
         agent.run.likelihood *= chance
         agent.run.length += 1
 
-    cdef inline bint is_calm(self) noexcept:
-        """Return whether `count_plain` is enough for an agent that is in no trouble."""
-        return PyList_GET_SIZE(self.down) == 0 and not self.troubles.fading
+    cdef int look_for_calm(self) except -1:
+        self.is_calm = not (self.down or self.troubles.fading)
+        return 0
 
     cdef int hear(self, int32_t pair, const Outcome* outcome, double picked_at) except -1:
         """Count any ending of a pick, and return what the ledger must do about it."""
@@ -150,6 +162,7 @@ cdef class Breaker:
                 self.confirm(health, picked_at)
                 self.close(agent, health, outcome.time)
             if outcome.result == FAILURE and (health.cause or self.was_down_at(health, picked_at)):
+                note_latency(self.statistics.type_of(pair), outcome.time - picked_at)
                 return self.hear_failure_while_down(pair, health, outcome)
             self.troubles.count_call(agent, health, not is_answer, False)
         if not is_answer:
@@ -158,14 +171,15 @@ cdef class Breaker:
             health.rate_limits = 0
             if outcome.result == SUCCESS:
                 health.errors_in_run = health.cancellations_in_run = 0
-                if self.is_spent(health, outcome.time):
-                    self.troubles.drop(agent)
+                if is_over(health, self.statistics.type_of(pair), outcome.time):
+                    self.pool.agents[agent].flags &= ~TROUBLED
         return LOOK_AT_RUN if self.count_plain(pair, outcome.result, outcome.time - picked_at) else COUNT
 
     cdef int hear_error(self, int32_t agent, Health* health) except -1:
         cdef double chance = lengthened(&health.errors_in_run, health.errors, health, LEAST_ERROR_CHANCE)
         self.lengthen_run(self.pool.agents + agent, chance)
         self.run.likelihood *= chance
+        self.run.length += 1
         return LOOK_AT_RUN if self.is_on else COUNT
 
     cdef int hear_cancellation(self, int32_t agent, Health* health, double time) except -1:
@@ -198,7 +212,7 @@ cdef class Breaker:
         if is_improbable(entry) and not self.run.down_at_pick:
             # That explains most of the pool's run, though the next agent to fail is more suspect now.
             self.run.likelihood = min(self.run.likelihood / max(entry.run.likelihood, 1e-30), 1) / 100
-        elif self.run.likelihood < (IMPROBABLE if self.run.successes else IMPROBABLE_IF_NEW):
+        elif self.is_pool_improbable():
             self.run.down_at_pick = self.run.down_at_pick or max(self.run.picks, 1)
         else:
             return 0
@@ -283,15 +297,6 @@ cdef class Breaker:
             return False
         return picked_at >= health.opened_at - self.pick_timeout
 
-    cdef inline bint is_spent(self, const Health* health, double time) noexcept:
-        """Return whether a closed breaker's record has nothing left to say."""
-        if health.errors or health.cancellations:
-            return False
-        return not health.closed_at_pick or (
-            self.run.picks >= health.closed_at_pick + RELAPSE
-            and time > health.closed_at + self.pick_timeout + SLOWNESS * health.slowest
-        )
-
     # Probes
 
     cdef double next_gap(self, int32_t agent, const Health* health) except -1:
@@ -331,9 +336,16 @@ cdef class Breaker:
         return health.gap_from + health.gap
 
 
+cdef inline bint is_over(const Health* health, TaskType task_type, double time) noexcept:
+    """Return whether an agent that has just succeeded has no errors to forget, or failures on their way."""
+    if health.errors or health.cancellations:
+        return False
+    return not health.is_confirmed or time >= health.closed_at + 2 * task_type.slowest
+
+
 cdef inline bint is_improbable(const Agent* agent) noexcept:
     cdef double limit = IMPROBABLE if agent.flags & HAS_SUCCEEDED else IMPROBABLE_IF_NEW
-    return agent.run.likelihood < limit and agent.run.length >= SHORTEST_RUN_TO_OPEN
+    return agent.run.likelihood < limit and agent.run.length >= SHORTEST_STREAK
 
 
 cdef inline double lengthened(double* in_run, double recent, const Health* health, double least) noexcept:

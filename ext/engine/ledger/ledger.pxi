@@ -185,7 +185,7 @@ cdef class Ledger:
             or outcome.error
             or self.pool.agents[self.statistics.pairs[pair].agent].flags & TROUBLED
             or (<TaskType>self.statistics.borrow_type_of(pair)).shunned is not None
-            or not self.breaker.is_calm()
+            or not self.breaker.is_calm
         ):
             return self.add_in_trouble(pair, pick.variant, outcome, pick.time, True)
         cdef bint is_suspect = self.breaker.count_plain(pair, outcome.result, outcome.time - pick.time)
@@ -227,6 +227,7 @@ cdef class Ledger:
         cdef Indices changed = self.troubles.changed
         cdef int32_t agent
         cdef double until
+        self.breaker.look_for_calm()
         while changed.count:
             changed.count -= 1
             agent = changed.items[changed.count]
@@ -252,8 +253,10 @@ cdef class Ledger:
     ) except -1:
         """Add an outcome that had no pick. `writer_id` and `serial` make its row's key."""
         cdef OpenPick origin = OpenPick(serial, recorded_at, pair, 0, SETTLED, 0)
+        cdef int32_t agent = self.statistics.pairs[pair].agent
+        cdef bint is_in_trouble = self.pool.agents[agent].flags & TROUBLED or not self.breaker.is_calm
         # Plain failures may be old ones, given in any order, so they are no sign of an outage.
-        cdef bint is_news = outcome.error or (outcome.result == SUCCESS and self.troubles.by_name)
+        cdef bint is_news = outcome.error or (outcome.result == SUCCESS and is_in_trouble)
         if is_news and outcome.time >= recorded_at - MAX_CLOCK_SKEW:
             self.add_in_trouble(pair, 0, outcome, outcome.time, False)
         else:
@@ -437,6 +440,8 @@ cdef class Ledger:
         else:
             gate.ends.pop(name, None)
             self.pool.agents[agent].blocked &= ~gate.bit
+        if place == BREAKER_GATE:
+            self.pool.has_open_breaker = len(gate.ends) > 0
         self.pool.version += 1
         return self.touch_agent(agent)
 

@@ -5,7 +5,8 @@ cdef enum:
     SUPPLIED = 2   # given by the user, rather than taken from the task types' lists
     LISTED = 4     # named by some task type
     HAS_SUCCEEDED = 8
-    TROUBLED = 16  # it has a Trouble
+    HAS_TROUBLE = 16  # a record of it, which may be past
+    TROUBLED = 32     # the breaker must look at each of its picks and outcomes
 
 
 cdef enum:
@@ -49,6 +50,7 @@ cdef class Pool:
     cdef size_t supplied_count    # of those
     cdef dict pauses              # name -> (stamp, until); kept after it ends, to outrank older ones
     cdef list gates
+    cdef bint has_open_breaker    # its gate blocks someone
     cdef list block_ends          # a heap of (until, name, gate's place); may hold blocks since replaced
     cdef dict listed              # the names on the task types' lists, in order
     cdef dict capacities
@@ -96,9 +98,6 @@ cdef class Pool:
     cdef inline bint may_be_picked(self, int32_t index) noexcept:
         """Return whether an agent is free but for the circuit breaker, which gives way when it must."""
         return self.agents[index].flags & PRESENT and not self.agents[index].blocked & ~(1 << BREAKER_GATE)
-
-    cdef inline bint has_open_breaker(self) except -1:
-        return len((<Gate>PyList_GET_ITEM(self.gates, BREAKER_GATE)).ends) > 0
 
     cdef inline bint is_nearly_full(self, int32_t index) noexcept:
         return self.agents[index].in_flight + 1 >= self.agents[index].capacity

@@ -2,6 +2,9 @@
 
 cdef double PRIOR_OUTCOMES = 2  # what the pool's rate counts for in a task type's, and that in a pair's
 
+cdef enum:
+    SHORTEST_STREAK = 3
+
 
 cdef inline void end_run(Streak* run) noexcept:
     run.likelihood, run.length = 1, 0
@@ -58,3 +61,13 @@ cdef int excuse_run(
 
 cdef inline void shift_excused(Day* sums, int64_t change) noexcept:
     sums.excused = <uint32_t>max(min(sums.excused + change, sums.attempts - sums.successes - sums.outages), 0)
+
+
+cdef inline double likelihood_of_failure(double chance, double length) noexcept:
+    """Return what a failure does to a run's likelihood.
+
+    To keep the cycle short, the first two are weighed only with the third, and never as very unlikely.
+    """
+    if length == SHORTEST_STREAK:
+        return chance * max(chance * chance, 0.1)
+    return chance if length > SHORTEST_STREAK else 1

@@ -62,24 +62,24 @@ cdef class Troubles:
         self.by_name, self.fading, self.changed = {}, {}, Indices()
 
     cdef inline Health* find(self, int32_t agent) except? NULL:
-        if not self.pool.agents[agent].flags & TROUBLED:
+        if not self.pool.agents[agent].flags & HAS_TROUBLE:
             return NULL
         return &(<Trouble>self.by_name[self.pool.names[agent]]).health
 
     cdef Health* of(self, int32_t agent) except NULL:
         cdef Trouble trouble
-        if not self.pool.agents[agent].flags & TROUBLED:
+        if not self.pool.agents[agent].flags & HAS_TROUBLE:
             trouble = Trouble()
             trouble.name, trouble.health.availability = self.pool.names[agent], 1
             trouble.health.cancelled_at = -1
             self.by_name[trouble.name] = trouble
-            self.pool.agents[agent].flags |= TROUBLED
+        self.pool.agents[agent].flags |= HAS_TROUBLE | TROUBLED
         return self.find(agent)
 
     cdef int drop(self, int32_t agent) except -1:
         self.by_name.pop(self.pool.names[agent], None)
         self.fading.pop(self.pool.names[agent], None)
-        self.pool.agents[agent].flags &= ~TROUBLED
+        self.pool.agents[agent].flags &= ~(HAS_TROUBLE | TROUBLED)
         return 0
 
     # Availability
