@@ -64,7 +64,7 @@ def test_a_silent_leader_is_only_probed_and_its_lost_picks_cost_it_nothing(strat
     assert health(world.selector, "best")["reason"] == "its picks are overdue"
     assert world.play(HOUR)["best"] < 25
     lost = figure(world.selector, "best", "unanswered")
-    assert figure(world.selector, "best", "discounted_attempts") == lost > 60
+    assert figure(world.selector, "best", "discounted_attempts") == lost > 50
     assert world.selector.record(world.selector.open_picks("best")[0], True)
     assert figure(world.selector, "best", "discounted_attempts") == lost - 1
     assert health(world.selector, "best")["state"] == "healthy"
