@@ -48,8 +48,8 @@ def import_(state: State, file: str, again: bool, **reading: Any) -> None:
     """Learn from a file of outcomes.
 
     FILE is CSV, JSON, JSON Lines, Parquet or Arrow IPC; - is standard input. It needs the columns agent,
-    task_type and success, and may have duration, quality, cost, timestamp and task_id. If a row is bad,
-    nothing is imported. Rows that were imported before are skipped; if a row may or may not have been,
+    task_type and success, and may have duration, quality, cost, timestamp, task_id and error. If a row is
+    bad, nothing is imported. Rows that were imported before are skipped; if a row may or may not have been,
     the file is refused.
     """
     if not again and is_outcome_log(state.store, Path(file)):

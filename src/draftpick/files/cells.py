@@ -15,11 +15,14 @@ REQUIRED = ("agent", "task_type", "success")
 MEASURES = ("duration", "quality", "cost")
 OPTIONAL = (*MEASURES, "timestamp", "task_id", "pick_id")  # The last only tells that it is a history.
 
+# Other tools write all sorts of things in a column of this name, so nothing in it may refuse a file.
+ERROR = "error"
+
 # A table of statistics has counts in place of `success`, and means in place of the measures.
 COUNTS = ("attempts", "successes")
 _MEANS = {"averagecompletiontime": "duration", "averagequalityscore": "quality", "averagecost": "cost"}
 
-_HEADINGS = {name.replace("_", ""): name for name in (*REQUIRED, *OPTIONAL)} | {
+_HEADINGS = {name.replace("_", ""): name for name in (*REQUIRED, *OPTIONAL, ERROR)} | {
     "agentname": "agent",
     "durations": "duration",
     "durationsec": "duration",
@@ -88,14 +91,14 @@ def missing_from(names: Iterable[str]) -> list[str]:
 
 
 def choose_columns(source: str, headings: Sequence[str]) -> dict[str, int]:
-    """Find the position of each column that matters. One that is missing or there twice is an error."""
+    """Find the position of each column that matters. One that is missing or ambiguous is an error."""
     names = standard_names(headings)
     if missing := missing_from(names.values()):
         found = ", ".join(repr(heading[:_LONGEST_QUOTE]) for heading in headings[:12]) or "none"
         raise InvalidValue(f"{source}: no column is named {' or '.join(missing)}; the columns are {found}")
     positions: dict[str, int] = {}
     for position, name in names.items():
-        if positions.setdefault(name, position) != position:
+        if positions.setdefault(name, position) != position and name != ERROR:
             raise InvalidValue(f"{source}: columns {positions[name] + 1} and {position + 1} are both {name}")
     for name, pattern in _LOOKALIKES.items():
         alike = next((heading for heading in headings if re.match(pattern, _key(heading))), None)

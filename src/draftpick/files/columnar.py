@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from draftpick.errors import InvalidValue
-from draftpick.files.cells import Cells, choose_columns
+from draftpick.files.cells import ERROR, Cells, choose_columns
 
 
 def arrow_copy(data: bytes) -> pa.Buffer:
@@ -37,14 +37,16 @@ def read_arrow(source: str, data: bytes) -> Cells:
 def read_table(source: str, table: pa.Table) -> Cells:
     columns = {}
     for name, position in choose_columns(source, table.column_names).items():
-        column = table.column(position).combine_chunks()
         try:
+            column = table.column(position).combine_chunks()
             if pa.types.is_dictionary(column.type):
                 column = column.dictionary.cast(pa.string()).take(column.indices)
             elif not (pa.types.is_primitive(column.type) or pa.types.is_null(column.type)):
                 column = column.cast(pa.string())
             column.validate(full=True)
         except pa.ArrowException as error:
+            if name == ERROR:  # such as a struct with a code and a message
+                continue
             raise InvalidValue(
                 f"{source}: column {name}, of type {column.type}, is unusable ({error})"
             ) from None

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from draftpick.errors import InvalidValue
-from draftpick.files.cells import Cells, choose_columns, missing_from, standard_names
+from draftpick.files.cells import ERROR, Cells, choose_columns, missing_from, standard_names
 from draftpick.files.columnar import arrow_copy
 
 _DELIMITERS = ",;\t|"
@@ -42,8 +42,9 @@ def read_delimited(source: str, text: str) -> Cells:
     columns, lines = _read_grid(body, header, positions) or _read_rows(source, body, header, positions)
     columns = {name: pc.utf8_trim_whitespace(column) for name, column in columns.items()}
 
-    empty = reduce(pc.and_, (pc.equal(column, "") for column in columns.values()))
-    repeats = (pc.ends_with(columns[name], header.headings[at].strip()) for name, at in positions.items())
+    headings = {name: header.headings[at].strip() for name, at in positions.items() if name != ERROR}
+    empty = reduce(pc.and_, (pc.equal(columns[name], "") for name in headings))
+    repeats = (pc.ends_with(columns[name], heading) for name, heading in headings.items())
     dropped = pc.or_(empty, reduce(pc.and_, repeats))
     for name in columns.keys() & {"agent", "task_type", "task_id"}:
         if pc.starts_with(columns[name], "'").true_count:

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from draftpick._base.records import ERRORS
 from draftpick.errors import InvalidValue
-from draftpick.files.cells import COUNTS, MEASURES, Cells
+from draftpick.files.cells import COUNTS, ERROR, MEASURES, Cells
 from draftpick.files.columnar import read_arrow, read_parquet, read_table
 from draftpick.files.dates import INSTANT, read_timestamps
 from draftpick.files.delimited import read_delimited
@@ -46,7 +47,7 @@ def read_outcomes(
 
     Args:
         file: A path or a binary file, with the columns `agent`, `task_type` and `success`, and any of
-            `duration` (seconds), `quality` (0 to 1), `cost`, `timestamp` and `task_id`.
+            `duration` (seconds), `quality` (0 to 1), `cost`, `timestamp`, `task_id` and `error`.
         format: csv, tsv, json, jsonl, parquet or arrow. By default the file's name tells.
         encoding: The encoding of a text format.
         decimal: The decimal mark, "." or ",". By default the values tell.
@@ -99,6 +100,8 @@ def _outcomes(cells: Cells, decimal: str | None, day_first: bool | None, timezon
     columns = {name: _names(cells, name) for name in ("agent", "task_type")}
     if "success" in cells.columns:
         columns["success"] = _successes(cells)
+        if (errors := _errors(cells, columns["success"])) is not None:
+            columns[ERROR] = errors
     numbers = read_numbers(cells, (name for name in (*MEASURES, *COUNTS) if name in cells.columns), decimal)
     columns |= {name: _measure(cells, name, numbers[name]) for name in MEASURES if name in numbers}
     if "timestamp" in cells.columns:
@@ -127,6 +130,18 @@ def _successes(cells: Cells) -> pa.Array:
         cells.forbid("success", pc.invert(known), "must be true or false (or yes or no, or 1 or 0)")
     cells.forbid("success", column.is_null(), "must be true or false")
     return column
+
+
+def _errors(cells: Cells, successes: pa.Array) -> pa.Array | None:
+    """Return each failure's kind of error, with null for any other text. None if no failure has one."""
+    column = cells.columns.get(ERROR)
+    if column is None or column.type not in (pa.string(), pa.large_string()):
+        return None
+    distinct, kinds = column.dictionary_encode(), pa.array(ERRORS)
+    words = pc.ascii_lower(pc.utf8_trim_whitespace(distinct.dictionary))
+    words = pc.replace_substring_regex(words, r"\pZ+", "_")  # any kind of space
+    errors = pc.if_else(successes, None, kinds.take(pc.index_in(words, kinds)).take(distinct.indices))
+    return errors if errors.null_count < len(errors) else None
 
 
 def _measure(cells: Cells, name: str, values: pa.Array) -> pa.Array:

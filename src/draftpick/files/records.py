@@ -11,7 +11,7 @@ import msgspec
 import pyarrow as pa
 
 from draftpick.errors import InvalidValue
-from draftpick.files.cells import REQUIRED, Cells, choose_columns, standard_names
+from draftpick.files.cells import ERROR, REQUIRED, Cells, choose_columns, standard_names
 
 _NEXT_ITEM = re.compile(r"[^\s,]")
 
@@ -65,6 +65,8 @@ def _cells(source: str, records: list[Any], place: Callable[[int], str]) -> Cell
     choose_columns(source, [key for key in keys if key not in repeated])
 
     columns = {}
+    if error_keys := spellings.pop(ERROR, None):
+        columns[ERROR] = _errors(records, error_keys)
     for name, (first, *others) in spellings.items():
         values = [record.get(first) for record in records]
         for key in others:
@@ -74,6 +76,16 @@ def _cells(source: str, records: list[Any], place: Callable[[int], str]) -> Cell
                 values[row] = record.get(key, values[row])
         columns[name] = _column(source, name, values, place)
     return Cells(source, columns, place)
+
+
+def _errors(records: list[dict[str, Any]], keys: list[str]) -> pa.Array:
+    """Return each record's error, if that is text. It may as well be an object, or a flag."""
+    texts: list[bytes | None] = [None] * len(records)
+    for key in reversed(keys):
+        for row, record in enumerate(records):
+            if isinstance(value := record.get(key), str):
+                texts[row] = value.encode(errors="replace")
+    return pa.array(texts, pa.large_string())
 
 
 def _column(source: str, name: str, values: list[Any], place: Callable[[int], str]) -> pa.Array:
