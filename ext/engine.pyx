@@ -4,7 +4,6 @@ Each part uses only those listed before it, and `choose` nothing of `log`.
 """
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
@@ -19,10 +18,13 @@ from lib.runtime cimport (
     LOOK_AHEAD, STEPS_AT_ONCE, check_signals, hold_collector, prefetch, release_collector, system_time,
     thread_number,
 )
-from lib.sums cimport MOST_ERRORS, Day, DayRow, Summary, add_outcome, add_sums, day_of, judged, outcome_count
+from lib.sums cimport (
+    ANSWERED, BAD_REQUEST, MOST_ERRORS, RATE_LIMIT, Day, DayRow, Summary, add_outcome, add_sums, day_of,
+    judged, outcome_count,
+)
 from lib.words cimport LONGEST_WORDS, spell, spell_count, spell_score, spell_time
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, signbit, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, log, pow, rint, signbit, sqrt
 from libc.stdint cimport (
     INT32_MAX, SIZE_MAX, UINT8_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
     uint64_t, uintptr_t,
@@ -142,6 +144,7 @@ include "engine/api/settling.pxi"
 include "engine/api/picking.pxi"
 include "engine/api/batches.pxi"
 include "engine/api/packing.pxi"
+include "engine/api/listing.pxi"
 include "engine/api/revising.pxi"
 include "engine/api/health.pxi"
 include "engine/api/view.pxi"

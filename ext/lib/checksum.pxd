@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 
 cdef extern from *:
     """
-    static uint32_t crc_tables[8][256];
+    static uint32_t crc_tables[16][256];
 
     static void prepare_crc32(void) {
         for (uint32_t byte = 0; byte < 256; byte++) {
@@ -13,20 +13,28 @@ cdef extern from *:
             for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320u : 0);
             crc_tables[0][byte] = crc;
         }
-        for (int k = 1; k < 8; k++)
+        for (int k = 1; k < 16; k++)
             for (int byte = 0; byte < 256; byte++)
-                crc_tables[k][byte] = crc_tables[k - 1][byte] >> 8 ^ crc_tables[0][crc_tables[k - 1][byte] & 255];
+                crc_tables[k][byte] =
+                    crc_tables[k - 1][byte] >> 8 ^ crc_tables[0][crc_tables[k - 1][byte] & 255];
     }
 
-    /* Eight bytes at a step (Kounavis and Berry, 2005). */
+    /* What four bytes add when `after` more follow. It is written out, since -O2 doesn't unroll. */
+    static inline uint32_t crc_of_word(const unsigned char* at, uint32_t crc, int after) {
+        crc ^= (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+        return (crc_tables[after + 3][crc & 255] ^ crc_tables[after + 2][crc >> 8 & 255])
+            ^ (crc_tables[after + 1][crc >> 16 & 255] ^ crc_tables[after][crc >> 24]);
+    }
+
+    /* Sixteen bytes at a step (Kounavis and Berry, 2005). */
     static inline uint32_t crc32_of(const void* data, size_t size, uint32_t start) {
         const unsigned char* at = (const unsigned char*)data;
         uint32_t crc = ~start;
-        for (; size >= 8; size -= 8, at += 8) {
-            uint32_t next = 0;
-            for (int k = 0; k < 8; k++) next ^= crc_tables[7 - k][at[k] ^ (k < 4 ? crc >> 8 * k & 255 : 0)];
-            crc = next;
+        for (; size >= 16; size -= 16, at += 16) {
+            uint32_t second_half = crc_of_word(at + 8, 0, 4) ^ crc_of_word(at + 12, 0, 0);
+            crc = crc_of_word(at, crc, 12) ^ (crc_of_word(at + 4, 0, 8) ^ second_half);
         }
+        for (; size >= 4; size -= 4, at += 4) crc = crc_of_word(at, crc, 0);
         for (; size; size--, at++) crc = crc >> 8 ^ crc_tables[0][(crc ^ *at) & 255];
         return ~crc;
     }

@@ -26,6 +26,14 @@ cdef struct Day:
     uint32_t lost            # likewise, of the unanswered picks
 
 
+cdef enum:  # The kinds of error, which are stored. records.ERRORS has their names.
+    ANSWERED
+    UNAVAILABLE
+    TIMED_OUT
+    RATE_LIMIT
+    BAD_REQUEST
+
+
 cdef enum:
     MOST_ERRORS = 1_000_000_000
 

@@ -23,6 +23,14 @@ cdef struct DayCounts:
     size_t cell_count
 
 
+cdef void free_days(DayCounts* days, int32_t count) noexcept nogil:
+    cdef int32_t i
+    for i in range(count if days else 0):
+        free(days[i].log)
+        free(days[i].cells)
+    free(days)
+
+
 cdef inline int log_outcome(DayCounts* day, uint32_t entry, size_t pairs) except -1 nogil:
     if day.logged == day.log_room:
         make_log_room(day, pairs)

@@ -17,7 +17,7 @@ cdef struct Highest:
 
 
 cdef struct OutcomeColumns:
-    Column agent, task_type, success, duration, quality, cost, timestamp
+    Column agent, task_type, success, duration, quality, cost, timestamp, error
 
 
 cdef struct OutcomeBlock:
@@ -28,7 +28,8 @@ cdef struct OutcomeBlock:
     const double* qualities
     const double* costs
     const double* times
-    double[5][BLOCK] scratch
+    const double* errors  # their kinds; ANSWERED for any success
+    double[6][BLOCK] scratch
     # The rest is for the rows within retention alone.
     int64_t kept
     uint32_t[BLOCK] rows
@@ -73,6 +74,7 @@ cdef class Grouper:
     cdef int32_t day_count    # from that one to the day of `latest`
     cdef double* weights      # for each of those days
     cdef DayCounts* days      # likewise; when each group has its own day, all are counted in the first
+    cdef DayCounts* errors    # like `days`, with errors for attempts and outages for successes; or NULL
     cdef Keys groups
     cdef Measures* measures   # by group; lies within `memory`
     cdef Highest* highest     # likewise, if days are kept apart
@@ -97,11 +99,8 @@ cdef class Grouper:
         fill(self.nows, now)
 
     def __dealloc__(self):
-        cdef int32_t i
-        for i in range(self.day_count if self.days else 0):
-            free(self.days[i].log)
-            free(self.days[i].cells)
-        free(self.days)
+        free_days(self.days, self.day_count)
+        free_days(self.errors, self.day_count)
         free(self.weights)
         free(self.highest)
         free(self.memory)
@@ -127,12 +126,15 @@ cdef class Grouper:
         columns.quality = stream.column("quality")
         columns.cost = stream.column("cost")
         columns.timestamp = stream.column("timestamp")
+        columns.error = stream.column("error")
         with nogil:
             while stream.advance():
                 self.read_block(stream, &columns)
                 if stream.bad:
                     break
                 self.find_groups(stream.count)
+                if columns.error.index >= 0:
+                    self.take_errors()
                 self.add_block()
         return stream.row if stream.bad else -1
 
@@ -145,6 +147,7 @@ cdef class Grouper:
         block.qualities = stream.numbers(&columns.quality, 1.0, UNKNOWNS, block.scratch[2])
         block.costs = stream.numbers(&columns.cost, MAX_MEASURE, UNKNOWNS, block.scratch[3])
         block.times = stream.numbers(&columns.timestamp, self.latest, self.nows, block.scratch[4])
+        block.errors = stream.numbers(&columns.error, BAD_REQUEST, ZEROS, block.scratch[5])
         return 0
 
     cdef int find_groups(self, int64_t count) except -1 nogil:
@@ -181,6 +184,39 @@ cdef class Grouper:
             memcpy(measures, self.measures, self.measure_room * sizeof(Measures))
         free(self.memory)
         self.memory, self.measures, self.measure_room = memory, measures, room
+        return 0
+
+    cdef int take_errors(self) except -1 nogil:
+        # Counts the block's errors as the engine's count_outcome does, and leaves add_block the other rows.
+        cdef OutcomeBlock* block = &self.block
+        cdef int64_t i, kept = 0
+        cdef uint32_t row, group
+        cdef int32_t day
+        cdef double cost
+        cdef Measures more
+        cdef bint is_outage
+        self.make_error_room()
+        for i in range(block.kept):
+            row, day, group = block.rows[i], block.days[i], block.groups[i]
+            if not block.errors[row]:
+                block.rows[kept], block.days[kept], block.groups[kept] = row, day, group
+                kept += 1
+                continue
+            day, is_outage = 0 if self.by_day else day, block.errors[row] < <double>RATE_LIMIT
+            log_outcome(&self.errors[day], group << 1 | is_outage, self.groups.count)
+            if is_outage:
+                log_outcome(&self.days[day], group << 1, self.groups.count)
+            cost = block.costs[row] if is_outage else NAN
+            more = Measures(0, 0, cost == cost, 0, 0, or_zero(cost), 0, block.times[row])
+            add_measures(&self.measures[group], &more)
+            if self.by_day:
+                raise_to(&self.highest[group], 0, or_zero(cost))
+        block.kept = kept
+        return 0
+
+    cdef int make_error_room(self) except -1 nogil:
+        if not self.errors:
+            self.errors = <DayCounts*>zeroed(self.day_count, sizeof(DayCounts))
         return 0
 
     cdef int add_block(self) except -1 nogil:
@@ -232,6 +268,9 @@ cdef class Grouper:
                         raise_to(&self.highest[ours[i]], other.highest[i].duration, other.highest[i].cost)
                 for day in range(self.day_count):
                     absorb_day(&self.days[day], &other.days[day], ours, self.groups.count)
+                    if other.errors:
+                        self.make_error_room()
+                        absorb_day(&self.errors[day], &other.errors[day], ours, self.groups.count)
         finally:
             free(ours)
         self.taken += other.taken
@@ -250,15 +289,20 @@ cdef class Grouper:
         return <int>count
 
     cdef History* histories(self) except NULL nogil:
-        # One for each group. The caller frees them.
-        cdef size_t count = self.groups.count
-        cdef History* histories = <History*>zeroed(count, sizeof(History) + sizeof(Counts))
+        # One for each group, and then as many of their errors if any were seen. The caller frees them.
+        cdef size_t count = self.groups.count, kinds = 2 if self.errors else 1
+        cdef History* histories = <History*>zeroed(count, kinds * sizeof(History) + sizeof(Counts))
+        cdef Counts* scratch = <Counts*>(histories + kinds * count)
         cdef int32_t day
         for day in range(self.day_count):
-            decay_day(&self.days[day], self.weights[day], count, <Counts*>(histories + count), histories)
+            decay_day(&self.days[day], self.weights[day], count, scratch, histories)
+            if self.errors:
+                decay_day(&self.errors[day], self.weights[day], count, scratch, histories + count)
         return histories
 
-    cdef DayRow row(self, size_t group, Counts counts) noexcept nogil:
+    cdef DayRow row(self, size_t group, const History* histories) noexcept nogil:
+        cdef Counts counts = histories[group].total
+        cdef Counts errors = histories[self.groups.count + group].total if self.errors else Counts(0, 0)
         cdef const Measures* sums = &self.measures[group]
         cdef Key key = self.groups.keys[group]
         cdef Highest highest = self.highest[group] if self.by_day else Highest(0, 0)
@@ -270,7 +314,8 @@ cdef class Grouper:
                 key.day, 0, counts.attempts, counts.successes,
                 sums.duration_count, sums.quality_count, sums.cost_count,
                 sums.duration, sums.quality, sums.cost, sums.shortfall, highest.duration, highest.cost,
-                0, 0, 0, 0,
+                <uint32_t>min(errors.attempts, <int64_t>MOST_ERRORS),
+                <uint32_t>min(errors.successes, <int64_t>MOST_ERRORS), 0, 0,
             ),
         )
 
@@ -284,7 +329,7 @@ cdef class Grouper:
         with nogil:
             histories = self.histories()
             for i in range(self.groups.count):
-                row = self.row(i, histories[i].total)
+                row = self.row(i, histories)
                 memcpy(rows + i * sizeof(DayRow), &row, sizeof(DayRow))
             free(histories)
         return packed
@@ -301,11 +346,13 @@ cdef class Grouper:
         with nogil:
             histories = self.histories()
             for i in range(self.groups.count):
-                row = self.row(i, histories[i].total)
+                row = self.row(i, histories)
                 summary.agent, summary.task_type = row.agent, row.task_type
                 summary.last_updated, summary.total = row.last_updated, row.sums
                 summary.decayed_attempts = histories[i].decayed_attempts
                 summary.decayed_successes = histories[i].decayed_successes
+                if self.errors:
+                    summary.discounted_attempts = histories[self.groups.count + i].decayed_successes
                 summary.decayed_shortfall, summary.total.shortfall = row.sums.shortfall, 0.0
                 memcpy(rows + i * sizeof(Summary), &summary, sizeof(Summary))
             free(histories)

@@ -313,3 +313,47 @@ def test_a_read_only_selector_revises_its_own_copy(folder, clock):
     assert copy.amend(picks[0], success=False) == Outcome(False, cost=5)
     assert (len(copy.history()), copy.forget("ann"), total(copy)) == (2001, 2001, 0)
     assert len(Selector.open(folder, read_only=True, clock=clock).history()) == 2000
+
+
+def test_errors_are_listed_and_can_be_ingested_and_forgotten(make):
+    selector = make()
+    kinds = ["unavailable", "timeout", "bad_request", "rate_limit"]
+    for kind in kinds:
+        selector.record(selector.select(task_type="work", agents=["ann"]), error=kind, duration=3.0)
+    make.settled(selector)
+    copy = selector.history()
+    assert (copy["error"].to_pylist(), copy["duration"].to_pylist()) == (kinds, [3.0] * 4)
+    stats = selector.stats()
+    assert selector.forget("ann") == 4
+    selector.ingest(copy)
+    make.settled(selector)
+    assert selector.history()["error"].to_pylist() == kinds
+    assert selector.stats().drop_columns("last_updated") == stats.drop_columns("last_updated")
+
+
+def test_rows_keep_their_names_when_a_batch_has_thousands(make):
+    selector, numbers = make(), range(6000)
+    names = {"agent": [f"a{n % 1999}" for n in numbers], "task_type": [f"a{n % 1201}" for n in numbers]}
+    selector.ingest(names | {"success": [True for _ in numbers]})
+    make.settled(selector)
+    assert selector.history().select(list(names)).to_pydict() == names
+
+
+def test_long_ids_are_listed_whole(make):
+    selector = make(["é" * 500])
+    picks = [selector.select(task_type="t" * length) for length in range(1, 40)]
+    for pick in picks:
+        selector.record(pick, True)
+    assert selector.history()["pick_id"].to_pylist() == [pick.id for pick in picks]
+
+
+def test_rows_that_come_while_the_table_is_allocated_are_listed(monkeypatch):
+    selector, allocate, late = Selector(["ann"]), pa.allocate_buffer, list(range(500))
+
+    def allocate_slowly(size):
+        while late:
+            selector.observe("ann", "work", True, cost=late.pop())
+        return allocate(size)
+
+    monkeypatch.setattr(pa, "allocate_buffer", allocate_slowly)
+    assert selector.history()["cost"].to_pylist() == list(reversed(range(500)))

@@ -172,6 +172,20 @@ def test_the_sums_of_one_bad_piece_of_a_large_snapshot_are_rebuilt(folder, new, 
     assert (counts(opened(new), SUMS), set(opened(new).agents)) == (before, set(agents))
 
 
+def test_errors_are_rebuilt_from_the_history_as_errors(folder, new, monkeypatch):
+    monkeypatch.setattr(compaction, "LEAST_WORTH_COMPACTING", 0)
+    with Selector.open(folder, ["ann"]) as selector:
+        for error in (None, "timeout", "rate_limit"):
+            selector.observe("ann", "work", False, error=error, duration=2.0, cost=1.0)
+        selector.sync()
+        selector._connection.replica.compactor._compact(0)
+    columns = ["attempts", "errors", "discounted_attempts", "duration_count", "cost_count"]
+    before, [snapshot] = opened(folder).stats().select(columns), folder.glob("store.data/*.snapshot")
+    flip_in(snapshot, snapshot.stat().st_size // 2)
+    assert repair_into(folder, new).losses
+    assert opened(new).stats().select(columns) == before
+
+
 @pytest.mark.slow
 def test_after_any_flipped_bit_the_new_store_is_the_same_or_a_loss_is_named(data, folder, tmp_path):
     dice, before = random.Random(0), opened(folder)

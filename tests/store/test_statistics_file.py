@@ -146,3 +146,12 @@ def test_a_server_does_not_import_another_stores_file(url):
         cycle(selector)
     with Selector.open(url) as selector:
         assert total(selector) == 0
+
+
+def test_a_pair_with_only_rate_limits_has_no_record(path):
+    for _ in range(2):  # The second time it reads the file.
+        with Selector.open(path.parent, AGENTS, clock=Clock()) as selector:
+            selector.observe("ann", "limited", False, error="rate_limit")
+            selector.observe("ann", "work", False, error="timeout", duration=30.0)
+    record = {"agent_name": "ann", "task_type": "work", "attempts": 2, "successes": 0, "failures": 2}
+    assert records(path) == [record | {"success_rate": 0.0, "last_updated": NOW}]

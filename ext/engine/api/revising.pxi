@@ -1,54 +1,7 @@
-# Reads a ledger's history: as columns, and as the events that amend or forget a part of it.
+# Works out the events that amend or forget a part of a ledger's history.
 #
-# Those events are worked out from the history as one process sees it. Each begins by expecting the count of
+# They are worked out from the history as one process sees it. Each begins by expecting the count of
 # its agents' revisions, so that of two that race, one is skipped and has to be worked out again.
-
-@cython.final
-cdef class Column(Output):
-    """Bytes that Arrow can take without a copy, once they are all written."""
-
-    def __getbuffer__(self, Py_buffer* buffer, int flags):
-        PyBuffer_FillInfo(buffer, self, self.room_for(0) - self.size, self.size, True, flags)
-
-
-cdef tuple pack_rows(Core core, double since, double until):
-    """Return the names, and the rows from `since` up to `until` as packed columns."""
-    cdef Ledger ledger = core.state.ledger
-    cdef Statistics statistics = ledger.statistics
-    cdef Rows rows = <Rows?>ledger.rows
-    rows.correct()
-    cdef size_t size = rows.count, count = 0, i
-    cdef bytearray numbers = PyByteArray_FromStringAndSize(NULL, 4 * size * sizeof(double) + 1)
-    cdef bytearray codes = PyByteArray_FromStringAndSize(NULL, 6 * size * sizeof(int32_t) + 1)
-    cdef bytearray id_ends = PyByteArray_FromStringAndSize(NULL, (size + 1) * sizeof(int64_t))
-    cdef double* number = <double*>PyByteArray_AS_STRING(numbers)
-    cdef int32_t* code = <int32_t*>PyByteArray_AS_STRING(codes)
-    cdef int64_t* id_end = <int64_t*>PyByteArray_AS_STRING(id_ends)
-    cdef Output ids = Column(), identity = Output()
-    cdef Pick pick = unscored_pick()
-    cdef Row* row
-    id_end[0], pick.store_id = 0, core.store_id
-    for i in range(size):
-        row = rows.at(i)
-        if not (is_listed(ledger, row) and since <= row.outcome.time < until):
-            continue
-        number[count], number[size + count] = row.outcome.time, row.outcome.duration
-        number[2 * size + count], number[3 * size + count] = row.outcome.quality, row.outcome.cost
-        code[count], code[size + count], code[2 * size + count] = row.agent, row.task_type, row.variant
-        code[3 * size + count], code[4 * size + count] = row.strategy, row.outcome.result
-        code[5 * size + count] = row.has_pick
-        if row.has_pick:
-            pick.serial, pick.writer_id, pick.timestamp = row.serial, row.writer, row.began
-            pick.agent, pick.label = ledger.pool.names[row.agent], statistics.label_of(row.variant)
-            pick.task_type = (<Totals>statistics.task_types[row.task_type]).name
-            put_identity(identity, pick)
-            put_id(ids, b"p", identity)
-        count += 1
-        id_end[count] = ids.size
-    labels = [None, *names_of(statistics.variants[1:])]
-    names = ledger.pool.names[:], names_of(statistics.task_types), labels, statistics.strategies[:]
-    return names, size, count, numbers, codes, id_ends, ids
-
 
 def batches_with(bytes chunk not None, bytes key not None):
     """Return the batches of a chunk of history that hold a `row_key`, as a blob."""

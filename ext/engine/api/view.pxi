@@ -249,11 +249,16 @@ cdef class View:
 
     # The history, for a core that has no store to write to
 
-    def rows(self, double since, double until):
-        """Return the outcomes from `since` up to `until`, packed for `draftpick.tables.history`."""
-        with cython.critical_section(self.core):
-            self.core.read_time()
-            return pack_rows(self.core, since, until)
+    def rows(self, double since, double until, new_buffer):
+        """Return the history from `since` up to `until` as packed columns, in buffers like Arrow's."""
+        cdef RowColumns columns = RowColumns(since, until)
+        while True:
+            with cython.critical_section(self.core):
+                self.core.read_time()
+                packed = columns.fill(self.core)
+            if packed is not None:
+                return packed
+            columns.allocate(new_buffer)
 
     def has_row(self, bytes key not None):
         """Return whether the history holds the row with this `row_key`, even if it has been forgotten."""

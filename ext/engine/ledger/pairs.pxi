@@ -73,6 +73,8 @@ cdef class Statistics:
     cdef dict variants_by_name
     cdef list strategies         # names; strategies[0] is None: unknown
     cdef dict strategy_numbers
+    cdef str recent_strategy      # the name that was last looked up, and its number
+    cdef int recent_number
 
     def __cinit__(self):
         self.task_types, self.task_types_by_name = [], {}
@@ -116,12 +118,15 @@ cdef class Statistics:
 
     cdef int strategy_number(self, str name) except -1:
         """Return a strategy's number. It has eight bits, so a name past the 255th counts as unknown."""
+        if name is self.recent_strategy:
+            return self.recent_number
         number = self.strategy_numbers.get(name)
         if number is None:
             if len(self.strategies) > UINT8_MAX:
                 return 0
             number = self.strategy_numbers[name] = len(self.strategies)
             self.strategies.append(name)
+        self.recent_strategy, self.recent_number = name, number
         return number
 
     cdef inline Pair* pair_at(self, int32_t pair) noexcept:

@@ -6,14 +6,6 @@ cdef enum:
     CANCELLED
 
 
-cdef enum:  # The kinds of error, which are stored. records.ERRORS has their names.
-    ANSWERED
-    UNAVAILABLE
-    TIMED_OUT
-    RATE_LIMIT
-    BAD_REQUEST
-
-
 cdef struct Outcome:
     int result       # FAILURE, with an error
     int error

@@ -123,6 +123,7 @@ cdef class EventReader:
     cdef uint64_t format, batch_writer, batch_key
     cdef double batch_time
     cdef list names
+    cdef object row_names  # a RowNames, once a ROW has been read
     cdef Writer writer    # whose serials the PICK and SETTLE events refer to
     cdef list was_first   # for each SETTLE, ONCE and EXPECT so far, whether it took effect
     cdef bint saw_repeat  # of a settlement

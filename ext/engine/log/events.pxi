@@ -49,21 +49,33 @@ cdef class Events(EventWriter):
             sums.cost_count, sums.cost = attempts, cost * attempts
         put_sums(self, agent, task_type, &sums, time)
 
+    def error(self, str agent not None, str task_type not None, double time, str kind not None, cost):
+        """Add one error to the sums alone. Its `cost` may be None."""
+        cdef Outcome outcome = unmeasured(FAILURE, time)
+        cdef Day sums
+        outcome.error, outcome.cost = records.ERRORS.index(kind) + 1, NAN if cost is None else cost
+        start_day(&sums, day_of(time))
+        count_outcome(&sums, &outcome)
+        put_sums(self, agent, task_type, &sums, time)
+
     def rows(self, list agents not None, list task_types not None, const double[:, ::1] columns, double now):
         """Add outcomes to the history alone. `sums` must count them.
 
         The columns are the agent's and the task type's places in the lists, the success, the duration, the
-        quality, the cost and the time. An unknown measure is NaN.
+        quality, the cost, the time and the kind of error. An unknown measure is NaN.
         """
         cdef Row row
         cdef Py_ssize_t i
-        if columns.shape[0] != 7:
-            raise ValueError("rows have seven columns")
+        if columns.shape[0] != 8:
+            raise ValueError("rows have eight columns")
         row.writer, row.began, row.has_pick = random_bits(), now, False
         for i in range(columns.shape[1]):
+            if not 0 <= columns[7, i] <= (ANSWERED if columns[2, i] else BAD_REQUEST):
+                raise ValueError(f"row {i} has an error of no known kind, or is a success with an error")
             row.serial = i
             row.outcome = Outcome(
-                columns[2, i] != 0, ANSWERED, columns[6, i], columns[3, i], columns[4, i], columns[5, i], NAN
+                columns[2, i] != 0, <int>columns[7, i], columns[6, i], columns[3, i], columns[4, i],
+                columns[5, i], NAN,
             )
             with cython.boundscheck(True):
                 agent, task_type = agents[<Py_ssize_t>columns[0, i]], task_types[<Py_ssize_t>columns[1, i]]

@@ -2,6 +2,47 @@
 
 cdef double MARK_DELAY = 1  # seconds after an outcome within which any process marks the change that it shows
 
+cdef enum:
+    NAME_SLOTS = 1024
+
+
+cdef struct KnownName:
+    void* name
+    int32_t index
+
+
+@cython.final
+cdef class RowNames:
+    """A cache of the indices of one batch's names in one ledger. It knows a name by its address."""
+
+    cdef Ledger ledger
+    cdef list names  # the batch's, which keeps their addresses from being used again
+    cdef KnownName[NAME_SLOTS] agents, task_types
+
+    cdef inline int32_t agent(self, str name) except -1:
+        cdef KnownName* slot = self.agents + slot_of(name)
+        if slot.name != <void*>name:
+            slot[0] = KnownName(<void*>name, self.ledger.pool.index_of(name))
+        return slot.index
+
+    cdef inline int32_t task_type(self, str name) except -1:
+        cdef KnownName* slot = self.task_types + slot_of(name)
+        if slot.name != <void*>name:
+            slot[0] = KnownName(<void*>name, self.ledger.statistics.task_type(name).index)
+        return slot.index
+
+
+cdef inline size_t slot_of(str name) noexcept:
+    return <uintptr_t><void*>name // 16 % NAME_SLOTS  # Objects lie at multiples of 16.
+
+
+cdef inline RowNames row_names(EventReader reader):
+    cdef RowNames known = <RowNames>reader.row_names
+    if known is None or known.names is not reader.names or known.ledger is not reader.ledger:
+        reader.row_names = known = RowNames()
+        known.names, known.ledger = reader.names, reader.ledger
+    return known
+
 
 cdef int put_row(
     EventWriter events, const Row* row, str agent, str task_type, str label, str strategy
@@ -19,6 +60,7 @@ cdef int apply_row(EventReader reader, str agent, str task_type, str label) exce
     cdef Ledger ledger = reader.ledger
     cdef Input source = reader.source
     cdef OpenPick fields
+    cdef RowNames known
     cdef Row row
     row.writer = source.get_u64()
     row.serial = source.get()
@@ -27,7 +69,8 @@ cdef int apply_row(EventReader reader, str agent, str task_type, str label) exce
     row.began = source.get_time()
     reader.read_fields(&fields)
     if ledger.rows is not None:
-        row.agent, row.task_type = ledger.pool.index_of(agent), ledger.statistics.task_type(task_type).index
+        known = row_names(reader)
+        row.agent, row.task_type = known.agent(agent), known.task_type(task_type)
         row.variant, row.strategy = ledger.statistics.variant(label), fields.strategy
         ledger.rows.add()[0] = row
     return 0

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 ERRORS = ("unavailable", "timeout", "rate_limit", "bad_request")
+OUTAGES = ERRORS[:2]  # These count as failed attempts, and the others as none.
 _PIECE_ROWS = 1 << 16  # Between pieces Python notices Ctrl-C.
 
 

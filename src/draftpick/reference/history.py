@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from draftpick import reasons
-from draftpick._base.records import Outcome
+from draftpick._base.records import OUTAGES, Outcome
 from draftpick.config import Config
 from draftpick.limits import SETTLE_DAYS
 from draftpick.reference import wording
@@ -22,6 +22,13 @@ class Observation(NamedTuple):
     task_type: str
     outcome: Outcome
     timestamp: float
+
+
+def as_attempt(outcome: Outcome) -> Outcome | None:
+    """Return what counts of an outcome. Of errors, only an outage does: as a failure, with its cost."""
+    if outcome.error is None:
+        return outcome
+    return Outcome(False, cost=outcome.cost, error=outcome.error) if outcome.error in OUTAGES else None
 
 
 def day_of(timestamp: float) -> int:
@@ -69,9 +76,11 @@ class DaySums:
     cost_count: int = 0
     longest: float = 0.0
     dearest: float = 0.0
+    outages: int = 0
 
     def add(self, outcome: Outcome) -> None:
         self.attempts += 1
+        self.outages += outcome.error is not None
         self.successes += bool(outcome.success)
         self.quality += outcome.quality or 0
         if outcome.success and outcome.quality is not None:
@@ -100,7 +109,8 @@ class History:
 
     def add(self, seen: Observation) -> None:
         self.observations.append(seen)
-        self.days[day_of(seen.timestamp)].add(seen.outcome)
+        if attempt := as_attempt(seen.outcome):
+            self.days[day_of(seen.timestamp)].add(attempt)
 
     def evidence(self, now: float) -> Evidence:
         late = self._unanswered(now) if self.open_picks else None
@@ -112,7 +122,8 @@ class History:
         if self._days_aside:
             aside = self.aside(now)
             unanswered = min(aside.decayed_unanswered, evidence.decayed_unanswered)  # some may have come late
-            evidence.discounted_attempts = aside.decayed_attempts + unanswered
+            # The outages among those set aside are discounted already.
+            evidence.discounted_attempts += aside.decayed_attempts - aside.discounted_attempts + unanswered
             evidence.discounted_successes = aside.reward(self.config)
             evidence.is_marked = True
             evidence.recent_successes -= aside.decayed_successes
@@ -127,7 +138,7 @@ class History:
         attempts = successes = 0
         for day, _ in self._weights(self.days, now):
             sums, aside = self.days[day], self._days_aside.get(day, DaySums())
-            attempts += sums.attempts - aside.attempts
+            attempts += sums.attempts - sums.outages - (aside.attempts - aside.outages)
             successes += sums.successes - aside.successes
         return attempts, successes
 
@@ -144,6 +155,7 @@ class History:
             sums = days[day]
             evidence.attempts += sums.attempts
             evidence.decayed_attempts += weight * sums.attempts
+            evidence.discounted_attempts += weight * sums.outages
             evidence.decayed_successes += weight * sums.successes
             evidence.decayed_shortfall += weight * sums.shortfall
             evidence.successes += sums.successes
@@ -178,10 +190,11 @@ class History:
 
     def statistics(self, agent: str, task_type: str, now: float) -> dict[str, Any]:
         """Return a row of the statistics table, with some keys that its schema leaves out."""
-        days = dict(self._weights(self.days, now))
-        kept = [seen for seen in self.observations if day_of(seen.timestamp) in days]
+        days = dict(self._weights({day_of(seen.timestamp) for seen in self.observations}, now))
+        every = [seen for seen in self.observations if day_of(seen.timestamp) in days]
+        kept = [attempt for seen in every if (attempt := as_attempt(seen.outcome))]
         results, durations, qualities, costs = (
-            [value for seen in kept if (value := getattr(seen.outcome, name)) is not None]
+            [value for attempt in kept if (value := getattr(attempt, name)) is not None]
             for name in ("success", "duration", "quality", "cost")
         )
         successes = sum(results)
@@ -194,7 +207,7 @@ class History:
             "average_completion_time": fmean(durations) if durations else None,
             "average_quality_score": fmean(qualities) if qualities else None,
             "average_cost": fmean(costs) if costs else None,
-            "errors": 0,
+            "errors": sum(seen.outcome.error is not None for seen in every),
             "quality_count": len(qualities),
-            "last_updated": round(max(seen.timestamp for seen in kept) * 1e6) if kept else None,
+            "last_updated": round(max(seen.timestamp for seen in every) * 1e6) if kept else None,
         }

@@ -292,12 +292,13 @@ class Selector:
 
     def stats(self) -> pa.Table:
         now = self._tick()
-        return statistics_table(
+        rows = (
             history.statistics(agent, task_type, now)
             for task_type, by_agent in self._histories.items()
             for agent, history in by_agent.items()
-            if history.evidence(now).tries
         )
+        counts = ("attempts", "unanswered", "in_flight", "errors")
+        return statistics_table(row for row in rows if any(row[name] for name in counts))
 
     @property
     def changes(self) -> tuple[Change, ...]:

@@ -12,7 +12,7 @@ from datetime import datetime
 import pyarrow as pa
 
 from draftpick._base import checks
-from draftpick._base.records import Outcome
+from draftpick._base.records import ERRORS, Outcome
 from draftpick.config import Config, config_or_default
 from draftpick.reference import uct
 from draftpick.reference.history import History, Observation, day_of
@@ -27,7 +27,10 @@ def read_outcomes(outcomes: TableLike, now: float) -> list[Observation]:
     found = []
     for number, row in enumerate(rows):
         rules.check_outcome(row, number, now)
-        outcome = Outcome(bool(row["success"]), row.get("duration"), row.get("quality"), row.get("cost"))
+        error = ERRORS[int(row["error"]) - 1] if row.get("error") else None
+        outcome = Outcome(
+            bool(row["success"]), row.get("duration"), row.get("quality"), row.get("cost"), error
+        )
         found.append(Observation(row["agent"], row["task_type"], outcome, _value(row, "timestamp", now)))
     rules.check_name_counts(len({row["agent"] for row in rows}), len({row["task_type"] for row in rows}))
     return found

@@ -46,7 +46,7 @@ def history_of(archive: Archive, since: Time, until: Time) -> "pa.Table":
     from draftpick.tables.history import history_table
 
     start, end = _interval(since, until)
-    return history_table(archive.view().rows(start, end))
+    return history_table(archive.view(), start, end)
 
 
 def amend(port: WritePort, archive: Archive, pick_or_id: Pick | str, changes: Outcome) -> Outcome:

@@ -93,12 +93,16 @@ def _rebuilt_from_history(remains: Remains, config: Config) -> bytes:
 
     port = _loaded([*remains.chunks, remains.snapshot], config.replace(history_limit=limits.MAX_HISTORY_ROWS))
     counted, events, agents = _counted_days(port.view), Events(), dict[str, None]()
-    table = history_table(port.view.rows(0, limits.LATEST_TIME))
+    table = history_table(port.view, 0, limits.LATEST_TIME)
     for piece in table.set_column(1, "time", table["timestamp"].cast("int64")).to_batches(10_000):
         for row in piece.to_pylist():
             agent, task_type, seconds = row["agent"], row["task_type"], row["time"] / 1e6
             agents[agent] = None
-            if (agent, task_type, seconds // DAY) not in counted:
+            if (agent, task_type, seconds // DAY) in counted:
+                continue
+            if row["error"]:
+                events.error(agent, task_type, seconds, row["error"], row["cost"])
+            else:
                 measures = row["duration"], row["quality"], row["cost"]
                 events.totals(agent, task_type, seconds, 1, row["success"], *measures)
     if not port.view.pool_size():

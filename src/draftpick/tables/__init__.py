@@ -27,7 +27,7 @@ def aggregate(
 
     Args:
         outcomes: An Arrow-compatible table, a dict of columns or a list of dicts, with `agent`, `task_type`,
-            `success`, and any of `duration` (seconds), `quality` (0 to 1), `cost` and `timestamp`.
+            `success`, and any of `duration` (seconds), `quality` (0 to 1), `cost`, `timestamp` and `error`.
         config: Gives `decay_factor` and `retention_days`.
         now: The time to decay to, as epoch seconds or a datetime. The default is the clock's.
         threads: The most to use. The default is `pyarrow.cpu_count()`.

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 from pyarrow import types
 
+from draftpick._base.records import ERRORS
 from draftpick.errors import InvalidValue, did_you_mean
 from draftpick.tables.inputs import TableLike
 from draftpick.tables.rules import Column, Kind, Row
@@ -75,15 +76,30 @@ def _reader(source: Any, wanted: Collection[str] | None) -> pa.RecordBatchReader
                 raise TypeError(f"it is one {type(values).__name__}, not a list of values")
             if wanted is not None and name not in wanted:
                 arrays[str(name)] = pa.nulls(len(values))  # its name may be a misspelling to point out
+            elif isinstance(values, pa.ChunkedArray):
+                arrays[str(name)] = values
             else:
-                arrays[str(name)] = values if isinstance(values, pa.ChunkedArray) else pa.array(values)
+                arrays[str(name)] = _error_array(values) if name == "error" else pa.array(values)
     return pa.table(arrays).to_reader()
+
+
+def _error_array(values: Any) -> pa.Array:
+    """Convert a column of errors, which may have objects that Arrow has no type for, such as exceptions."""
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        return pa.array([each if isinstance(each, str) and each in ERRORS else None for each in values])
 
 
 def conform(table: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
     """Return those of `columns` that the table has, in native types. Only rare types are copied."""
-    arrays, present = {}, table.schema.names
+    arrays: dict[str, pa.ChunkedArray] = {}
+    present = table.schema.names
     for name, column in columns.items():
+        if column.kind is Kind.ERROR:
+            if name in present:
+                arrays |= _error_numbers(table.select([present.index(name)]), arrays["success"])
+            continue
         if present.count(name) > 1:
             raise InvalidValue(f"the table has more than one column named {name!r}")
         if name in present:
@@ -95,6 +111,22 @@ def conform(table: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
             others = [other for other in present if other not in columns]
             raise InvalidValue(f"the table has no column {name!r}{did_you_mean(name, others)}")
     return pa.Table.from_arrays(list(arrays.values()), list(arrays))
+
+
+def _error_numbers(errors: pa.Table, success: pa.ChunkedArray) -> dict[str, pa.ChunkedArray]:
+    """Number the kinds of error from 1, with 0 for all but such failures. With no kind, return nothing."""
+    (name,), (values,) = errors.column_names, errors.columns
+    held = values.type
+    while types.is_dictionary(held) or types.is_run_end_encoded(held):
+        held = held.value_type
+    if held not in _TEXT or values.null_count == len(values):
+        return {}
+    check_layout(errors)
+    with reading(f"column {name!r}"):
+        places = pc.index_in(without_views(values), pa.array(ERRORS))
+        if places.null_count == len(places):
+            return {}
+        return {name: pc.if_else(success.cast(pa.bool_()), 0, pc.add(places, 1)).fill_null(0)}
 
 
 def _conform_column(values: pa.ChunkedArray, name: str, kind: Kind) -> pa.ChunkedArray:

@@ -6,40 +6,48 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from draftpick._base.records import ERRORS
+from draftpick._core.engine import View
 from draftpick.reasons import variant_of
 from draftpick.tables import columns
 
 _MEASURES = ("duration", "quality", "cost")
 
 
-def history_table(packed: tuple[Any, ...]) -> pa.Table:
-    """Make the table of what `View.rows` gave."""
-    (agents, task_types, labels, strategies), size, count, numbers, codes, id_ends, ids = packed
-    time, *measures = np.frombuffer(numbers, np.float64, 4 * size).reshape(4, size)[:, :count]
-    agent, task_type, label, strategy, success, has_pick = np.frombuffer(codes, np.int32, 6 * size).reshape(
-        6, size
-    )[:, :count]
-    validity = pa.py_buffer(np.packbits(has_pick, bitorder="little"))
-    pick_ids = pa.Array.from_buffers(pa.large_string(), count, [validity, *map(pa.py_buffer, (id_ends, ids))])
+def history_table(view: View, since: float, until: float) -> pa.Table:
+    """Return a view's rows from `since` up to `until`."""
+    (agents, task_types, labels, strategies), count, buffers = view.rows(since, until, pa.allocate_buffer)
+    times, measures, names, codes, id_ends, ids = buffers
 
-    def named(names: Sequence[str | None], places: NDArray[np.int32]) -> pa.Array:
+    def unpacked(buffer: Any, dtype: DTypeLike, width: int) -> NDArray[Any]:
+        return np.frombuffer(buffer, dtype).reshape(width, -1)[:, :count]
+
+    def named(names: Sequence[str | None], places: NDArray[Any]) -> pa.Array:
+        if names and names[0] is None and not places.any():
+            return pa.nulls(count, pa.string())
         return pa.array(names, pa.string()).take(places)
 
+    agent, task_type, label = unpacked(names, np.int32, 3)
+    strategy, has_pick, success, error = unpacked(codes, np.uint8, 4)
+    validity = pa.py_buffer(np.packbits(has_pick, bitorder="little"))
+    ends = np.frombuffer(id_ends, np.int64, count + 1)
+    pick_ids = pa.Array.from_buffers(
+        pa.large_string(), count, [validity, pa.py_buffer(ends), ids[: ends[-1]]]
+    )
     return pa.table(
         {
             "pick_id": pick_ids,
-            # Rounded down, so that a row's own timestamp takes it in as `since`.
-            "timestamp": pa.array(_microseconds(time), pa.timestamp("us", "UTC")),
+            "timestamp": pa.array(unpacked(times, np.int64, 1)[0], pa.timestamp("us", "UTC")),
             "agent": named(agents, agent),
             "task_type": named(task_types, task_type),
-            "success": success.astype(bool),
-            "error": pa.nulls(count, pa.string()),
-            "attempt": np.ones(count, np.int64),
+            "success": success.view(bool),
+            "error": named([None, *ERRORS], error),
+            "attempt": pa.repeat(1, count),
             **{
                 name: pa.array(values, from_pandas=True)
-                for name, values in zip(_MEASURES, measures, strict=True)
+                for name, values in zip(_MEASURES, unpacked(measures, np.float64, 3), strict=True)
             },
             "strategy": named(strategies, strategy),
             "variant": named([label and variant_of(label) for label in labels], label),
@@ -47,23 +55,19 @@ def history_table(packed: tuple[Any, ...]) -> pa.Table:
     )
 
 
-def _microseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
-    nearest = np.rint(seconds * 1e6)
-    return np.asarray(nearest - (nearest / 1e6 > seconds), np.int64)
-
-
 def row_columns(
     piece: pa.Table, now: float, oldest: float
 ) -> tuple[list[str], list[str], NDArray[np.float64]]:
     """Return the arguments of `Events.rows` for checked outcomes, less those from before `oldest`."""
-    packed = np.full((7, len(piece)), np.nan)
+    packed = np.full((8, len(piece)), np.nan)
+    packed[7] = 0
     names = []
     for place, name in enumerate(("agent", "task_type")):
         values = columns.without_views(piece[name]).cast(pa.large_string())
         encoded = pc.dictionary_encode(values.combine_chunks())
         names.append(encoded.dictionary.to_pylist())
         packed[place] = encoded.indices
-    for place, name in enumerate(("success", *_MEASURES, "timestamp"), start=2):
+    for place, name in enumerate(("success", *_MEASURES, "timestamp", "error"), start=2):
         if name in piece.column_names:
             values = piece[name]
             values = columns.seconds(values) if pa.types.is_timestamp(values.type) else values

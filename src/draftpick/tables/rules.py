@@ -21,6 +21,7 @@ class Kind(Enum):
     NUMBER = "numbers"
     SECONDS = "seconds or durations"
     TIME = "timestamps, dates or epoch seconds"
+    ERROR = "anything"  # Other tools' tables have messages there, which are passed over.
 
 
 class Column(NamedTuple):
@@ -37,6 +38,7 @@ OUTCOME_COLUMNS = {
     "quality": Column(Kind.NUMBER, most=1),
     "cost": Column(Kind.NUMBER),
     "timestamp": Column(Kind.TIME, most=math.inf),
+    "error": Column(Kind.ERROR),
 }
 
 SCORED_COLUMNS = {
