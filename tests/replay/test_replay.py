@@ -206,3 +206,41 @@ def test_a_store_is_replayed_beside_what_really_happened(tmp_path):
 
 def test_nothing_really_happened_where_a_task_has_several_rows():
     assert replay(table(("a", "t", True, "1"), ("b", "t", False, "1")), tasks=5, runs=1).actual is None
+
+
+def test_errors_are_not_replayed_but_really_happened():
+    columns = ("agent", "task_type", "success", "duration", "cost", "error")
+    answers = [
+        (agent, "t", n < wins, 2.0, 1.0, None) for agent, wins in (("a", 9), ("b", 5)) for n in range(10)
+    ]
+    errors = [("a", "t", False, 60.0, 4.0, kind) for kind in ("timeout", "rate_limit") * 10]
+    log = table(*answers, *errors, columns=columns)
+    result, clean = (replay(each, strategies="uct", tasks=200, runs=2) for each in (log, log[:20]))
+    assert (result.errors, clean.errors) == (20, 0)
+    assert (result.strategies, result.best_agent) == (clean.strategies, clean.best_agent)
+    assert (result.actual.success_rate, result.actual.gain) == (14 / 30, clean.actual.gain)
+    assert (result.actual.mean_duration, result.actual.mean_cost) == (2.0, 2.0)
+
+
+def test_agents_and_tables_with_only_errors():
+    log = table(
+        ("a", "t", True, None),
+        ("b", "t", False, "timeout"),
+        columns=("agent", "task_type", "success", "error"),
+    )
+    with pytest.warns(UserWarning, match="only errors for b"):
+        assert replay(log, tasks=5, runs=1).agents == 1
+    with pytest.raises(InvalidValue, match="every outcome is an error"):
+        replay(log[1:])
+
+
+def test_many_picks_in_flight_are_not_taken_for_hung_agents():
+    config, made = Config(pick_timeout=100), []
+
+    def make(agents, **options):
+        made.append(Selector(agents, config=config, **options))
+        return made[-1]
+
+    replay(with_rates(a=1, b=1), strategies={"own": make}, tasks=1000, runs=1, in_flight=400, config=config)
+    assert made[0].stats()["unanswered"].to_pylist() == [0, 0]
+    assert made[0].health()["state"].to_pylist() == ["healthy", "healthy"]

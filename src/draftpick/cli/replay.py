@@ -125,6 +125,10 @@ def _print_result(result: "draftpick.replay.Replay") -> None:
     if result.best_agent_task_types < result.task_types:
         known = counted(result.best_agent_task_types, "task type")
         say(f"It has outcomes for only {known}; in its row, a random agent takes the others.")
+    if result.errors:
+        say(f"Not replayed, as no sign of skill: {counted(result.errors, 'error')}.")
+        if result.actual is not None:
+            say(f"In {result.actual.name}, outages count against the success rate, but not the gain.")
     if result.runs == 1:
         say("One run can't show how much a strategy's luck varies; more runs give a surer interval.")
 

@@ -12,6 +12,7 @@ from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config, config_or_default
 from draftpick.config.strategy import ignored_settings, warn_of_ignored
 from draftpick.errors import InvalidValue, StoreError
+from draftpick.files.cells import ERROR
 from draftpick.files.lookalikes import warn_of_lookalikes
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
 from draftpick.limits import MAX_REPLAY_IN_FLIGHT, MAX_REPLAY_RUNS, MAX_REPLAY_TASKS
@@ -45,7 +46,7 @@ def replay(
 
     Args:
         outcomes: An Arrow-compatible table, a file's path, a store's folder or URL, or None for a
-            simulated scenario.
+            simulated scenario. Rows with a kind of error say nothing of skill, and are not replayed.
         strategies: Names, or a mapping from a label to a name or to a `PlayerFactory`.
         tasks: The tasks in each run. They are drawn with replacement, and come a second apart.
         runs: The runs of each strategy, each from no history.
@@ -75,7 +76,8 @@ def replay(
         table = read_outcomes(outcomes)
     else:
         table = checked_outcomes(simulated_outcomes() if outcomes is None else outcomes)
-    world = World(_usable_rows(table, config))
+    answers, errors = _answers_and_errors(_usable_rows(table, config))
+    world = World(answers)
     done = 0
 
     def advance(picks: int) -> None:
@@ -84,7 +86,7 @@ def replay(
         if progress:
             progress(done, runs * tasks * len(players))
 
-    game = Game(world, in_flight, advance)
+    game = Game(world, in_flight, config.pick_timeout, advance)
     tallies = {label: Tally(world, tasks) for label in players}
     for run in range(runs):
         draws = Draws(world, tasks, unanswered, seed, run)
@@ -101,8 +103,9 @@ def replay(
         in_flight=in_flight,
         unanswered=unanswered,
         seed=seed,
+        errors=errors.num_rows,
         strategies=tuple(tally.result(label) for label, tally in tallies.items()),
-        actual=actual(world),
+        actual=actual(world, errors),
         random_agent=random_agent,
         best_agent=best_agent,
         best_agent_task_types=sum(best_agent.name in agents for agents in world.candidates()),
@@ -142,6 +145,21 @@ def _players(
             )
     warn_of_ignored(config, [each for each in strategies.values() if isinstance(each, str)])
     return players
+
+
+def _answers_and_errors(outcomes: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """Split the rows that speak of skill from those with a kind of error."""
+    if ERROR not in outcomes.column_names:
+        return outcomes, outcomes.slice(0, 0)
+    answers, errors = outcomes.filter(outcomes[ERROR].is_null()), outcomes.filter(outcomes[ERROR].is_valid())
+    if not answers.num_rows:
+        raise InvalidValue("every outcome is an error, which says nothing of skill: there is none to replay")
+    for name in ("agent", "task_type"):
+        if left_out := sorted(
+            set(errors[name].unique().to_pylist()) - set(answers[name].unique().to_pylist())
+        ):
+            warnings.warn(f"there are only errors for {', '.join(left_out)}: left out", stacklevel=3)
+    return answers, errors
 
 
 def _usable_rows(outcomes: pa.Table, config: Config) -> pa.Table:

@@ -56,9 +56,13 @@ class Draws:
 class Game:
     """The runs in one world, with up to `in_flight` picks open at a time."""
 
-    def __init__(self, world: World, in_flight: int, advance: Callable[[int], None]) -> None:
+    def __init__(
+        self, world: World, in_flight: int, pick_timeout: float, advance: Callable[[int], None]
+    ) -> None:
         self._world, self._in_flight, self._advance = world, in_flight, advance
         self._now = _START
+        # Many picks in flight mean that tasks come fast, and not that every agent hangs.
+        self._seconds_apart = min(1.0, pick_timeout / 2 / (in_flight - 1)) if in_flight > 1 else 1.0
         self._index_of = {agent: index for index, agent in enumerate(world.agents)}
         self._candidates = [some if len(some) < len(world.agents) else None for some in world.candidates()]
         self._columns: list[Any] = [column.data for column in (world.success, *world.measures.values())]
@@ -73,7 +77,7 @@ class Game:
         for task, kind, luck, answered in zip(
             draws.tasks.tolist(), kinds, draws.luck.tolist(), draws.answered, strict=True
         ):
-            self._now += 1.0
+            self._now += self._seconds_apart
             pick = self._select(player, kind, waiting)
             row = self._row(pick.agent, task, kind, luck)
             rows.append(row)

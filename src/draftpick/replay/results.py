@@ -39,6 +39,7 @@ class Replay:
     in_flight: int
     unanswered: float
     seed: int
+    errors: int  # the rows with a kind of error, which only `actual` counts
     strategies: tuple[StrategyResult, ...]
     actual: Baseline | None  # what really happened; None if a task has several rows, as in a benchmark
     random_agent: Baseline  # exact, from the whole table

@@ -3,7 +3,11 @@
 from statistics import NormalDist
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from draftpick._base.records import OUTAGES
+from draftpick.files.cells import ERROR
 from draftpick.replay.results import Baseline, StrategyResult
 from draftpick.replay.world import Floats, Ints, World
 
@@ -90,16 +94,25 @@ def baselines(world: World) -> tuple[Baseline, Baseline]:
     return baseline("a random agent", -1), baseline(world.agents[best], best)
 
 
-def actual(world: World) -> Baseline | None:
-    """Return the figures of the table itself, if it is a log: one that has a single row for each task."""
+def actual(world: World, errors: pa.Table) -> Baseline | None:
+    """Return the figures of the table itself, if it is a log: one that has a single answer for each task.
+
+    They count the `errors` as `stats()` does, but for the gain. That is over the answers, as a strategy's is.
+    """
     if len(world.type_of_task) < len(world.success):
         return None
-    rate = float(world.success.mean())
+    measures, attempts = dict(world.measures), len(world.success)
+    if errors.num_rows:
+        outages = errors.filter(pc.is_in(errors[ERROR], pa.array(OUTAGES)))
+        attempts += outages.num_rows
+        if "cost" in outages.column_names:
+            measures["cost"] = np.append(measures["cost"], outages["cost"].to_numpy())
+    rate = float(world.success.sum()) / attempts
     means = {
         f"mean_{name}": _mean(np.nansum(column), float(np.count_nonzero(~np.isnan(column))))
-        for name, column in world.measures.items()
+        for name, column in measures.items()
     }
-    gain = 100 * (rate - float(world.chance.mean()))
+    gain = 100 * float(world.success.mean() - world.chance.mean())
     return Baseline(name="what really happened", success_rate=rate, rework_rate=1 - rate, gain=gain, **means)
 
 
