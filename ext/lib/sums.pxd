@@ -57,7 +57,7 @@ cdef struct Summary:
     double decayed_successes
     double decayed_unanswered
     double decayed_shortfall
-    double discounted_attempts    # of decayed attempts and unanswered picks, what a change or an outage set aside
+    double discounted_attempts    # of the decayed tries that ended, what a change or an outage set aside
     double discounted_successes   # likewise, of the successes' reward
 
 

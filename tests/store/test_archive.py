@@ -2,7 +2,7 @@
 
 import pytest
 
-from draftpick import InvalidPick, Selector, StoreError
+from draftpick import InvalidPick, Outcome, Selector, StoreError
 from draftpick._core.engine import batches_with, row_key
 from draftpick.store import compaction
 from draftpick.store.opening import store_at
@@ -41,7 +41,7 @@ def test_amendments_in_later_chunks_add_up(location, in_a_chunk):
     in_a_chunk(work)
     in_a_chunk(lambda selector: selector.amend(pick, cost=2.0))
     assert len(chunks_of(location)) >= 4
-    assert in_a_chunk(lambda selector: selector.amend(pick, quality=0.5)) == (False, None, 0.5, 2.0)
+    assert in_a_chunk(lambda selector: selector.amend(pick, quality=0.5)) == Outcome(False, None, 0.5, 2.0)
     assert in_a_chunk(lambda selector: (total(selector), total(selector, "successes"))) == (6000, 5999)
     in_a_chunk(lambda selector: selector.forget(pick.agent))
     with pytest.raises(InvalidPick, match="forgotten"):
