@@ -1,6 +1,6 @@
 import pytest
 
-from tests.store.conftest import folder, in_an_empty_folder, server, url  # noqa: F401
+from tests.store.conftest import folder, in_an_empty_folder, location, server, url  # noqa: F401
 
 
 @pytest.fixture(params=["adaptive", "uct"])

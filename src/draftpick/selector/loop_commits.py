@@ -16,7 +16,7 @@ from draftpick.errors import InvalidValue, StoreError
 from draftpick.store.turns import Turns, backdated
 
 Answer = bool | BaseException
-Recording = tuple[Pick | str, bool, dict[str, Any]]  # the arguments of `record`
+Recording = tuple[Pick | str, bool | None, dict[str, Any]]  # the arguments of `record`
 
 
 class Committer(Protocol):

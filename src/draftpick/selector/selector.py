@@ -252,8 +252,9 @@ class Selector(Engine):
         """Return a `with` or `async with` block that selects, times the work and records how it ended.
 
         The arguments and errors are those of `select`. An exception from the block is recorded as a failure
-        and goes on; a cancellation or Ctrl-C withdraws the pick. A store that is down can't fail the block:
-        the outcome is held, and sent when it is back.
+        and goes on. A `TimeoutError` has the error "timeout" and a `ConnectionError` "unavailable", unless
+        the block sets `pick.error`. A cancellation or Ctrl-C withdraws the pick. A store that is down can't
+        fail the block: the outcome is held, and sent when it is back.
 
         Example:
             with selector.task("Review the parser") as pick:
@@ -317,7 +318,7 @@ class Selector(Engine):
         return await select_in_thread(self.port, partial(self.select, description, **options))
 
     async def arecord(
-        self, pick_or_id: Pick | str, success: bool, *, wait: bool = True, **measures: Any
+        self, pick_or_id: Pick | str, success: bool | None = None, *, wait: bool = True, **measures: Any
     ) -> bool:
         """Do as `record`, without blocking the event loop. Cancelling it doesn't stop the commit."""
         if not (wait and self._connection and self.port.writes_through):

@@ -1,5 +1,6 @@
 """One block for the common case: select, do the work, record how it ended."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from types import TracebackType
 from typing import Any, Protocol, Self
@@ -7,7 +8,11 @@ from typing import Any, Protocol, Self
 from draftpick._base import checks
 from draftpick._base.records import Outcome
 from draftpick._core.engine import Pick, copy_pick
+from draftpick.limits import MAX_MEASURE
 from draftpick.selector.attempt import Attempt, Recorder
+from draftpick.selector.failures import Failure, failure_of
+
+logger = logging.getLogger("draftpick.integrations")
 
 
 class Picker(Recorder, Protocol):
@@ -20,11 +25,16 @@ class Picker(Recorder, Protocol):
 
 
 class TaskPick(Pick):
-    """The pick of a `task` block. Set `quality` and `cost` on it, and call `fail` for a bad result."""
+    """The pick of a `task` block. Set `quality` and `cost` on it, and call `fail` for a bad result.
+
+    If there was no result to judge, set `error` to its kind, and `retry_after` if the provider gave a time.
+    """
 
     _failed = False
     _quality: float | None = None
     _cost: float | None = None
+    _error: str | None = None
+    _retry_after: float | None = None
 
     @classmethod
     def of(cls, pick: Pick) -> Self:
@@ -38,11 +48,13 @@ class TaskPick(Pick):
 
     @property
     def success(self) -> bool:
-        return not self._failed
+        return not self._failed and self._error is None
 
     @success.setter
     def success(self, value: bool) -> None:
         self._failed = not checks.success(value)
+        if not self._failed:  # as when a retry within the block has worked
+            self._error = self._retry_after = None
 
     # Checked when set: at the end of the block a bad value would cost the whole outcome.
 
@@ -62,9 +74,27 @@ class TaskPick(Pick):
     def cost(self, value: float | None) -> None:
         _, _, self._cost = checks.measures(None, None, value)
 
+    @property
+    def error(self) -> str | None:
+        return self._error
+
+    @error.setter
+    def error(self, value: str | None) -> None:
+        self._error = None if value is None else checks.error(value, None, None)[0]
+
+    @property
+    def retry_after(self) -> float | None:
+        return self._retry_after
+
+    @retry_after.setter
+    def retry_after(self, value: float | None) -> None:
+        self._retry_after = None if value is None else checks.measure(value, "retry_after", MAX_MEASURE)
+
     def __setattr__(self, name: str, value: object) -> None:
         if not hasattr(type(self), name):
-            raise AttributeError(f"a task's pick has no {name!r}; set success, quality or cost")
+            raise AttributeError(
+                f"a task's pick has no {name!r}; set success, quality, cost, error or retry_after"
+            )
         super().__setattr__(name, value)
 
 
@@ -102,11 +132,16 @@ class Task:
         self._pick, self._attempt = TaskPick.of(pick), Attempt(self._selector, pick)
         return self._pick
 
-    def _outcome(self, error: BaseException | None) -> Outcome:
+    def _outcome(self, raised: BaseException | None) -> Outcome:
         pick = self._pick
-        if error is not None and _is_cancellation(error):
+        if pick.error is None and raised is not None and _is_cancellation(raised):
             return Outcome()
-        return Outcome(error is None and pick.success, self._attempt.elapsed(), pick.quality, pick.cost)
+        outcome = Outcome(raised is None and pick.success, self._attempt.elapsed(), pick.quality, pick.cost)
+        if error := pick.error or (failure_of(raised) or Failure()).error:
+            return outcome._replace(error=error, retry_after=pick.retry_after)
+        if pick.retry_after is not None:
+            logger.warning('pick.retry_after was ignored: it needs a pick.error, such as "rate_limit"')
+        return outcome
 
 
 def _is_cancellation(error: BaseException) -> bool:
