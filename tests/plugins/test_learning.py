@@ -31,6 +31,20 @@ def test_a_result_is_the_quality_and_a_success_from_a_half_up():
     assert pipeline.selector.open_picks() == []
 
 
+def test_a_member_that_errs_keeps_its_ratings_and_goes_out_by_the_breaker():
+    pipeline = pipeline_of([AgentProfile(name, "model") for name in "abc"])
+    for _ in range(3):
+        team = pipeline.select(task(3))
+        with pytest.raises(InvalidValue, match=r"result of 'c'.*did you mean 'timeout'"):
+            pipeline.record(team, {"a": 0.9, "b": 0.2, "c": "time out"})
+        assert pipeline.record(team, {"a": 0.9, "b": 0.6, "c": "timeout"}, confidence={"c": 0.99})
+    erring = pipeline.context.agent_pool["c"]
+    assert (erring.elo_rating, erring.domain_ratings, pipeline.context.bench) == (1500, {}, [])
+    assert ratings(pipeline)["a"] > 1500 > ratings(pipeline)["b"]
+    assert pipeline.selector.health()["state"].to_pylist() == ["healthy", "healthy", "down"]
+    assert sorted(names(pipeline.select(task(2)))) == ["a", "b"]
+
+
 def test_ratings_move_by_relative_results_overall_and_in_the_domain():
     pipeline = pipeline_of([AgentProfile("high", "model", 1900), AgentProfile("low", "model")])
     team = pipeline.select(task())

@@ -8,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 import draftpick
+from draftpick._base.records import ERRORS
 from draftpick._base.text import counted
 from draftpick.cli.options import State, list_option, scoring_options, with_state
 from draftpick.cli.output import note, print_json, print_table, say
@@ -41,7 +42,9 @@ _SHARE = click.FloatRange(0, 1)
 @click.option("--seed", type=int, help="Makes random choices repeatable.")
 @click.option("--show-selection", is_flag=True, help="Explain each seat, on standard error.")
 @click.option("--dry-run", is_flag=True, help="Change nothing; the team can't be recorded.")
-@click.option("--record", metavar="TEAM_ID", help="Record each member's result: 0 to 1, or none.")
+@click.option(
+    "--record", metavar="TEAM_ID", help="Record each member's result: 0 to 1, a kind of error, or none."
+)
 @click.option("--confidence", multiple=True, metavar="AGENT=P", help="With --record: its stated confidence.")
 @click.option("--duration", multiple=True, metavar="AGENT=SECONDS", help="With --record: how long it took.")
 @click.option("--cost", multiple=True, metavar="AGENT=COST", help="With --record: what it cost.")
@@ -144,7 +147,7 @@ def _explain(team: "draftpick.plugins.TeamComposition") -> None:
 
 
 def _record(state: State, team_id: str, words: tuple[str, ...], options: dict[str, Any]) -> None:
-    results = _by_agent(words)
+    results = _by_agent(words, ERRORS)
     measures = {name: _by_agent(options[name]) for name in _MEASURES}
 
     def record(selector: Selector) -> tuple[bool, dict[str, float], list[str]]:
@@ -169,16 +172,17 @@ def _cancel(state: State, team_id: str) -> None:
     state.print({"cancelled": is_first}, "Cancelled." if is_first else _SETTLED_BEFORE)
 
 
-def _by_agent(pairs: tuple[str, ...]) -> dict[str, float | None]:
-    figures: dict[str, float | None] = {}
+def _by_agent(pairs: tuple[str, ...], words: tuple[str, ...] = ()) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
     for pair in pairs:
         name, _, figure = pair.rpartition("=")
         if name in figures:
             raise click.UsageError(f"{name!r} is given twice")
         try:
-            figures[name] = None if figure == "none" else float(figure)
+            figures[name] = None if figure == "none" else figure if figure in words else float(figure)
         except ValueError:
             name = ""
         if not name:
-            raise click.UsageError(f"expected AGENT=NUMBER or AGENT=none, not {pair!r}")
+            hint = f"; an error is one of {', '.join(words)}" if words else ""
+            raise click.UsageError(f"expected AGENT=NUMBER or AGENT=none, not {pair!r}{hint}")
     return figures

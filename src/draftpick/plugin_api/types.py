@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from draftpick._base import checks
+from draftpick._base.records import ERRORS
 from draftpick._core.engine import Pick, picks_of_team
 from draftpick.errors import InvalidValue, did_you_mean
 from draftpick.limits import MAX_TEXT_LENGTH
@@ -16,6 +17,7 @@ from draftpick.profiles import AgentProfile, Name, Share
 
 Size = Annotated[int, Meta(ge=1)]
 ByMember = Mapping[str, float | None]
+Results = Mapping[str, float | str | None]  # text is a kind of error
 
 
 @dataclass
@@ -184,10 +186,26 @@ def by_member(figures: ByMember | None, what: str, most: float, members: list[st
     }
 
 
-def checked_results(results: ByMember, members: list[str]) -> dict[str, float]:
-    """Return a team's results. Every member must be named, so that none is left in flight by an oversight."""
-    checked = by_member(results, "result", 1, members)
+def checked_results(results: Results, members: list[str]) -> tuple[dict[str, float], dict[str, str]]:
+    """Return a team's scores and errors. Every member must be named, so that none is left in flight."""
+    errors: dict[str, str] = {}
+    figures: Any = results
+    if isinstance(results, Mapping):
+        errors = {
+            name: _error_of(name, result) for name, result in results.items() if isinstance(result, str)
+        }
+        figures = {**results, **dict.fromkeys(errors)}
+    checked = by_member(figures, "result", 1, members)
     if missing := [name for name in members if name not in (results or ())]:
         listed = ", ".join(map(repr, missing))
         raise InvalidValue(f"there is no result for {listed}; give None for a member that took no part")
-    return checked
+    return checked, errors
+
+
+def _error_of(name: str, result: str) -> str:
+    if result not in ERRORS:
+        raise InvalidValue(
+            f"the result of {name!r} must be a number, or one of {', '.join(ERRORS)}, "
+            f"not {checks.shown(result)}{did_you_mean(result, ERRORS)}"
+        )
+    return result

@@ -12,6 +12,7 @@ from draftpick.limits import MAX_MEASURE, MAX_SELECTION_HISTORY
 from draftpick.plugin_api.protocols import RoleAssignerProtocol, ScorerProtocol, TeamSelectorProtocol
 from draftpick.plugin_api.types import (
     ByMember,
+    Results,
     SelectionContext,
     TaskRequirements,
     TeamComposition,
@@ -182,7 +183,7 @@ class Pipeline:
     def record(
         self,
         team: TeamComposition | str,
-        results: ByMember,
+        results: Results,
         *,
         confidence: ByMember | None = None,
         duration: ByMember | None = None,
@@ -193,6 +194,7 @@ class Pipeline:
         Args:
             team: A team, or its `team_id` from any process on the same store.
             results: Every member's result by name, from 0 to 1: a success from 0.5 up. None withdraws one.
+                A kind of error, such as "timeout", says that one gave no answer, and spares its ratings.
             confidence, duration, cost: By name, the stated chance of success, the seconds and the cost.
 
         Raises:
@@ -201,13 +203,15 @@ class Pipeline:
         """
         team_id, picks = id_and_picks(team)
         members, domain = [pick.agent for pick in picks], picks[0].task_type
-        scores = checked_results(results, members)
+        scores, errors = checked_results(results, members)
         confidences = by_member(confidence, "confidence", 1, members)
         durations = by_member(duration, "duration", MAX_MEASURE, members)
         costs = by_member(cost, "cost", MAX_MEASURE, members)
         successes = {name: score >= ratings.SUCCESS_FROM for name, score in scores.items()}
         outcomes = [
-            Outcome(successes.get(name), durations.get(name), scores.get(name), costs.get(name))
+            Outcome(
+                successes.get(name), durations.get(name), scores.get(name), costs.get(name), errors.get(name)
+            )
             for name in members
         ]
 
