@@ -1,10 +1,10 @@
-"""A past pick, pieced together from its id, the local logs and the store."""
+"""Why a pick went as it did. A past one is pieced together from its id, the local logs and the store."""
 
 from typing import Any
 
-import pyarrow.compute as pc
-
-from draftpick._core.engine import iso_time, pick_of_id
+from draftpick._base.health import DOWN, OUT
+from draftpick._base.records import Health
+from draftpick._core.engine import Pick, iso_time, pick_of_id
 from draftpick.limits import SETTLE_DAYS
 from draftpick.selector import Selector
 from draftpick.store.local.decision_log import find_pick
@@ -16,8 +16,9 @@ def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCAT
     """Return a dict of what is known of a pick: its agent, task type, time, experiment and `status`.
 
     `selector` must be open on `location`. The dict's `selection` and `outcome` are the local logs' lines,
-    or None. Where the history has the outcome, that wins, since it may have been amended. An id that is
-    malformed, or is from another store, is an InvalidPick.
+    or None. Where the history has the outcome, that wins, since it may have been amended. `down` lists
+    the agents that went down before the pick and still are. An id that is malformed, or is from another
+    store, is an InvalidPick.
     """
     pick = pick_of_id(pick_id)
     selection, outcome = find_pick(location, pick.id)
@@ -25,6 +26,7 @@ def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCAT
     age, label = selector.view.now() - pick.timestamp, read_label(pick.label or "")
     if outcome is not None:
         status = "cancelled" if outcome["cancelled"] else "succeeded" if outcome["success"] else "failed"
+        outcome.setdefault("error", None)
     elif age > SETTLE_DAYS * 86_400:
         status = "unknown"
     elif not selector.view.is_open(pick):
@@ -42,13 +44,39 @@ def explain(selector: Selector, pick_id: str, location: Location = DEFAULT_LOCAT
         "status": status,
         "selection": selection,
         "outcome": outcome,
+        "down": [
+            {"agent": row.agent, "reason": row.reason, "since": iso_time(row.since)}
+            for row in selector.view.health()
+            if row.state in DOWN and row.since is not None and row.since < pick.timestamp
+        ],
     }
+
+
+def passed_over(
+    selector: Selector, pick: Pick, health: list[Health], agents: list[str] | None = None
+) -> list[Health]:
+    """Return the candidates that a pick left out for being down, paused, blocked or full.
+
+    Args:
+        selector, pick: The pick was just made, with `explain=True`.
+        health: `selector.view.health()` from before the pick, which may itself have changed a state.
+        agents: What `select` was given.
+    """
+    listed = selector.view.candidates(pick.task_type) if agents is None else agents
+    # Some strategies ignore the breaker, and the others do if everyone is down.
+    left_out = set(selector.agents if listed is None else listed) - {
+        each.agent for each in pick.ranking or ()
+    }
+    return [row for row in health if row.state in OUT and row.agent in left_out and row.agent != pick.agent]
 
 
 def _in_history(selector: Selector, pick_id: str) -> dict[str, Any] | None:
     """Return a pick's row in the shape of the outcome log's line, or None."""
+    import pyarrow.compute as pc
+
     rows = selector.history().filter(pc.field("pick_id") == pick_id).to_pylist()
     if not rows:
         return None
-    same = {name: rows[0][name] for name in ("agent", "task_type", "success", "duration", "quality", "cost")}
+    fields = ("agent", "task_type", "success", "error", "duration", "quality", "cost")
+    same = {name: rows[0][name] for name in fields}
     return {"id": pick_id, **same, "cancelled": False, "timestamp": rows[0]["timestamp"].isoformat()}

@@ -19,6 +19,7 @@ COMMANDS = {
     "amend": "revising:amend",
     "forget": "revising:forget",
     "stats": "stats",
+    "health": "health",
     "explain": "explain",
     "report": "report",
     "agents": "agents",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import click
 
 from draftpick import files
+from draftpick._base.records import Health
 from draftpick._base.text import counted
 from draftpick.cli.options import State, complete_agent, with_state
 from draftpick.cli.output import note, print_json, print_table
@@ -29,15 +30,19 @@ def command(state: State) -> None:
 def list_(state: State) -> None:
     """Show the pool. This is the default."""
     with state.read() as selector:
-        agents, paused = selector.agents, selector.paused
+        health, paused = selector.view.health(), selector.paused
     left = {name: ends - time.time() for name, ends in paused.items()}
     if state.as_json:
         seconds = {name: seconds for name, seconds in left.items() if seconds < math.inf}
         print_json(
-            [{"name": name, "paused": name in left, "resumes_in": seconds.get(name)} for name in agents]
+            [
+                {"name": row.agent, "paused": row.agent in left, "resumes_in": seconds.get(row.agent)}
+                for row in health
+            ]
         )
-    elif agents:
-        print_table(["agent", "status"], ([name, _status(left.get(name))] for name in agents), align="<<")
+    elif health:
+        rows = ([row.agent, _status(row, left.get(row.agent))] for row in health)
+        print_table(["agent", "status"], rows, align="<<")
     else:
         note("The pool is empty. Add agents with `draftpick agents add NAME`.")
         note("A pool that has never had an agent starts with those that the task types name.")
@@ -84,7 +89,7 @@ def pause(state: State, names: Sequence[str], seconds: float | None) -> None:
 @_known_names
 @with_state
 def resume(state: State, names: Sequence[str]) -> None:
-    """End agents' pauses."""
+    """End agents' pauses. One that is down is tried at once."""
     _change_each(state, names, "resumed", Selector.resume)
 
 
@@ -121,7 +126,7 @@ def _report(state: State, verb: str, names: Sequence[str]) -> None:
     state.print({verb: names}, f"{verb.capitalize()} {counted(len(names), 'agent')}{listed}")
 
 
-def _status(seconds_left: float | None) -> str:
+def _status(row: Health, seconds_left: float | None) -> str:
     if seconds_left is None:
-        return "available"
+        return "available" if row.state == "healthy" else row.state
     return "paused" if seconds_left == math.inf else f"paused for {max(math.ceil(seconds_left), 0):,} s more"

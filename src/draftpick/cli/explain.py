@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from draftpick.cli.options import State, with_state
-from draftpick.cli.output import print_json, print_table, say, spell_measures
+from draftpick.cli.output import MOST_MENTIONED, print_json, print_table, say, spell_measures
 
 _ENDINGS = {
     "in flight": "in flight: no outcome yet",
@@ -45,6 +45,8 @@ def command(state: State, pick_id: str) -> None:
     for heading, fact in facts.items():
         if fact:
             say(f"{heading + ':':<11}{fact}")
+    for row in found["down"][:MOST_MENTIONED]:
+        say(f"{'Down:':<11}{row['agent']} ({row['reason']}), since {_time(row['since'])}")
     if ranking := selection.get("all_scores"):
         say()
         rows = (

@@ -8,9 +8,12 @@ from datetime import datetime
 
 import click
 
+from draftpick._base.health import described
+from draftpick._base.records import Health
 from draftpick._base.text import plain
 
 UNKNOWN = "-"
+MOST_MENTIONED = 10
 
 
 def say(line: str = "") -> None:
@@ -45,11 +48,20 @@ def figure(value: float | None, spec: str) -> str:
     return UNKNOWN if value is None or math.isnan(value) else format(value, spec)
 
 
+def spell_health(rows: Sequence[Health], now: float) -> list[str]:
+    """Return a line for each of the first few agents, such as "coder: paused; next try in 5 s"."""
+    lines = [f"{row.agent}: {described(row, now)}" for row in rows[:MOST_MENTIONED]]
+    if rest := len(rows) - len(lines):
+        lines.append(f"{rest:,} more: see `draftpick health`")
+    return lines
+
+
 def spell_measures(outcome: Mapping[str, object]) -> list[str]:
-    """Return an outcome's known measures in words, such as "duration 42 s"."""
+    """Return an outcome's error and known measures in words, such as "duration 42 s"."""
     units = {"duration": " s", "quality": "", "cost": ""}
     known = [name for name in units if outcome.get(name) is not None]
-    return [f"{name} {outcome[name]:g}{units[name]}" for name in known]
+    error = [f"error {outcome['error']}"] if outcome.get("error") else []
+    return error + [f"{name} {outcome[name]:g}{units[name]}" for name in known]
 
 
 def _for_json(data: object) -> object:

@@ -3,8 +3,10 @@
 import click
 
 import draftpick
+from draftpick._base.health import DOWN
+from draftpick._base.records import Health
 from draftpick.cli.options import State, complete_task_type, list_option, scoring_options, with_state
-from draftpick.cli.output import note, print_json, print_table, say
+from draftpick.cli.output import note, print_json, print_table, say, spell_health
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
 
@@ -50,18 +52,20 @@ def command(
     if text == "-":
         text = click.open_file("-", encoding="utf-8", errors="replace").read(MAX_TEXT_LENGTH + 1)
 
-    def pick_from(selector: Selector) -> draftpick.Pick:
+    def pick_from(selector: Selector) -> tuple[draftpick.Pick, list[str]]:
         if agents:
             pool = set(selector.agents)
             selector.add_agents([name for name in agents if name not in pool])
-        return selector.select(
+        health = selector.view.health() if show_selection else []
+        pick = selector.select(
             text, task_type=task_type, agents=agents, exclude=exclude, explain=True, key=key
         )
+        return pick, _outages(selector, pick, health, agents) if show_selection else []
 
     chosen = _strategy(strategy, experiment)
-    pick = state.change(pick_from, joining=agents or (), dry_run=dry_run, strategy=chosen)
+    pick, outages = state.change(pick_from, joining=agents or (), dry_run=dry_run, strategy=chosen)
     if show_selection:
-        _explain(pick)
+        _explain(pick, outages)
     if state.as_json:
         print_json(pick.to_dict() | ({"id": None} if dry_run else {}))
     else:
@@ -77,12 +81,31 @@ def _strategy(text: str | None, experiment: str | None) -> "str | draftpick.Expe
     return text
 
 
-def _explain(pick: draftpick.Pick) -> None:
+def _outages(
+    selector: Selector, pick: draftpick.Pick, health: list[Health], agents: list[str] | None
+) -> list[str]:
+    """Return lines that say who was passed over, and whether the picked agent is itself down."""
+    from draftpick.explanation import passed_over
+
+    out = spell_health(passed_over(selector, pick, health, agents), selector.view.now())
+    own = [row for row in health if row.agent == pick.agent and row.state in DOWN]
+    return [
+        *(
+            f"Probe:     {row.agent} is down ({row.reason}); this task shows whether it is back"
+            for row in own
+        ),
+        *(f"Out:       {line}" for line in out),
+    ]
+
+
+def _explain(pick: draftpick.Pick, outages: list[str]) -> None:
     note(f"Task type: {pick.task_type}")
     if pick.variant is not None:
         note(f"Variant:   {pick.variant}")
     note(f"Selected:  {pick.agent}")
     note(f"Reason:    {pick.reason}")
+    for line in outages:
+        note(line)
     note()
     rows = (
         [

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from draftpick._base.records import ERRORS
 from draftpick.cli.options import State, complete_agent, complete_task_type, stacked, with_state
 from draftpick.selector import Selector
 
@@ -21,6 +22,8 @@ outcome_options = stacked(
 @click.option("--agent", shell_complete=complete_agent, help="Settle this agent's oldest open pick.")
 @click.option("--task-type", shell_complete=complete_task_type, help="With --agent: the task's type.")
 @outcome_options
+@click.option("--error", type=click.Choice(ERRORS), help="There was no answer to judge, for this reason.")
+@click.option("--retry-after", type=float, metavar="SECONDS", help="With --error: pause the agent so long.")
 @with_state
 def record(
     state: State,
@@ -35,9 +38,14 @@ def record(
 
     Give the PICK_ID that `select` printed, or --agent. An agent with open picks of several types needs
     --task-type. So does one with none, whose outcome is then recorded with no pick.
+
+    Use --error for an outage, a timeout or a refusal, so that it isn't held against the agent's skill.
     """
-    if success == failure:
-        raise click.UsageError("give either --success or --failure")
+    error = measures["error"]
+    if error is None and measures["retry_after"] is not None:
+        raise click.UsageError("--retry-after needs --error, such as --error rate_limit")
+    if success == (failure or error is not None):
+        raise click.UsageError("give either --success or --failure, or --error if there was no answer")
     if (pick_id is None) == (agent is None):
         raise click.UsageError("give either a pick's id or --agent")
     if agent is None and task_type is not None:
@@ -53,7 +61,8 @@ def record(
 
     if recorded:
         subject = f"pick {pick_id}" if agent is None else f"{agent} on {task_type}"
-        line = f"Recorded a {'success' if success else 'failure'} for {subject}."
+        ending = f"an error ({error})" if error else "a success" if success else "a failure"
+        line = f"Recorded {ending} for {subject}."
     else:
         line = f"Pick {pick_id} was already settled; nothing was changed."
     state.print({"id": pick_id, "recorded": recorded}, line)

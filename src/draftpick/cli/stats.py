@@ -3,12 +3,13 @@
 import click
 
 from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
-from draftpick.cli.output import figure, note, print_json, print_table
+from draftpick.cli.output import figure, note, print_json, print_table, say, spell_health
 
 # A column's heading, its name in the statistics table, and its format.
 _FIGURES = (
     ("attempts", "attempts", ","),
     ("successes", "successes", ","),
+    ("errors", "errors", ","),
     ("rate", "success_rate", ".1%"),
     ("duration (s)", "average_completion_time", ",.1f"),
     ("quality", "average_quality_score", ".2f"),
@@ -23,9 +24,10 @@ _FIGURES = (
 @click.option("--task-type", shell_complete=complete_task_type, help="Only this task type.")
 @with_state
 def command(state: State, agent: str | None, task_type: str | None) -> None:
-    """Show each agent's record in each task type."""
+    """Show each agent's record in each task type, and who is out."""
     with state.read() as selector:
         everything = selector.stats().to_pylist()
+        health, now = selector.view.health(), selector.view.now()
     rows = [
         row
         for row in everything
@@ -34,14 +36,19 @@ def command(state: State, agent: str | None, task_type: str | None) -> None:
     rows.sort(key=lambda row: (row["task_type"], -(row["success_rate"] or 0), row["agent_name"]))
     if state.as_json:
         print_json(rows)
-    elif rows:
-        headers = ["task type", "agent", *(heading for heading, _, _ in _FIGURES)]
+        return
+    if rows:
+        figures = [each for each in _FIGURES if each[1] != "errors" or any(row["errors"] for row in rows)]
+        headers = ["task type", "agent", *(heading for heading, _, _ in figures)]
         cells = (
-            [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in _FIGURES)]
+            [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in figures)]
             for row in rows
         )
-        print_table(headers, cells, align="<<" + ">" * len(_FIGURES))
+        print_table(headers, cells, align="<<" + ">" * len(figures))
     elif everything:
         note("Nothing matches.")
     else:
         note("Nothing yet. Start with `draftpick select TEXT`, or `draftpick import FILE`.")
+    if troubled := [row for row in health if row.state != "healthy" and agent in (None, row.agent)]:
+        for line in ["", *spell_health(troubled, now)]:
+            say(line)
