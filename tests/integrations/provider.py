@@ -7,6 +7,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 20, "total_tokens": 30}
 PRICE = 10 * 0.001 + 20 * 0.002
+REFUSALS = {
+    "429-spent": {
+        "message": "No more this month",
+        "type": "insufficient_quota",
+        "code": "insufficient_quota",
+    },
+    "400-spent": {"message": "Your credit balance is too low.", "type": "invalid_request_error"},
+}
 
 
 class Provider(ThreadingHTTPServer):
@@ -45,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
             self.server.released.wait(30)
         with suppress(ConnectionError):
             if behaviour.isdigit():
-                self.send_json({"error": {"message": name}}, int(behaviour))
+                self.send_json({"error": REFUSALS.get(name, {"message": name})}, int(behaviour))
             elif body.get("stream"):
                 self.stream(name, behaviour)
             elif self.path.endswith("embeddings"):
@@ -59,6 +67,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "application/json")
         if self.path.startswith("/429-told"):
             self.send_header("Retry-After", "120")
+        elif self.path.split("/")[1].endswith("-long"):
+            self.send_header("Retry-After", "10800")
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
 

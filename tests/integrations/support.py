@@ -6,6 +6,11 @@ def rows(selector):
     return {row["agent_name"]: row for row in selector.stats().to_pylist()}
 
 
+def errors(selector):
+    """Each outcome's kind of error, in order."""
+    return selector.history()["error"].to_pylist()
+
+
 def tally(selector):
     """(successes, failures) of each agent with an outcome. No pick may be left open."""
     assert selector.open_picks() == []

@@ -21,7 +21,7 @@ from draftpick import Selector
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.integrations.langgraph import HANDOVER_SECONDS, Assignment, add_supervisor
 from tests.clock import Clock
-from tests.integrations.support import rows, tally
+from tests.integrations.support import errors, rows, tally
 from tests.store.server import Server
 
 TASK = {"task": "Add unit tests for the secret parser"}
@@ -118,6 +118,25 @@ def test_a_nodes_timeout_is_a_failure(selector):
     with pytest.raises(NodeTimeoutError):
         asyncio.run(graph.ainvoke(TASK))
     assert tally(selector) == {"slow": (0, 1)}
+    assert errors(selector) == ["timeout"]
+
+
+class Limited(Exception):
+    status_code, response = 429, SimpleNamespace(headers={"retry-after": "40"})
+
+
+@pytest.mark.parametrize(
+    ("cause", "error"), [(ConnectionError(), "unavailable"), (Limited(), "rate_limit"), (KeyError(), None)]
+)
+def test_each_run_that_raises_has_its_kind_of_error(selector, cause, error):
+    def agent(state):
+        raise RuntimeError from cause
+
+    twice = RetryPolicy(max_attempts=2, initial_interval=0, jitter=False, retry_on=RuntimeError)
+    with pytest.raises(RuntimeError):
+        build(selector, {"a": agent}, node={"retry_policy": twice}).compile().invoke(TASK)
+    assert errors(selector) == [error] * 2
+    assert list(selector.paused) == ["a"] * (error == "rate_limit")
 
 
 @pytest.mark.parametrize("where", ["agent", "judge"])

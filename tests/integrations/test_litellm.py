@@ -1,13 +1,15 @@
 import asyncio
 import gc
+import math
 import os
 import sqlite3
 import threading
 from collections import Counter
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from types import SimpleNamespace
 
 import litellm
+import openai
 import pytest
 
 from draftpick import Selector
@@ -15,7 +17,7 @@ from draftpick.errors import InvalidValue
 from draftpick.integrations.litellm import Routing, SyncCallRefused
 from tests.clock import Clock
 from tests.integrations.provider import PRICE, Provider
-from tests.integrations.support import rows, tally
+from tests.integrations.support import errors, rows, tally
 from tests.store.server import Server
 
 pytestmark = [
@@ -127,7 +129,7 @@ async def test_a_fallback_is_a_pick_of_its_own(routed, selector, provider, call)
     assert tally(selector) == {provider.served[0]: (0, 1), "good": (1, 0)}
 
 
-@pytest.mark.parametrize(("limited", "seconds"), [("429", 5), ("429-told", 120)])
+@pytest.mark.parametrize(("limited", "seconds"), [("429", 5), ("429-told", 120), ("429-long", 10800)])
 async def test_a_429_pauses_the_deployment_and_leaves_its_rate_alone(
     routed, selector, provider, limited, seconds
 ):
@@ -137,6 +139,55 @@ async def test_a_429_pauses_the_deployment_and_leaves_its_rate_alone(
     assert provider.served.count(limited) == 1
     assert selector.paused == {limited: Clock().now + seconds}
     assert tally(selector) == {"good": (3, 0)}
+
+
+@pytest.mark.parametrize("model", ["openai/small", "anthropic/small"])
+async def test_each_refusal_has_its_kind_of_error(routed, selector, provider, model):
+    kinds = {
+        **dict.fromkeys(["400", "413", "422", "400-long"], "bad_request"),
+        **dict.fromkeys(["401", "402", "403", "404", "500", "529", "503-long"], "unavailable"),
+        **dict.fromkeys(["429-spent", "400-spent"], "unavailable"),
+        **dict.fromkeys(["408", "504"], "timeout"),
+        "429": "rate_limit",
+    }
+    deployments = [provider.deployment(name, f"only-{name}", model=model, max_retries=0) for name in kinds]
+    async with routed(*deployments) as router:
+        for name in kinds:
+            with pytest.raises(openai.APIError):
+                await router.acompletion(f"only-{name}", MESSAGES)
+    assert {row["agent"]: row["error"] for row in selector.history().to_pylist()} == kinds
+    assert selector.paused == {"503-long": Clock().now + 10800, "429": Clock().now + 5}
+
+
+async def test_a_reply_that_misses_its_schema_is_a_bad_answer(routed, selector, monkeypatch):
+    monkeypatch.setattr(litellm, "enable_json_schema_validation", True)
+    schema = {"type": "json_schema", "json_schema": {"name": "answer", "schema": {"type": "object"}}}
+    async with routed("good") as router:
+        with pytest.raises(litellm.JSONSchemaValidationError):
+            await ask(router, response_format=schema)
+    assert (tally(selector), errors(selector)) == ({"good": (0, 1)}, [None])
+
+
+async def test_a_429_does_not_shorten_an_operators_pause(routed, selector, provider, monkeypatch):
+    class Pausing(list):
+        def append(self, name):
+            selector.pause(name)
+
+    monkeypatch.setattr(provider, "served", Pausing())
+    async with routed("429") as router:
+        with pytest.raises(litellm.RateLimitError):
+            await ask(router)
+    assert (selector.paused, errors(selector)) == ({"429": math.inf}, ["rate_limit"])
+
+
+@pytest.mark.parametrize("broken", ["429-spent", "401", "400"])
+async def test_a_deployment_that_serves_nothing_soon_gets_few_requests(routed, provider, broken):
+    async with routed(provider.deployment(broken, max_retries=0), "good") as router:
+        for _ in range(40):
+            with suppress(openai.APIError):
+                await ask(router)
+            await router.settled()
+    assert provider.served.count(broken) <= 10
 
 
 async def test_with_everyone_paused_the_router_falls_back_or_reports_a_rate_limit(routed, selector, provider):
@@ -183,6 +234,7 @@ async def test_a_stream_that_breaks_is_a_failure(routed, selector):
         with pytest.raises(Exception, match="cut short"):
             await read(router)
     assert tally(selector) == {"cut": (0, 1)}
+    assert errors(selector) == ["unavailable"]
 
 
 async def test_an_abandoned_stream_is_withdrawn(routed, selector):
@@ -211,6 +263,7 @@ async def test_the_routers_timeout_is_a_failure(routed, selector):
         with pytest.raises(litellm.Timeout):
             await ask(router, timeout=0.05)
     assert tally(selector) == {"hang": (0, 1)}
+    assert errors(selector) == ["timeout"]
 
 
 async def test_64_concurrent_calls_are_spread_and_each_counts_once(routed, selector, provider):

@@ -3,6 +3,7 @@ import json
 import os
 import sys
 from contextlib import asynccontextmanager
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -35,8 +36,12 @@ async def call(client, tool, **arguments):
 async def test_the_command_serves_the_whole_loop_and_a_pick_outlives_it(tmp_path):
     async with command(tmp_path, "--agents", "poor,fine") as client:
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["select", "record", "cancel", "stats", "report"]
-        assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["stats", "report"]
+        assert [tool.name for tool in tools] == ["select", "record", "cancel", "stats", "health", "report"]
+        assert [tool.name for tool in tools if tool.annotations.read_only_hint] == [
+            "stats",
+            "health",
+            "report",
+        ]
         for _ in range(40):
             pick = await call(client, "select", description="Add unit tests")
             outcome = {"success": pick["selected_agent"] == "fine", "cost": 0.5}
@@ -57,6 +62,28 @@ async def test_the_command_serves_the_whole_loop_and_a_pick_outlives_it(tmp_path
         assert tally(selector) == {"fine": (fine["successes"], 1), "poor": (0, poor["failures"])}
     files = filter(Path.is_file, tmp_path.rglob("*"))
     assert [path.name for path in files if b"unit tests" in path.read_bytes()] == []
+
+
+async def test_errors_take_an_agent_out_and_health_says_so():
+    selector = Selector(["fine", "broken", "limited"])
+    async with Client(mcp.build_server(selector)) as client:
+        for agent, ending in [
+            *[("broken", {"error": "unavailable"})] * 3,
+            ("limited", {"success": False, "error": "rate_limit", "retry_after": 600}),
+        ]:
+            pick = await call(client, "select", task_type="t", agents=[agent])
+            assert await call(client, "record", pick_id=pick["id"], **ending) == {"recorded": True}
+        health = await call(client, "health", limit=2)
+        pick = await call(client, "select", task_type="t", explain=True)
+        refused = await client.call_tool("record", {"pick_id": pick["id"]})
+    out = [("broken", "down", "errors in a row"), ("limited", "paused", "rate limited")]
+    for listed in (health["agents"], pick["out"]):
+        assert [(row["agent"], row["state"], row["reason"]) for row in listed] == out
+    assert (health["total"], pick["selected_agent"]) == (3, "fine")
+    assert datetime.fromisoformat(health["agents"][1]["next_try"]).timestamp() == pytest.approx(
+        selector.paused["limited"], abs=0.01
+    )
+    assert "give success, or the error" in refused.content[0].text
 
 
 async def test_records_that_wait_for_the_store_hold_up_no_other_tool(tmp_path, monkeypatch):

@@ -79,14 +79,6 @@ class Calls:
         self._settling.add(task)
         task.add_done_callback(on_done)
 
-    def rate_limited(self, call: Call, seconds: float) -> None:
-        """Pause the agent, but never shorten a pause, such as an operator's."""
-        selector, agent = self._selector, call.pick.agent
-        call.attempt.withdraw()
-        if selector.paused.get(agent, 0.0) < selector.view.now() + seconds:
-            _log_and_continue(partial(selector.pause, agent, seconds, wait=False))
-        self.finish(call, Outcome())  # for the commit
-
     async def add_agents(self, names: list[str]) -> None:
         """Add agents to the pool. Calls for the same ones share a thread, as an outage may hold it."""
         if (key := (asyncio.get_running_loop(), *names)) not in self._adding:

@@ -13,10 +13,12 @@ from draftpick._core.engine import Pick
 from draftpick.errors import InvalidValue, StoreError, did_you_mean
 from draftpick.integrations import common
 from draftpick.integrations.common import Judge, logger
+from draftpick.integrations.provider_errors import provider_failure
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
 from draftpick.selector.aio import in_thread
 from draftpick.selector.attempt import Attempt
+from draftpick.selector.failures import Failure, failure_of
 from draftpick.selector.judging import Question, without_message
 
 try:
@@ -208,11 +210,12 @@ class _Supervisor:
     ) -> tuple[Outcome, Question | None]:
         if isinstance(error, ParentCommand):
             return self.ending_of_result(duration, state, error.args[0])
-        if isinstance(error, asyncio.CancelledError):
-            has_failed = timeout is not None and duration >= timeout * _SHARE_OF_TIMEOUT
-        else:
-            has_failed = isinstance(error, Exception) and not isinstance(error, GraphBubbleUp)
-        return Outcome(False if has_failed else None, duration), None
+        if isinstance(error, asyncio.CancelledError) and timeout and duration >= timeout * _SHARE_OF_TIMEOUT:
+            return Outcome(False, duration, error="timeout"), None
+        if not isinstance(error, Exception) or isinstance(error, GraphBubbleUp):
+            return Outcome(), None
+        failure = failure_of(error, provider_failure) or Failure()
+        return Outcome(False, duration, None, None, *failure), None
 
 
 def _field(state: Any, name: str) -> Any:

@@ -15,19 +15,19 @@ from draftpick.errors import DraftpickError, InvalidValue, NoAgentAvailable, Sto
 from draftpick.integrations import common
 from draftpick.integrations.calls import Call, Calls
 from draftpick.integrations.common import Judge, logger
+from draftpick.integrations.provider_errors import provider_failure
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
+from draftpick.selector.failures import Failure, failure_of
 
 try:
     import litellm
     from litellm.integrations.custom_logger import CustomLogger
     from litellm.litellm_core_utils.redact_messages import should_redact_message_logging
-    from litellm.utils import _get_retry_after_from_exception_header
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f'{error}: pip install "draftpick[litellm]"', name=error.name) from error
 
 TASK_TYPE = "draftpick_task_type"  # a key in a request's metadata
-LONGEST_PAUSE = 3600.0  # seconds, whatever a provider's Retry-After says
 
 Request = dict[str, Any]
 
@@ -53,7 +53,6 @@ class Routing(CustomLogger):  # type: ignore[misc]
         judge: `judge(messages, response)` gives True, False, a quality from 0 to 1, or None to withdraw.
         task_type: The type of a request with no `metadata["draftpick_task_type"]`. By default it is read
             from the last user message.
-        rate_limit_pause: The seconds for which a 429 pauses a deployment, unless the provider names a time.
 
     Raises:
         InvalidValue: An argument is wrong, or another Routing has one of the deployments.
@@ -69,13 +68,11 @@ class Routing(CustomLogger):  # type: ignore[misc]
         *,
         judge: Judge | None = None,
         task_type: str | None = None,
-        rate_limit_pause: float = 5.0,
     ) -> None:
         super().__init__()
         common.check_function(judge, "judge")
         self._router, self._selector, self._judge = router, selector, judge
         self._task_type = None if task_type is None else checks.name(task_type, "task type")
-        self._rate_limit_pause = checks.measure(rate_limit_pause, "rate_limit_pause", LONGEST_PAUSE)
         self._calls = Calls(selector)
         self.key = id(self)  # LiteLLM takes callbacks with equal public attributes for duplicates.
 
@@ -237,12 +234,10 @@ class Routing(CustomLogger):  # type: ignore[misc]
     ) -> None:
         if not (call := self._calls.get(kwargs.get(_PICK, ""))):
             return
-        error = kwargs.get("exception")
-        if getattr(error, "status_code", None) == 429:
-            self._calls.rate_limited(call, _retry_after(error) or self._rate_limit_pause)
-        else:
-            outcome = Outcome(False, _seconds(start_time, end_time), cost=kwargs.get("response_cost") or None)
-            self._calls.finish(call, outcome)
+        # Whatever else went wrong, such as a stream that broke, left no answer to judge.
+        failure = failure_of(kwargs.get("exception"), provider_failure) or Failure("unavailable")
+        duration, cost = _seconds(start_time, end_time), kwargs.get("response_cost") or None
+        self._calls.finish(call, Outcome(False, duration, None, cost, *failure))
 
 
 def _name(deployment: Any) -> str:
@@ -268,9 +263,3 @@ def _seconds(start: object, end: object) -> float | None:
     if isinstance(start, datetime) and isinstance(end, datetime) and start <= end:
         return (end - start).total_seconds()
     return None
-
-
-def _retry_after(error: object) -> float | None:
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    seconds = _get_retry_after_from_exception_header(headers)
-    return min(seconds, LONGEST_PAUSE) if seconds and seconds > 0 else None

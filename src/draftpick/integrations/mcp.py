@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from draftpick import __version__
 from draftpick.errors import DraftpickError, InvalidValue
+from draftpick.explanation import passed_over
 from draftpick.selector import Selector
 
 try:
@@ -23,12 +24,13 @@ MOST_TIMED_PICKS = 100_000
 _INSTRUCTIONS = (
     "Before you hand a task to an agent, call select to learn which agent should get it. When the task "
     "ends, call record with the pick's id, whether it went well or not; if it never ran, call cancel. "
+    "If the agent gave no answer to judge, as in an outage, give record the error. "
     "A pick that gets neither counts against its agent."
 )
 
 
 def build_server(selector: Selector) -> MCPServer:
-    """Return a server with the tools select, record, cancel, stats and report. `run()` serves it on stdio."""
+    """Return a server with the tools select, record, cancel, stats, health and report. `run()` serves it."""
     server = MCPServer("draftpick", version=__version__, instructions=_INSTRUCTIONS, log_level=None)
     tools = _Tools(selector)
     changes = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -36,7 +38,8 @@ def build_server(selector: Selector) -> MCPServer:
     server.tool(annotations=changes)(_explaining(tools.select))
     for committing in (tools.record, tools.cancel):
         server.tool(annotations=changes)(_in_own_thread(_explaining(committing)))
-    server.tool(annotations=reads)(_explaining(tools.stats))
+    for reading in (tools.stats, tools.health):
+        server.tool(annotations=reads)(_explaining(reading))
     server.tool(annotations=reads, structured_output=False)(_explaining(tools.report))
     return server
 
@@ -64,6 +67,11 @@ def _in_own_thread(tool: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _check_limit(limit: int) -> None:
+    if limit < 0:
+        raise InvalidValue(f"limit must be at least 0, not {limit}")
+
+
 class _Tools:
     """The server's tools. Each runs in a thread, and the model is shown its docstring."""
 
@@ -83,10 +91,11 @@ class _Tools:
         """Picks the agent for a task. Give the task's description, or its task_type.
 
         agents replaces the candidates, exclude takes some out, and explain adds every candidate's
-        score. Give the task to selected_agent, and keep id for record or cancel.
+        score, and who was out. Give the task to selected_agent, and keep id for record or cancel.
         """
         if description is None and task_type is None:
             raise InvalidValue("give the task's description, or its task_type")
+        health = self._selector.view.health() if explain else []
         pick = self._selector.select(
             description, task_type=task_type, agents=agents, exclude=exclude, explain=explain
         )
@@ -94,24 +103,44 @@ class _Tools:
             self._started[pick.id] = time.perf_counter()
             if len(self._started) > MOST_TIMED_PICKS:
                 del self._started[next(iter(self._started))]
-        return pick.to_dict()
+        if not explain:
+            return pick.to_dict()
+        out = passed_over(self._selector, pick, health, agents)
+        return pick.to_dict() | {
+            "out": [{"agent": row.agent, "state": row.state, "reason": row.reason} for row in out]
+        }
 
     def record(
         self,
         pick_id: str,
-        success: bool,
+        success: bool | None = None,
         duration: float | None = None,
         quality: float | None = None,
         cost: float | None = None,
+        error: Literal["unavailable", "timeout", "rate_limit", "bad_request"] | None = None,
+        retry_after: float | None = None,
     ) -> dict[str, bool]:
         """Records how a task ended. recorded is false if the pick was settled before.
 
+        Give success if the agent answered. If there was no answer to judge, give error instead:
+        unavailable for a 5xx, no connection, a bad key or a spent quota; timeout; rate_limit for a 429; or
+        bad_request if the request was refused as invalid. retry_after then pauses the agent, in seconds.
         duration is in seconds, and by default is the time since select. quality runs from 0 to 1.
         Leave out what you don't know.
         """
+        if success is None and error is None:
+            raise InvalidValue("give success, or the error if there was no answer to judge")
         if duration is None and (started := self._started.get(pick_id)) is not None:
             duration = time.perf_counter() - started
-        recorded = self._selector.record(pick_id, success, duration=duration, quality=quality, cost=cost)
+        recorded = self._selector.record(
+            pick_id,
+            success,
+            duration=duration,
+            quality=quality,
+            cost=cost,
+            error=error,
+            retry_after=retry_after,
+        )
         self._stop_timing(pick_id)
         return {"recorded": recorded}
 
@@ -125,8 +154,7 @@ class _Tools:
         self, agent: str | None = None, task_type: str | None = None, limit: int = 200
     ) -> dict[str, Any]:
         """Each agent's record in each task type, most attempts first. total counts the rows before limit."""
-        if limit < 0:
-            raise InvalidValue(f"limit must be at least 0, not {limit}")
+        _check_limit(limit)
         import pyarrow.compute as pc
 
         table = self._selector.stats()
@@ -135,6 +163,12 @@ class _Tools:
                 table = table.filter(pc.field(column) == wanted)
         rows = table.sort_by([("attempts", "descending")]).slice(0, min(limit, len(table))).to_pylist()
         return {"agent_stats": rows, "total": len(table)}
+
+    def health(self, limit: int = 200) -> dict[str, Any]:
+        """Each agent's state, why, and when it is next tried; the healthy last. total counts them all."""
+        _check_limit(limit)
+        rows = sorted(self._selector.health().to_pylist(), key=lambda row: row["state"] == "healthy")
+        return {"agents": rows[:limit], "total": len(rows)}
 
     def report(self, format: Literal["md", "json"] = "md") -> str:
         """The performance report: who is best at what, whether the routing helps, and what to change."""
