@@ -17,7 +17,7 @@ import numpy as np
 from draftpick import Config, Experiment, Selector
 from draftpick.files import read_outcomes
 from draftpick.report.comparison import estimate_baseline, obstacle
-from draftpick.report.counts import DAY, Counts
+from draftpick.report.counts import DAY, recorded_and_judged
 from draftpick.report.lift import experiment_results
 from draftpick.report.pooling import fit_each_strength
 from draftpick.strategies import register_strategy
@@ -74,7 +74,7 @@ def baseline_run(world, strategy, exploration, tasks, seed):
         pick = selector.select(task_type=str(kind))
         pair = int(pick.agent), kind
         selector.record(pick, bool(luck < rates[pair]), duration=float(paces[pair] * delay))
-    counts = Counts(selector)
+    _, counts = recorded_and_judged(selector)
     means = counts.by_type(counts.pairs["successes"] / counts.pairs["attempts"]) / np.bincount(
         counts.task_type
     )

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from draftpick._base.health import DOWN, utc
+from draftpick._base.records import Health
 from draftpick._base.text import counted
 from draftpick.report.comparison import LEAST_OUTCOMES
-from draftpick.report.counts import iso_day, mean_of, tasks_of
+from draftpick.report.counts import Counts, iso_day, mean_of, tasks_of
 from draftpick.report.declines import Decline
-from draftpick.report.intervals import Z, ratio, wilson, z_for
+from draftpick.report.intervals import Array, Z, ratio, wilson, z_for
 from draftpick.report.routes import EQUAL_WITHIN, LEAST_FOR_LEADER, LEAST_FOR_TYPE, Standings
 from draftpick.report.rows import ExperimentResult, Recommendation, Route
 from draftpick.report.words import amount, percent, points, shortened, span
@@ -18,7 +20,31 @@ LEAST_TASKS = 20
 RETIRING_GAP = 0.10  # below what the leaders achieve on the same task types
 LEAST_SAVING = 0.25
 TOLERATED_UNANSWERED = 0.05
+TOLERATED_ERRORS = 0.05  # of an agent's recent calls
+SHORTEST_OUTAGE = 3  # errors or lost tasks
 TOLERATED_LOSS = 0.03  # of recent success, to agents known to be worse
+
+
+def from_health(health: list[Health]) -> Iterator[Recommendation]:
+    """Recommend a look at the agents that are down now, and then at those whose calls often err."""
+    for row in health:
+        if row.state in DOWN and row.since is not None:
+            yield Recommendation(
+                "outage",
+                f"Find out why {shortened(row.agent)} is down",
+                f"The circuit breaker has had it out since {utc(row.since)}: {row.reason}. "
+                "It gets a task now and then, and returns with its standing when one succeeds.",
+                row.agent,
+            )
+    for row in health:
+        if row.state not in DOWN and row.availability < 1 - TOLERATED_ERRORS:
+            yield Recommendation(
+                "outage",
+                f"Check the errors of {shortened(row.agent)}",
+                f"About {percent(1 - row.availability)} of its recent calls got no answer. "
+                "It gets fewer tasks while that lasts.",
+                row.agent,
+            )
 
 
 def from_experiments(experiments: Iterable[ExperimentResult]) -> Iterator[Recommendation]:
@@ -67,9 +93,8 @@ def _evidence(decline: Decline) -> str:
     return f"It succeeded in {after} of {later:,} tasks since {day}, against {before} of {earlier:,} before."
 
 
-def unanswered(standings: Standings) -> Iterator[Recommendation]:
+def unanswered(counts: Counts) -> Iterator[Recommendation]:
     """Recommend a check of the agents that often don't answer, and of the caller for what is spread out."""
-    counts = standings.counts
     lost, tasks = counts.by_agent(counts.pairs["unanswered"]), counts.by_agent(tasks_of(counts.pairs))
     among_others = ratio(lost.sum() - lost, tasks.sum() - tasks, 0.0)
     least, _ = wilson(lost, tasks, z_for(int((tasks > 0).sum())))
@@ -92,11 +117,24 @@ def unanswered(standings: Standings) -> Iterator[Recommendation]:
         )
 
 
-def costly_exploration(standings: Standings, experiments: list[ExperimentResult]) -> Iterator[Recommendation]:
+def stand_ins(standings: Standings, recorded: Counts) -> Array:
+    """Return a mask of the pairs whose task type's leader was lately out, which left it no better choice."""
+    counts, days = standings.counts, recorded.days
+    is_recent = days["day"] > counts.today - RECENT_DAYS
+    troubles = np.bincount(days["agent"], (days["errors"] + days["excused"] + days["lost"]) * is_recent)
+    were_out = {recorded.agents[agent] for agent in np.flatnonzero(troubles >= SHORTEST_OUTAGE)}
+    was_out = np.array([name in were_out for name in counts.agents], bool)
+    mask: Array = standings.is_rival & was_out[counts.agent[standings.leader]]
+    return mask
+
+
+def costly_exploration(
+    standings: Standings, experiments: list[ExperimentResult], standing_in: Array
+) -> Iterator[Recommendation]:
     counts, leader = standings.counts, standings.leader
     tasks, successes = counts.tallies_since(counts.today + 1 - RECENT_DAYS)
     # Taken together, many agents that are each tried too little to judge can still be clearly worse.
-    elsewhere = tasks * standings.is_rival
+    elsewhere = tasks * (standings.is_rival & ~standing_in)
     sent = elsewhere.sum()
     if sent < LEAST_OUTCOMES:
         return
@@ -120,14 +158,18 @@ def _cost_of_control(experiment: ExperimentResult) -> float:
     return weight * max([0.0, *(lift.success.value for lift in experiment.lifts if lift.success)])
 
 
-def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Recommendation]:
+def to_retire(
+    standings: Standings, declines: Iterable[Decline], standing_in: Array
+) -> Iterator[Recommendation]:
     """Recommend retiring agents that are weak everywhere. One that just got worse is for mending first."""
     counts, running = standings.counts, standings.is_running
     bar = standings.assured[standings.leader]
     tasks, won = counts.by_agent(standings.tasks * running), counts.by_agent(standings.successes * running)
     expected = ratio(counts.by_agent(standings.tasks * running * bar), tasks, 0.0)
     shines = (standings.tasks >= LEAST_FOR_LEADER) & (standings.successes >= bar * standings.tasks)
-    has_a_niche = counts.by_agent(running & (shines | standings.is_near_top)) > 0
+    has_a_niche = (
+        counts.by_agent(running & (shines | standings.is_near_top | _spares(standings, standing_in))) > 0
+    )
     _, at_best = wilson(won, tasks, z_for(int((tasks >= LEAST_TASKS).sum())))
     is_weak = (tasks >= LEAST_TASKS) & ~has_a_niche & (at_best < expected - RETIRING_GAP)
     is_weak[[decline.agent for decline in declines]] = False
@@ -142,6 +184,17 @@ def to_retire(standings: Standings, declines: Iterable[Decline]) -> Iterator[Rec
             f"{counted(int(task_types[agent]), 'task type')}, and is near the top in none.",
             counts.agents[agent],
         )
+
+
+def _spares(standings: Standings, standing_in: Array) -> Array:
+    """Return a mask of each task type's best stand-in and its busiest, which the next outage will need."""
+    counts = standings.counts
+    recent, _ = counts.tallies_since(counts.today + 1 - RECENT_DAYS)
+    firsts = [
+        counts.first_of_each_type(np.where(standing_in, merit, -np.inf))
+        for merit in (standings.assured, recent)
+    ]
+    return np.isin(np.arange(len(recent)), firsts)
 
 
 def cheaper_equals(standings: Standings) -> Iterator[Recommendation]:

@@ -7,17 +7,19 @@ import msgspec
 import numpy as np
 
 from draftpick._base import checks
+from draftpick._base.records import Health
 from draftpick._core.engine import iso_time
 from draftpick.errors import InvalidValue
+from draftpick.limits import LATEST_TIME
 from draftpick.report import advice, comparison
-from draftpick.report.counts import Counts, figures, iso_day, summed
+from draftpick.report.counts import Counts, figures, iso_day, recorded_and_judged, summed
 from draftpick.report.declines import current_sums, find_declines
 from draftpick.report.drawing import require_extra
 from draftpick.report.lift import experiment_results
 from draftpick.report.markdown import markdown
 from draftpick.report.pooling import fit_each_strength, fit_prior
 from draftpick.report.routes import Standings
-from draftpick.report.rows import Findings, Traffic
+from draftpick.report.rows import AgentHealth, Findings, Traffic
 from draftpick.selector import Selector
 
 _ROWS_AT_ONCE = 256
@@ -69,20 +71,22 @@ def build(selector: Selector) -> Report:
     """
     if not isinstance(selector, Selector):
         raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
-    counts = Counts(selector)
-    pairs, days = counts.pairs, counts.days["day"]
+    recorded, counts = recorded_and_judged(selector)
+    pairs, days, health = recorded.pairs, recorded.days["day"], selector.view.health()
     experiments = experiment_results(selector, int(days.max(initial=0)) + 1 - advice.RECENT_DAYS)
     changes = selector.changes
     declines = find_declines(counts, changes)
     fits, current = fit_each_strength(counts), current_sums(counts, declines, changes)
     likeliest = max(fits, key=lambda fit: fit.evidence)
     standings = Standings(counts, current, fit_prior(counts, current, likeliest.strength))
-    routes = standings.routes()
+    routes, standing_in = standings.routes(), advice.stand_ins(standings, recorded)
     obstacle = comparison.obstacle(counts)
     baseline = None if obstacle else comparison.estimate_baseline(counts, fits)
 
-    agents = figures(summed(pairs, counts.agent, len(counts.agents)), counts.agents, None)
-    task_types = figures(summed(pairs, counts.task_type, len(counts.task_types)), None, counts.task_types)
+    agents = figures(summed(pairs, recorded.agent, len(recorded.agents)), recorded.agents, None)
+    task_types = figures(
+        summed(pairs, recorded.task_type, len(recorded.task_types)), None, recorded.task_types
+    )
     return Report(
         generated_at=iso_time(selector.view.now()),
         first_day=iso_day(days.min()) if len(days) else None,
@@ -93,24 +97,35 @@ def build(selector: Selector) -> Report:
         targets=comparison.targets(baseline, experiments),
         experiments=experiments,
         recommendations=[
+            *advice.from_health(health),
             *advice.from_declines(standings, declines),
-            *advice.unanswered(standings),
+            *advice.unanswered(recorded),
             *advice.from_experiments(experiments),
-            *advice.costly_exploration(standings, experiments),
+            *advice.costly_exploration(standings, experiments, standing_in),
             *advice.cheaper_equals(standings),
-            *advice.to_retire(standings, declines),
+            *advice.to_retire(standings, declines, standing_in),
             *advice.short_of_data(routes),
         ],
         routing=routes,
         agents=sorted(agents, key=lambda row: (-row.attempts, -row.successes)),
-        removed_agents=counts.agents[counts.pool_size :],
+        health=list(map(_agent_health, health)),
+        removed_agents=recorded.agents[recorded.pool_size :],
         task_types=sorted(task_types, key=lambda row: -row.attempts),
         pairs=figures(
             pairs,
-            [counts.agents[agent] for agent in counts.agent.tolist()],
-            [counts.task_types[task_type] for task_type in counts.task_type.tolist()],
+            [recorded.agents[agent] for agent in recorded.agent.tolist()],
+            [recorded.task_types[task_type] for task_type in recorded.task_type.tolist()],
         ),
-        traffic=_traffic(counts),
+        traffic=_traffic(recorded),
+    )
+
+
+def _agent_health(row: Health) -> AgentHealth:
+    since, next_try = (
+        None if time is None else iso_time(min(time, LATEST_TIME)) for time in (row.since, row.next_try)
+    )
+    return AgentHealth(
+        row.agent, row.state, row.reason, since, next_try, row.tasks_until_next_try, row.availability
     )
 
 

@@ -13,15 +13,17 @@ from draftpick.tables.records import DAY_ROW, Columns, columns_of
 DAY = 86_400
 MEASURES = ("duration", "quality", "cost")
 _COUNTS = ("attempts", "successes", *(f"{measure}_count" for measure in MEASURES))
-SUMS = np.dtype([(name, "f8") for name in ("unanswered", *_COUNTS, *MEASURES)])
+_OUTAGES = ("outages", "excused", "lost")
+SUMS = np.dtype([(name, "f8") for name in ("unanswered", *_COUNTS, *MEASURES, "errors", *_OUTAGES)])
 
 
 class Counts:
     """A selector's sums. Agents and task types are known by their places in the two lists."""
 
-    def __init__(self, selector: Selector) -> None:
-        agent_names, type_names, packed = selector.view.days()
-        self.days = days = day_rows(packed)  # the columns of DAY_ROW
+    def __init__(
+        self, selector: Selector, agent_names: list[str], type_names: list[str], days: Columns
+    ) -> None:
+        self.days = days  # the columns of DAY_ROW
         self.today = int(selector.view.now() // DAY)
         pool, with_history = selector.agents, [agent_names[i] for i in distinct(days["agent"]).tolist()]
         self.agents = list(dict.fromkeys([*pool, *with_history]))  # the pool, then those that have left it
@@ -75,6 +77,20 @@ class Counts:
         return np.where(np.isfinite(merit[best]), best, -1)
 
 
+def recorded_and_judged(selector: Selector) -> tuple[Counts, Counts]:
+    """Return all that was recorded, and the part that speaks of skill, in which each pair has a task."""
+    agents, task_types, packed = selector.view.days()
+    rows = np.frombuffer(packed, DAY_ROW)
+    active = np.flatnonzero(tasks_of(rows) + rows["errors"])
+    recorded = Counts(selector, agents, task_types, columns_of(rows, active))
+    if not (recorded.pairs["errors"].any() or in_outages(recorded.pairs).any()):
+        return recorded, recorded
+    days = columns_of(rows, np.flatnonzero(tasks_of(rows) > in_outages(rows)))
+    days["attempts"] -= days["outages"] + days["excused"]
+    days["unanswered"] -= days["lost"]
+    return recorded, Counts(selector, agents, task_types, days)
+
+
 def day_rows(packed: bytes) -> Columns:
     rows = np.frombuffer(packed, DAY_ROW)
     return columns_of(rows, np.flatnonzero(tasks_of(rows)))
@@ -88,6 +104,12 @@ def distinct(places: Array) -> Array:
 def tasks_of(sums: Array | Columns) -> Array:
     """Count outcomes and unanswered picks: such a pick is a task that was not done."""
     tasks: Array = sums["attempts"] + sums["unanswered"]
+    return tasks
+
+
+def in_outages(sums: Array | Columns) -> Array:
+    """Count the tasks that failed or went unanswered because their agent was down."""
+    tasks: Array = sums["outages"] + sums["excused"] + sums["lost"]
     return tasks
 
 
@@ -113,7 +135,8 @@ def known(values: Array) -> list[float | None]:
 
 def figures(sums: Array, agents: list[str] | None, task_types: list[str] | None) -> list[Figures]:
     everyone = [None] * len(sums)
-    counts = (sums[name].astype(np.int64).tolist() for name in ("attempts", "successes", "unanswered"))
+    columns = [*(sums[name] for name in ("attempts", "successes", "unanswered", "errors")), in_outages(sums)]
+    counts = (column.astype(np.int64).tolist() for column in columns)
     success_rates = rates(sums["successes"], sums["attempts"])
     means = (known(mean_of(sums, measure)) for measure in MEASURES)
     return list(map(Figures, agents or everyone, task_types or everyone, *counts, success_rates, *means))

@@ -6,9 +6,11 @@ from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple
 
+from draftpick._base.health import DOWN
 from draftpick._base.text import counted
 from draftpick.report.comparison import measured_against
 from draftpick.report.rows import (
+    AgentHealth,
     Contender,
     Estimate,
     ExperimentResult,
@@ -35,7 +37,7 @@ HOW_TO_START = (
     "draftpick import outcomes.csv              # or bring the history that you have",
 )
 _GOOD_VERDICTS = ("met", "better", "clear")
-_BAD_VERDICTS = ("missed", "worse", "uneven split")
+_BAD_VERDICTS = ("missed", "worse", "uneven split", *DOWN)
 
 
 class Cell(NamedTuple):
@@ -94,9 +96,10 @@ def headline(report: Findings) -> Headline:
         if any(experiment.is_current for experiment in report.experiments)
         else "To measure it, run an experiment that gives round-robin a tenth of the tasks."
     )
+    aside = "Outages aside, " if report.overall.in_outages else ""
     return Headline(
         _answer(baseline.gain, "round-robin", "an estimated "),
-        f"{percent(baseline.achieved)} of tasks succeeded, where round-robin would have reached about "
+        f"{aside}{percent(baseline.achieved)} of tasks succeeded, where round-robin would have reached about "
         f"{percent(baseline.success_rate.value)} (95% interval: {span(baseline.success_rate)}). {advice}",
     )
 
@@ -104,7 +107,7 @@ def headline(report: Findings) -> Headline:
 def scope(report: Findings) -> str:
     if report.first_day is None:
         return f"As of {report.generated_at[:10]}"
-    agents = sum(1 for row in report.agents if row.attempts or row.unanswered)
+    agents = sum(1 for row in report.agents if row.attempts or row.unanswered or row.errors)
     return (
         f"{counted(report.overall.attempts, 'outcome')} from {counted(agents, 'agent')} in "
         f"{counted(len(report.task_types), 'task type')}, {_period(report.first_day, report.last_day)} (UTC)"
@@ -146,18 +149,36 @@ def routing(report: Findings) -> Section:
         tables=[Table(headers, "<><<><>", rows, left_out=len(report.routing) - len(rows))],
         note="A leader is clear when every other candidate that was tried is behind it with 95% confidence. "
         "Otherwise it is a best guess, which also draws on the agent's other task types. Unanswered picks "
-        "count against an agent, and one that got worse is judged on the days since.",
+        "count against an agent, but outages don't. One that got worse is judged on the days since.",
+    )
+
+
+def health(report: Findings) -> Section:
+    troubled = [row for row in report.health if row.state != "healthy"]
+    lead = f"Healthy now: {len(report.health) - len(troubled):,} of {counted(len(report.health), 'agent')}."
+    if not troubled:
+        return Section("Health", lead)
+    troubled.sort(key=lambda row: row.state not in DOWN)
+    rows = [_health_row(row) for row in troubled[:MOST_AGENTS]]
+    headers = ["Agent", "State", "Reason", "Since (UTC)", "Next try (UTC)", "Availability"]
+    return Section(
+        "Health",
+        lead,
+        [Table(headers, "<<<<<>", rows, left_out=len(troubled) - len(rows))],
+        "Availability is the share of recent calls that got an answer.",
     )
 
 
 def agents(report: Findings) -> Section:
     removed = set(report.removed_agents)
     table = _figures_table(report, report.agents[:MOST_AGENTS], len(report.agents), removed)
-    return Section(
-        "Agents",
-        tables=[table],
-        note="The busiest first. Agents get different mixes of tasks, so compare them within a task type.",
-    )
+    note = "The busiest first. Agents get different mixes of tasks, so compare them within a task type."
+    if report.overall.in_outages:
+        note += (
+            " These success rates include the tasks that failed in outages."
+            " The leaders and the recommendations leave them out."
+        )
+    return Section("Agents", tables=[table], note=note)
 
 
 def task_types(report: Findings) -> Section:
@@ -269,6 +290,19 @@ def _route_row(route: Route) -> list[Cell]:
     return [Cell(shortened(route.task_type)), Cell(f"{route.tasks:,}"), verdict, *contenders]
 
 
+def _health_row(row: AgentHealth) -> list[Cell]:
+    since, next_try = (time[:16].replace("T", " ") if time else UNKNOWN for time in (row.since, row.next_try))
+    tasks = row.tasks_until_next_try
+    return [
+        Cell(shortened(row.agent)),
+        _verdict(row.state),
+        Cell(shortened(row.reason or UNKNOWN)),
+        Cell(since),
+        Cell(next_try, f"or in {counted(tasks, 'task')}" if tasks else ""),
+        Cell(UNKNOWN if row.state in DOWN else percent(row.availability)),
+    ]
+
+
 def _figures_table(
     report: Findings, shown: list[Figures], of: int, removed: set[str], title: str = ""
 ) -> Table:
@@ -286,6 +320,10 @@ def _figures_table(
     }
     if overall.unanswered:
         columns["Unanswered"] = [Cell(f"{row.unanswered:,}") for row in shown]
+    if overall.errors:
+        columns["Errors"] = [Cell(f"{row.errors:,}") for row in shown]
+    if overall.in_outages:
+        columns["In outages"] = [Cell(f"{row.in_outages:,}") for row in shown]
     if overall.mean_duration is not None:
         columns["Time"] = [Cell(amount(row.mean_duration, " s")) for row in shown]
     if overall.mean_quality is not None:

@@ -9,8 +9,10 @@ from draftpick.report.document import Cell, Section, Table
 from draftpick.report.rows import Findings
 
 # What CommonMark or GitHub would act on, links, mentions and emoji among it. An underscore inside a word
-# is harmless, and common in names.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+# is harmless, and common in names, and so is the colon in a time of day.
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)(?!(?<=\d:)\d\d\b)|(?<=www)\.", re.IGNORECASE
+)
 
 
 def markdown(report: Findings) -> str:
@@ -35,6 +37,7 @@ def _blocks(report: Findings) -> Iterator[str]:
         document.targets(report),
         *document.experiments(report),
         document.routing(report),
+        document.health(report),
         document.agents(report),
         document.task_types(report),
     ):

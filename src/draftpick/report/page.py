@@ -34,6 +34,8 @@ def _tiles(report: Findings) -> list[tuple[str, str]]:
     if overall.unanswered:
         picks = overall.attempts + overall.unanswered
         tiles.append((percent(overall.unanswered / picks), "of picks unanswered"))
+    if overall.errors:
+        tiles.append((f"{overall.errors:,}", "errors" if overall.errors > 1 else "error"))
     if overall.mean_duration is not None:
         tiles.append((amount(overall.mean_duration, " s"), "mean time"))
     if overall.mean_cost is not None:

@@ -5,7 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 Verdict = Literal["clear", "too close to call", "too little data", "no rival"]
-Kind = Literal["experiment", "worse", "unanswered", "exploration", "retire", "cheaper", "short of data"]
+Kind = Literal[
+    "outage", "experiment", "worse", "unanswered", "exploration", "retire", "cheaper", "short of data"
+]
 
 
 class Estimate(Struct, frozen=True, gc=False):
@@ -24,6 +26,8 @@ class Figures(Struct, frozen=True, gc=False):
     attempts: int
     successes: int
     unanswered: int
+    errors: int  # of every kind; rate limits and bad requests are no attempts
+    in_outages: int  # of the attempts and unanswered picks, those that say nothing of skill
     success_rate: Estimate | None
     mean_duration: float | None
     mean_quality: float | None
@@ -33,7 +37,7 @@ class Figures(Struct, frozen=True, gc=False):
 class Baseline(Struct, frozen=True):
     """The routing against an even split of the same tasks, estimated from the routing's own outcomes."""
 
-    achieved: float  # successes, of outcomes and unanswered picks
+    achieved: float  # successes, of outcomes and unanswered picks outside outages
     success_rate: Estimate  # of the even split
     gain: Estimate
     time_change: Estimate | None  # -0.2 is a fifth less
@@ -117,6 +121,18 @@ class Traffic(Struct, frozen=True, gc=False):
     successes: int
 
 
+class AgentHealth(Struct, frozen=True, gc=False):
+    """A row of `Selector.health`, with its times in ISO 8601."""
+
+    agent: str
+    state: str
+    reason: str | None
+    since: str | None
+    next_try: str | None
+    tasks_until_next_try: int | None
+    availability: float
+
+
 class Findings(Struct, frozen=True):
     generated_at: str
     first_day: str | None
@@ -129,6 +145,7 @@ class Findings(Struct, frozen=True):
     recommendations: list[Recommendation]  # the most pressing first
     routing: list[Route]  # the busiest first, like `agents` and `task_types`
     agents: list[Figures]
+    health: list[AgentHealth]  # in the pool's order
     removed_agents: list[str]
     task_types: list[Figures]
     pairs: list[Figures]
