@@ -37,9 +37,13 @@ def test_separate_commands_trip_and_heal_the_breaker_as_one_selector_does(run, t
         ours, theirs = pick(run), twin.select(task_type="t")
         assert ours["selected_agent"] == theirs.agent
         is_down = theirs.agent == "best" and 2 <= number < 25
-        twin.record(theirs, **(trouble if is_down else {"success": True}))
-        flags = "--error unavailable" if "error" in trouble else "--failure"
-        run(f"record {flags if is_down else '--success'}", ours["id"])
+        succeeds = theirs.agent == "best" or number % 2 == 0
+        ending = trouble if is_down else {"success": succeeds}
+        twin.record(theirs, **ending)
+        flags = (
+            "--error unavailable" if "error" in ending else "--success" if ending["success"] else "--failure"
+        )
+        run(f"record {flags}", ours["id"])
         seen.append((theirs.agent, twin.view.health()[0].state))
     assert ("spare", "down") in seen
     assert seen[-1] == ("best", "healthy")
@@ -58,7 +62,8 @@ def test_real_processes_trip_and_heal_the_breaker(run):
         return picked["selected_agent"]
 
     run("agents add a b")
-    run("record --agent b --task-type other --success")  # Otherwise the whole pool would seem to be down.
+    run("record --agent b --task-type t --failure")
+    run("record --agent a --task-type t --success")
     for _ in range(3):
         task("--error", "timeout", among="a")
     assert process("health")[0]["reason"] == "errors in a row"

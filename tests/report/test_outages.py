@@ -8,7 +8,7 @@ from draftpick import Selector
 from draftpick.report import build
 from tests.clock import Clock
 from tests.outages.world import HUNG, World, figure
-from tests.report.worlds import HOSTILE, observe
+from tests.report.worlds import HOSTILE
 
 
 def advice(report):
@@ -36,10 +36,9 @@ def test_an_outage_is_no_fall_and_retires_neither_the_agent_nor_its_stand_in(fat
 
 
 def test_an_agent_that_often_errs_is_for_checking_and_keeps_its_skill():
-    selector = Selector(clock=Clock())
-    observe(selector, "steady", "x", 160, 200)
-    observe(selector, "flaky", "x", 1, 1)
-    for _ in range(100):
+    selector = Selector(["steady", "flaky"], clock=Clock())
+    for number in range(100):
+        selector.observe("steady", "x", number % 5 > 0)
         selector.observe("flaky", "x", error="timeout")
         selector.observe("flaky", "x", True)
     report = build(selector)

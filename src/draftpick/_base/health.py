@@ -18,7 +18,7 @@ def utc(epoch_seconds: float) -> str:
 def next_try(row: Health, now: float) -> str | None:
     """Say when an agent that is out may next be picked, as in "in 12 s" or "within 3 tasks"."""
     if row.state == "probing":
-        return "now"
+        return "as soon as it ranks first"
     tasks = row.tasks_until_next_try
     if row.next_try is None:
         return "when resumed" if row.state == "paused" else None

@@ -89,7 +89,7 @@ def pause(state: State, names: Sequence[str], seconds: float | None) -> None:
 @_known_names
 @with_state
 def resume(state: State, names: Sequence[str]) -> None:
-    """End agents' pauses. One that is down is tried at once."""
+    """End agents' pauses. One that is down may be probed at once."""
     _change_each(state, names, "resumed", Selector.resume)
 
 

@@ -12,7 +12,7 @@ from draftpick.cli.output import UNKNOWN, note, print_json, print_table
 def command(state: State) -> None:
     """Show who is down or paused, why, and when it is next tried.
 
-    The circuit breaker brings an agent back by itself. `draftpick agents resume NAME` has it tried at once.
+    The circuit breaker brings an agent back by itself. `draftpick agents resume NAME` ends the wait.
     """
     with state.read() as selector:
         if state.as_json:
