@@ -18,7 +18,9 @@ TARGETS = [
 
 def warmed(agents, history_limit=0):
     config = Config(history_limit=history_limit)
-    selector = Selector([f"agent-{i}" for i in range(agents)], config=config, clock=lambda: 1.7e9)
+    selector = Selector(
+        [f"agent-{i}" for i in range(agents)], strategy="uct", config=config, clock=lambda: 1.7e9
+    )
     cycle(selector, ["warm-up"], 1000)
     return selector
 

@@ -70,7 +70,8 @@ def test_it_takes_part_in_an_experiment_and_a_replay():
     picks = selector.select_many(["x"] * 20)
     assert {(pick.variant, pick.agent) for pick in picks if pick.strategy == "streaky"} == {("streaky", "b")}
     rows = [{"agent": agent, "task_type": "x", "success": agent == "b"} for agent in "ab"]
-    result = replay(pa.Table.from_pylist(rows), strategies=["streaky"], tasks=50, runs=1)
+    config = Config(circuit_breaker=False)
+    result = replay(pa.Table.from_pylist(rows), strategies=["streaky"], config=config, tasks=50, runs=1)
     assert result["streaky"].success_rate == 0  # It never explores, so it stays with the first agent.
 
 

@@ -44,6 +44,7 @@ def every_line(selector, count):
 )
 def test_a_large_pool_is_picked_as_a_scan_would_from_day_to_day(clock, retention_days, settings):
     chance = random.Random(retention_days)
+    settings = settings | {"circuit_breaker": False}  # The reference has none.
     config = Config(retention_days=retention_days, minimum_attempts=1, pick_timeout=1.5 * DAY, **settings)
     native, twin = (
         kind(NAMES, strategy="uct", config=config, clock=clock) for kind in (Selector, reference.Selector)

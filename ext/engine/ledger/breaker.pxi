@@ -6,7 +6,7 @@ cdef double IMPROBABLE = 3e-5        # a run this unlikely opens the breaker: si
 cdef double IMPROBABLE_IF_NEW = 1e-2  # before any success, when a bad key or a wrong address is common
 cdef double CHANCE_IF_NONE_SUCCEEDS = 0.8  # so a pool whose first 21 tasks all fail is down
 cdef double LEAST_ERROR_CHANCE = 0.02
-cdef double LEAST_CANCEL_CHANCE = 0.15
+cdef double LEAST_CANCEL_CHANCE = 0.25
 cdef double LEAST_SILENCE_CHANCE = 0.1
 cdef double PATIENCE = 30            # seconds, and so many times the slowest recent answer:
 cdef double SLOWNESS = 4
@@ -192,7 +192,7 @@ cdef class Breaker:
         self.lengthen_run(
             entry, lengthened(&health.cancellations_in_run, health.cancellations, health, LEAST_CANCEL_CHANCE)
         )
-        if self.is_on and is_improbable(entry):
+        if self.is_on and entry.run.likelihood < IMPROBABLE:  # A newcomer is no likelier to be cancelled.
             self.open(agent, CANCELLATIONS, time, time)
         return COUNT
 

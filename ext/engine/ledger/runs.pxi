@@ -33,7 +33,10 @@ cdef inline double chance_of_failure(
     cdef double others = max(judged(&all) - answers, 0)
     cdef double usual = bounded(others - (all.successes - own.successes), 0, others)
     usual = (usual + PRIOR_OUTCOMES * in_pool) / (others + PRIOR_OUTCOMES)
-    return (failures + PRIOR_OUTCOMES * usual) / (answers + PRIOR_OUTCOMES) if has_succeeded else usual
+    if not has_succeeded:
+        return usual
+    # The usual rate is mostly the leader's, which would make an ordinary agent's failures look rare.
+    return (failures + PRIOR_OUTCOMES * max(usual, 0.5)) / (answers + PRIOR_OUTCOMES)
 
 
 cdef int excuse_run(
