@@ -144,6 +144,34 @@ def shapes(options):
     show("Simulated pools: points over random in 5,000 / 25,000 tasks", columns)
 
 
+def varied(options):
+    pools = [scenarios.varied_pool(number, options.seed) for number in range(2 * options.runs)]
+    lost = {
+        name: np.array([scenarios.regret(player, *pool, options.seed, (1_000, 5_000)) for pool in pools])
+        for name, player in (ours() | THOMPSON).items()
+    }
+    rival = np.minimum(*(lost[name] for name in THOMPSON)).sum(axis=0)
+    cells = {name: "{:.2f} / {:.2f}".format(*lost[name].sum(axis=0) / rival) for name in ours()}
+    show(f"{len(pools)} varied pools, in 1,000 / 5,000 tasks", {"Regret over the better Thompson's": cells})
+
+
+def traffic(options):
+    seeds = range(options.seed, options.seed + options.runs)
+    scenes = {
+        "Success, with poor newcomers: 1 type": partial(scenarios.poor_newcomers, types=1),
+        "8 types": partial(scenarios.poor_newcomers, types=8),
+        "Points over random, at ten tasks a day": scenarios.slow_traffic,
+    }
+    columns = {
+        title: {
+            name: f"{np.mean([scene(player, seed=seed) for seed in seeds]):.3g}"
+            for name, player in ours().items()
+        }
+        for title, scene in scenes.items()
+    }
+    show("A stream of poor newcomers, and slow traffic", columns)
+
+
 def plot(runs, path):
     from matplotlib.figure import Figure
 
@@ -164,7 +192,10 @@ def plot(runs, path):
     figure.savefig(path, dpi=110)
 
 
-PARTS = {part.__name__: part for part in (learning, in_flight, long_run, objectives, change, shapes)}
+PARTS = {
+    part.__name__: part
+    for part in (learning, in_flight, long_run, objectives, change, shapes, varied, traffic)
+}
 
 
 def main():

@@ -40,6 +40,22 @@ def shaped_table(name, seed, tasks=2_000):
     return pa.table(columns)
 
 
+def varied_pool(number, seed):
+    """The rates by agent and task type, and the types' shares, of a pool whose shape is itself drawn."""
+    random = np.random.default_rng([seed, number])
+    agents, types = np.exp(random.uniform(np.log([11, 2]), np.log([56, 30]))).astype(int)
+    skills = (
+        random.normal(size=agents),
+        1 - random.exponential(size=agents),  # close leaders, and a long tail
+        random.gamma(4, size=agents) / 2 - 2,  # a few that stand out
+        random.normal(0, 0.6, agents) - 2.5 * (random.random(agents) < 0.15),  # some that are broken
+    )[number % 4]
+    log_odds = random.uniform(-1, 1.6) + random.normal(0, random.uniform(0.3, 1.1), types)
+    log_odds = log_odds + random.uniform(0.35, 1.1) * np.outer(skills, random.lognormal(0, 0.3, types))
+    log_odds += random.normal(0, random.uniform(0.1, 0.6), (agents, types))
+    return random.uniform(0.85, 1) / (1 + np.exp(-log_odds)), random.dirichlet(np.full(types, 2))
+
+
 class Pool:
     """Agents whose success rates can be changed between tasks, which come a second apart."""
 
@@ -68,6 +84,48 @@ class Pool:
             if recent.count(agent) > 50:
                 return done
         return np.inf
+
+
+def regret(make_player, rates, shares, seed, checkpoints):
+    """The success rate lost to each task type's best agent, up to each of these numbers of tasks."""
+    random, names = np.random.default_rng(seed), [f"agent-{i}" for i in range(len(rates))]
+    player, by_name = (
+        make_player(names, seed=seed, clock=lambda: START),
+        dict(zip(names, rates.tolist(), strict=True)),
+    )
+    kinds, chosen = random.choice(len(shares), checkpoints[-1], p=shares), []
+    for kind, draw in zip(kinds.tolist(), random.random(len(kinds)).tolist(), strict=True):
+        pick = player.select(task_type=f"type-{kind}")
+        chosen.append(by_name[pick.agent][kind])
+        player.record(pick, draw < chosen[-1])
+    lost = rates.max(axis=0)[kinds] - chosen
+    return np.array([lost[:tasks].mean() for tasks in checkpoints])
+
+
+def slow_traffic(make_player, seed):
+    """Points over random in days 100 to 200, at ten tasks a day. Each of 8 task types has its expert."""
+    random, now, gains = np.random.default_rng(seed), START, []
+    rates = random.uniform(0.35, 0.6, (12, 8))
+    rates[random.permutation(12)[:8], range(8)] = 0.85
+    player = make_player(list(map(str, range(12))), seed=seed, clock=lambda: now)
+    for kind in random.integers(8, size=2_000):
+        now += 8_640
+        pick = player.select(task_type=f"type-{kind}")
+        rate = rates[int(pick.agent), kind]
+        player.record(pick, bool(random.random() < rate))
+        gains.append(rate - rates[:, kind].mean())
+    return 100 * np.mean(gains[1_000:])
+
+
+def poor_newcomers(make_player, types, seed):
+    """The success rate of 1,000 tasks, while an agent at 0.3 joins a settled pool before every tenth."""
+    pool, rates = Pool(make_player, FIVE, types, seed), []
+    pool.share(SETTLED)
+    for i in range(100):
+        pool.rates[f"newcomer-{i}"] = 0.3
+        pool.player.add_agent(f"newcomer-{i}")
+        rates += [pool.rates[agent] for agent in pool.play(10)]
+    return np.mean(rates)
 
 
 def fall_and_recovery(make_player, types, seed):

@@ -38,6 +38,7 @@ class AdaptiveTwins(base.Twins):
 
 
 TestAdaptiveTwins = pytest.mark.slow(pytest.mark.native(AdaptiveTwins.TestCase))
+TestAdaptiveTwins = pytest.mark.filterwarnings("ignore:.*no effect on the picks")(TestAdaptiveTwins)
 TestAdaptiveTwins.settings = settings(
     max_examples=25, stateful_step_count=25, deadline=None, derandomize=True
 )
@@ -81,3 +82,28 @@ def test_a_long_run_with_a_fall_and_a_recovery(strategy, size, task_types, weigh
     assert native.changes[0].fell
     assert retrials or strategy == "uct"
     base.assert_same_rows(native.stats().to_pylist(), twin.stats().to_pylist())
+
+
+@pytest.mark.slow
+@pytest.mark.native
+@pytest.mark.parametrize("weights", [{}, {"cost_weight": 0.5}], ids=["plain", "cost"])
+def test_a_long_run_with_newcomers_sparse_ratings_and_quiet_weeks(weights):
+    chance, clock = random.Random(1), Clock()
+    rates = {"good": 0.9, "fair": 0.6, "useless": 0.02}
+    options = {"strategy": "adaptive", "config": Config(circuit_breaker=False, **weights), "clock": clock}
+    native, twin = Selector(list(rates), **options), reference.Selector(list(rates), **options)
+    trials = 0
+    for step in range(900):
+        clock.advance(20 * 86_400 if step in (40, 750) else 10)
+        if step in (500, 505):
+            rates[f"newcomer-{step}"] = 0.5
+            native.add_agent(f"newcomer-{step}")
+            twin.add_agent(f"newcomer-{step}")
+        task_type = chance.choice("xxxyz" if step < 600 else "xyzw")
+        ours = native.select(task_type=task_type)
+        theirs = base.follow(twin, ours, twin.select(task_type=task_type), task_type)
+        trials += ours.forced
+        success = chance.random() < rates[ours.agent]
+        measures = {"cost": rates[ours.agent], "quality": chance.choice([None, None, chance.uniform(0.7, 1)])}
+        assert native.record(ours, success, **measures) == twin.record(theirs, success, **measures)
+    assert trials
