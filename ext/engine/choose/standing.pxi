@@ -3,7 +3,8 @@
 # A score sees only a rounded summary, the agent's standing. Most outcomes leave that as it was, and then
 # no other task type has to hear of them.
 
-cdef double USUAL_WEIGHT = 0.5  # how many task types "it costs what others do" counts for
+cdef double USUAL_WEIGHT = 0.5         # how many task types "it costs what others do" counts for
+cdef double BURDEN_OPTIMISM = 1.0 / 3  # Time and cost vary less from task to task than success does.
 
 cdef enum:
     EFFECT_STEPS = 64  # to one spread, so a step is under a point of success
@@ -58,7 +59,7 @@ cdef inline bint revise_standing(Standing* standing, const Sums* sums, Fit fit, 
 cdef inline double charged_share(const Standing* standing, double optimism, double tries) noexcept:
     """Return the part of its time and cost that counts in full. The rest is given back as a bonus."""
     cdef double measured = standing.ratio_weight + tries
-    return 1 if standing.is_new else measured / (measured + optimism)
+    return 1 if standing.is_new else measured / (measured + BURDEN_OPTIMISM * optimism)
 
 
 cdef inline void add_part(Sums* sums, const Sums* part, int sign) noexcept:

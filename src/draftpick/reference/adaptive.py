@@ -23,7 +23,7 @@ from draftpick.reference.uct import Evidence, ScoreParts
 
 HEAD_START = 1
 WIDEST_BONUS = 2
-USUAL_WEIGHT = 0.5
+USUAL_WEIGHT, BURDEN_OPTIMISM = 0.5, 1 / 3
 HOPELESS_SHARE = 0.25
 REFIT_GROWTH, REFIT_ANSWERS = 0.25, 10
 RETRIAL_PERIOD, TRIAL_PERIOD = 79, 11
@@ -103,7 +103,8 @@ def score(fit: Fit, now: Situation, own: Evidence, standing: Standing, is_prefer
 
     burden = fit.burden(task_type, own, standing.ratio)
     # Tries, not measured outcomes: or an agent that reports no cost stays in doubt for ever.
-    doubt = 0 if standing.is_new else fit.optimism / (fit.optimism + standing.ratio_weight + own.tries)
+    optimism = 0 if standing.is_new else BURDEN_OPTIMISM * fit.optimism
+    doubt = optimism / (optimism + standing.ratio_weight + own.tries)
     bonus = hope - expected + doubt * burden
     best_rate, best_burden = fit.best(task_type)
     if answered > 0 and rate < HOPELESS_SHARE * best_rate:
