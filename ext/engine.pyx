@@ -52,9 +52,9 @@ from draftpick.config import EVERYONE, GENERAL
 from draftpick.errors import InvalidPick, InvalidValue, StoreError
 
 __all__ = [
-    "STRATEGIES", "ChangeCursor", "Core", "Engine", "Events", "Listeners", "LogLines", "Pick", "Picked",
-    "ReplicaPort", "Request", "Settled", "View", "WritePort", "batches_with", "compact_log", "copy_pick",
-    "detects_drift", "interrupt_safe_lock", "iso_time", "pick_of_id", "picks_of_team", "row_key",
+    "STRATEGIES", "ChangeCursor", "Committer", "Core", "Engine", "Events", "Listeners", "LogLines", "Pick",
+    "Picked", "ReplicaPort", "Request", "Settled", "View", "WritePort", "batches_with", "compact_log",
+    "copy_pick", "detects_drift", "interrupt_safe_lock", "iso_time", "pick_of_id", "picks_of_team", "row_key",
     "statistics_lines", "topic_of", "unpack_summaries",
 ]
 
@@ -150,5 +150,6 @@ include "engine/api/health.pxi"
 include "engine/api/view.pxi"
 include "engine/api/write_port.pxi"
 include "engine/api/replica_port.pxi"
+include "engine/api/committer.pxi"
 include "engine/api/engine.pxi"
 include "engine/api/locking.pxi"

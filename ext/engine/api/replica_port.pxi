@@ -57,33 +57,36 @@ cdef class ReplicaPort:
         with cython.critical_section(core):
             return 0 if core.journal is None else core.journal.size + sum(map(len, core.closed_journals))
 
-    def seal_journal(self, list blobs not None):
+    cpdef seal_journal(self, list blobs):
         """Move the journal to the end of `blobs`, to be sent until the store has it.
 
         It is not returned, as Ctrl-C could come between a return value and the caller's keeping it.
         """
         cdef Core core = self.core
-        cdef uint64_t first
+        cdef EventWriter journal
+        cdef bytes events
+        if blobs is None:
+            raise TypeError("blobs must be a list")
         with cython.critical_section(core):
-            if core.journal is None or not (core.journal.size or core.closed_journals):
+            journal = core.journal
+            if journal is None or not (journal.size or core.closed_journals):
                 return
-            fresh = []
-            core.close_journal()
-            taken, core.closed_journals = core.closed_journals, fresh
-            first = core.last_batch[JOURNALLED] + 1
-            core.last_batch[JOURNALLED] += len(taken)
-            core.state.writer.accept_batch(JOURNALLED, core.last_batch[JOURNALLED], core.now)
-            for i, events in enumerate(taken):
-                blobs.append(sealed(events, core.writer_id, JOURNALLED, first + i, core.now))
+            while core.closed_journals:
+                events = <bytes>core.closed_journals[0]
+                blobs.append(next_batch(core, JOURNALLED, events, len(events)))
+                del core.closed_journals[0]
+            if journal.size:
+                journal.end()
+                blobs.append(next_batch(core, JOURNALLED, journal.data, journal.size))
+                journal.clear()
 
-    def seal(self, Events events not None):
+    cpdef bytes seal(self, Events events):
         """Return a blob of events, which take effect here too only when they come back from the store."""
-        cdef Core core = self.core
-        with cython.critical_section(core):
-            core.last_batch[WRITTEN_THROUGH] += 1
-            return sealed(
-                events.finished(), core.writer_id, WRITTEN_THROUGH, core.last_batch[WRITTEN_THROUGH], core.now
-            )
+        if events is None:
+            raise TypeError("events must be Events")
+        with cython.critical_section(self.core):
+            events.end()
+            return next_batch(self.core, WRITTEN_THROUGH, events.data, events.size)
 
     def queue(self, Events events not None):
         """Apply events that should have waited for the store, and ask for a reload once they are sent."""
@@ -98,15 +101,7 @@ cdef class ReplicaPort:
     def apply(self, bytes blob not None):
         """Apply a blob, and return what `write` would for its last batch; None if that is a second copy."""
         check_blob(blob)
-        cdef Applier applier = Applier([blob])
-        cdef Core core = self.core
-        with cython.critical_section(core):
-            if core.outbox.wants_others:
-                applier.others_outbox, applier.own_writer_id = core.outbox, core.writer_id
-            finish_arriving(core)
-            core.arriving = applier
-            finish_arriving(core)
-        return applier.was_first
+        return apply_arrived(self.core, blob)
 
     @property
     def needs_reload(self):
@@ -170,6 +165,24 @@ cdef class ReplicaPort:
             core.outbox.discard()  # The parent tells of those.
             if seed is not None:
                 core.rng = seed
+
+
+cdef inline bytes next_batch(Core core, int lane, const unsigned char* events, size_t size):
+    core.last_batch[lane] += 1
+    if lane == JOURNALLED:  # It is in effect already, so the copy that comes back must be skipped.
+        core.state.writer.accept_batch(lane, core.last_batch[lane], core.now)
+    return batch_of(events, size, BatchHead(core.writer_id, FORMAT, lane, core.last_batch[lane], core.now))
+
+
+cdef list apply_arrived(Core core, bytes blob):
+    cdef Applier applier = Applier.__new__(Applier, [blob])
+    with cython.critical_section(core):
+        if core.outbox.wants_others:
+            applier.others_outbox, applier.own_writer_id = core.outbox, core.writer_id
+        finish_arriving(core)
+        core.arriving = applier
+        finish_arriving(core)
+    return applier.was_first
 
 
 cdef int finish_arriving(Core core) except -1:

@@ -65,13 +65,17 @@ cdef bint settle_one_through_store(Core core, Pick pick, const Outcome* outcome)
 
 cdef list settle_together(Core core, list picks, const Outcome* outcomes, EventWriter if_any_is_first):
     """Settle checked picks in one batch, and return whether each was settled for the first time."""
-    cdef EventWriter events = Events()
+    cdef EventWriter events = Events.__new__(Events)
     cdef list sent = [], firsts = [False] * len(picks)
     cdef Pick pick
-    cdef Py_ssize_t i
+    cdef Writer writer
+    cdef bint is_ours
+    cdef Py_ssize_t i, place
     for i, pick in enumerate(picks):
-        if not core.state.ledger.writer(pick.writer_id).has_settled(pick.serial):
-            put_settle(events, pick, outcomes + i, pick.writer_id == core.writer_id)
+        is_ours = pick.writer_id == core.writer_id
+        writer = core.state.writer if is_ours else core.state.ledger.writer(pick.writer_id)
+        if not writer.has_settled(pick.serial):
+            put_settle(events, pick, outcomes + i, is_ours)
             sent.append(i)
     if not sent:
         return firsts
@@ -79,9 +83,11 @@ cdef list settle_together(Core core, list picks, const Outcome* outcomes, EventW
         put_if_first(events, if_any_is_first)
     core.resume_change()
     # The answer is empty if a retry finds the batch in a snapshot.
-    for i, is_first in zip(sent, core.write(events, core.writes_through())):
-        firsts[i] = is_first
-        if is_first:
+    cdef list answers = core.write(events, core.writes_through())
+    for place in range(min(len(sent), len(answers))):
+        i = sent[place]
+        firsts[i] = answers[place]
+        if firsts[i]:
             tell_settled(core, picks[i], outcomes + i)
     return firsts
 

@@ -1,10 +1,15 @@
 # Applies batches of events to a ledger.
 
+cdef enum:
+    BACKGROUND_STEP = 1024  # events. A caller waits for the GIL for Python's 5 ms, and then for one step.
+
+
 @cython.final
 cdef class Applier(EventReader):
     """A reader that applies some events at a time, so that a caller can yield the GIL between the steps."""
 
-    cdef list blobs                     # those yet to begin, last first
+    cdef list blobs
+    cdef Py_ssize_t begun               # how many of them
     cdef const unsigned char* blob_end  # `source` ends with the batch
     cdef bint may_pause                 # the batch is a journal of many calls, so a part of it may be seen
     cdef Outbox others_outbox           # where to tell of other writers' batches; or None
@@ -12,8 +17,8 @@ cdef class Applier(EventReader):
 
     def __cinit__(self, list blobs not None):
         """Take blobs that `check_blob` has passed, or that were sealed here."""
-        self.blobs, self.source = blobs[::-1], Input(b"")
-        self.blob_end = self.source.end
+        self.blobs = blobs or [b""]
+        self.begin_blob()
 
     cdef bint step(self, Ledger ledger, int event_count) except -1:
         """Apply so many events, and return whether any is left. It runs no Python code."""
@@ -27,15 +32,20 @@ cdef class Applier(EventReader):
                     self.apply_next()
                 elif self.source.at < self.blob_end:
                     self.begin_batch()
-                elif self.blobs:
-                    self.source = Input(self.blobs.pop())
-                    self.blob_end, self.source.end = self.source.end, self.source.at
+                elif self.begun < len(self.blobs):
+                    self.begin_blob()
                 else:
                     return False
             return True
         finally:
             self.ledger = None
             release_collector(was_on)
+
+    cdef int begin_blob(self) except -1:
+        self.source = Input.__new__(Input, self.blobs[self.begun])
+        self.blob_end, self.source.end = self.source.end, self.source.at
+        self.begun += 1
+        return 0
 
     cdef int begin_batch(self) except -1:
         """Start on a batch. One that was applied before is skipped, and leaves `was_first` None."""
@@ -130,7 +140,7 @@ cdef class Applier(EventReader):
 cdef int apply_blobs(Ledger ledger, list blobs, meanwhile) except -1:
     """Apply blobs to a ledger that no other thread sees, calling any `meanwhile` between the steps."""
     cdef Applier applier = Applier(blobs)
-    while applier.step(ledger, STEPS_AT_ONCE):
+    while applier.step(ledger, BACKGROUND_STEP):
         if meanwhile is not None:
             meanwhile()
     return 0

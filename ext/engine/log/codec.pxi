@@ -85,6 +85,13 @@ cdef class EventWriter(Output):
         return self.written()
 
     @cython.final
+    cdef inline int clear(self) except -1:
+        """Start anew, in the same buffer."""
+        self.size, self.body_at, self.has_writer = 0, 0, False
+        self.numbers.clear()
+        return 0
+
+    @cython.final
     cdef inline uint64_t number_of(self, str name) except? 0xFFFFFFFFFFFFFFFFULL:
         """Return a name's number. A new one is an event, so this comes before the event that uses it."""
         if name is None:

@@ -49,6 +49,20 @@ def compact_log(blobs, config, meanwhile=yield_gil, double now=LATEST):
         ledger.forget_picks(oldest)
     if len(days) > ledger.retention_days:
         ledger.calendar.horizon = days[ledger.retention_days]
-    return records.Compacted(
+    compacted = records.Compacted(
         snapshot(ledger, meanwhile), history_chunk(ledger, meanwhile), max(ledger.calendar.horizon, 0)
     )
+    take_apart(ledger, meanwhile)
+    return compacted
+
+
+cdef int take_apart(Ledger ledger, meanwhile) except -1:
+    """Free what a ledger has for each agent in steps. All at once, it would hold the GIL for long."""
+    cdef Py_ssize_t i
+    for items in (ledger.drift.cusums, ledger.drift.agent_cusums, ledger.pool.indices, ledger.pool.names):
+        remove_last = items.popitem if type(items) is dict else items.pop
+        for i in range(len(items)):
+            remove_last()
+            if i % BACKGROUND_STEP == BACKGROUND_STEP - 1:
+                meanwhile()
+    return 0

@@ -17,36 +17,39 @@ cdef struct BatchHead:
     double time
 
 
-cdef int put_batch(Output out, const unsigned char* events, size_t size, BatchHead head) except -1:
+cdef enum:
+    CHECKSUM_WIDTH = 5  # It comes first, when its own width is not yet known, so it is given the widest.
+
+
+cdef bytes batch_of(const unsigned char* events, size_t size, BatchHead head):
     cdef size_t lane = LANES * (head.format - 1) + head.lane
     cdef size_t length = (
         varint_size(head.writer_id) + varint_size(lane) + varint_size(head.number) + sizeof(double)
         + varint_size(size) + size
     )
-    # The checksum comes first, and its width is not yet known, so it is given the widest.
-    cdef size_t start = out.size
-    out.room_for(5 + 10 + length + 10)
-    out.size += 5
-    out.put(length)
-    out.put(head.writer_id)
-    out.put(lane)
-    out.put(head.number)
-    out.put_double(head.time)
-    out.put(size)
+    cdef bytes batch = PyBytes_FromStringAndSize(NULL, CHECKSUM_WIDTH + varint_size(length) + length)
+    cdef unsigned char* start = batch
+    cdef unsigned char* body = write_varint(start + CHECKSUM_WIDTH, length)
+    cdef unsigned char* at = write_varint(write_varint(write_varint(body, head.writer_id), lane), head.number)
+    memcpy(at, &head.time, sizeof(double))
+    at = write_varint(at + sizeof(double), size)
     if size:
-        out.put_raw(events, size)
-    cdef uint32_t checksum = crc32_of(out.data + out.size - length, length, 0)
+        memcpy(at, events, size)
+    cdef uint32_t checksum = crc32_of(body, length, 0)
     cdef int i
-    for i in range(5):
-        out.data[start + i] = (checksum >> 7 * i & 0x7F) | (0x80 if i < 4 else 0)
-    return 0
+    for i in range(CHECKSUM_WIDTH):
+        start[i] = (checksum >> 7 * i & 0x7F) | (0x80 if i < CHECKSUM_WIDTH - 1 else 0)
+    return batch
+
+
+cdef int put_batch(Output out, const unsigned char* events, size_t size, BatchHead head) except -1:
+    cdef bytes batch = batch_of(events, size, head)
+    return out.put_raw(<const char*>batch, len(batch))
 
 
 cdef bytes sealed(bytes events, uint64_t writer_id, int lane, uint64_t number, double time):
     """Return these events as a batch."""
-    cdef Output out = Output()
-    put_batch(out, events, len(events), BatchHead(writer_id, FORMAT, lane, number, time))
-    return out.written()
+    return batch_of(events, len(events), BatchHead(writer_id, FORMAT, lane, number, time))
 
 
 cdef inline int read_head(Input source, BatchHead* head) except -1:

@@ -6,12 +6,13 @@ cdef enum:
 
 @cython.final
 cdef class Pieces:
-    """A blob in the making, of batches that each stand alone. Any `meanwhile` is called after each."""
+    """A blob in the making, of batches that each stand alone. Any `meanwhile` is called often."""
 
     cdef Output blob
     cdef EventWriter events
     cdef double time
     cdef object meanwhile
+    cdef size_t call_count
 
     def __cinit__(self, double time, meanwhile):
         self.blob, self.events, self.time, self.meanwhile = Output(), EventWriter(), time, meanwhile
@@ -20,15 +21,16 @@ cdef class Pieces:
         """Return the batch that the next events go to."""
         if self.events.size > PIECE_SIZE:
             self.end_batch()
+        self.call_count += 1
+        if self.call_count % BACKGROUND_STEP == 0 and self.meanwhile is not None:
+            self.meanwhile()
         return self.events
 
     cdef int end_batch(self) except -1:
         self.events.end()
         cdef BatchHead head = BatchHead(0, FORMAT, JOURNALLED, 0, self.time)
         put_batch(self.blob, self.events.data, self.events.size, head)
-        self.events = EventWriter()
-        if self.meanwhile is not None:
-            self.meanwhile()
+        self.events.clear()
         return 0
 
     cdef bytes finished(self):
@@ -127,17 +129,18 @@ cdef int write_picks(Ledger ledger, Pieces pieces) except -1:
 cdef int write_drift(Ledger ledger, Pieces pieces) except -1:
     """Write the drift tests into a snapshot. Marks come before all runs, since a mark ends its agent's."""
     cdef Cusum cusum
-    tested = [
-        (ledger.pool.names[ledger.statistics.pairs[pair].agent], ledger.statistics.type_of(pair).name, cusum)
-        for pair, cusum in enumerate(ledger.drift.cusums)
-        if cusum is not None and is_active(ledger, pair)
-    ]
-    for agent, task_type, cusum in tested:
-        if cusum.stamp is not None:
-            aside = kept_days(ledger, &cusum.aside)
-            put_mark(pieces.room(), agent, task_type, cusum.stamp, cusum.rate_after, aside)
-    for agent, task_type, cusum in tested:
-        put_runs(pieces.room(), agent, task_type, cusum)
+    cdef int32_t pair
+    for is_for_marks in (True, False):
+        for pair, cusum in enumerate(ledger.drift.cusums):
+            if cusum is None or (is_for_marks and cusum.stamp is None) or not is_active(ledger, pair):
+                continue
+            agent = ledger.pool.names[ledger.statistics.pairs[pair].agent]
+            task_type = ledger.statistics.type_of(pair).name
+            if is_for_marks:
+                aside = kept_days(ledger, &cusum.aside)
+                put_mark(pieces.room(), agent, task_type, cusum.stamp, cusum.rate_after, aside)
+            else:
+                put_runs(pieces.room(), agent, task_type, cusum)
     for key, change in ledger.drift.changes.items():
         if day_of(change[0]) >= ledger.calendar.horizon:
             put_change(pieces.room(), key, change)

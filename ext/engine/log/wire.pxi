@@ -7,6 +7,16 @@ cdef inline size_t varint_size(uint64_t number) noexcept nogil:
     return size
 
 
+cdef inline unsigned char* write_varint(unsigned char* at, uint64_t number) noexcept nogil:
+    """Write up to 10 bytes, and return their end."""
+    while number >= 0x80:
+        at[0] = <unsigned char>(number | 0x80)
+        at += 1
+        number >>= 7
+    at[0] = <unsigned char>number
+    return at + 1
+
+
 cdef class Output:
     cdef unsigned char* data
     cdef size_t size, capacity
@@ -22,13 +32,8 @@ cdef class Output:
 
     @cython.final
     cdef inline int put(self, uint64_t number) except -1:
-        cdef unsigned char* at = self.room_for(10)
-        while number >= 0x80:
-            at[0] = <unsigned char>(number | 0x80)
-            at += 1
-            number >>= 7
-        at[0] = <unsigned char>number
-        self.size = at + 1 - self.data
+        cdef unsigned char* end = write_varint(self.room_for(10), number)
+        self.size = end - self.data
         return 0
 
     @cython.final
@@ -99,11 +104,15 @@ cdef class Input:
 
     cdef uint64_t get_long(self, uint64_t most) except? 0xFFFFFFFFFFFFFFFFULL:
         cdef uint64_t number = 0, byte = 0x80
+        cdef const unsigned char* at = self.at
         cdef int shift = 0
         while byte & 0x80 and shift < 64:
-            byte = self.get_raw(1)[0]
+            if at >= self.end:
+                damaged("it ends early")
+            byte, at = at[0], at + 1
             number |= (byte & 0x7F) << shift
             shift += 7
+        self.at = at
         if number > most or byte & 0x80:
             damaged("a number is out of range")
         return number
