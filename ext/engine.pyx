@@ -30,7 +30,7 @@ from libc.stdint cimport (
     uint64_t, uintptr_t,
 )
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy, memmove, memset, strchr, strlen
+from libc.string cimport memcmp, memcpy, memmove, memset, strchr, strlen
 
 from binascii import a2b_base64
 from collections import deque

@@ -16,6 +16,8 @@ cdef class Ledger:
     cdef Breaker breaker
     cdef int64_t answer_count  # outcomes and unanswered picks that were ever added
     cdef dict writers
+    cdef Writer recent_writer  # one of those, or None; it spares a look-up for each batch
+    cdef list recent_names     # a cache for the reader of events, or None
     cdef list awaited          # a heap of (time, writer's id); none of its picks in flight is older
     cdef size_t open_count
     cdef Notes notes
@@ -276,6 +278,8 @@ cdef class Ledger:
     # Picks
 
     cdef Writer writer(self, uint64_t id):
+        if self.recent_writer is not None and self.recent_writer.id == id:
+            return self.recent_writer
         found = self.writers.get(id)
         if found is None:
             was_on = hold_collector()
@@ -283,6 +287,7 @@ cdef class Ledger:
                 found = self.writers[id] = Writer(id)
             finally:
                 release_collector(was_on)
+        self.recent_writer = <Writer>found
         return <Writer>found
 
     cdef inline int open_pick(self, Writer writer, OpenPick pick, bint is_news) except -1:
@@ -501,4 +506,5 @@ cdef class Ledger:
             self.open_count -= writer.close_up(oldest)
             if writer.last_active < oldest:
                 self.writers.pop(writer.id, None)
+                self.recent_writer = None
         return 0

@@ -1,6 +1,7 @@
 # Applies batches of events to a ledger.
 
 cdef enum:
+    CACHED_NAMES = 1024
     BACKGROUND_STEP = 1024  # events. A caller waits for the GIL for Python's 5 ms, and then for one step.
 
 
@@ -73,7 +74,7 @@ cdef class Applier(EventReader):
         if self.format > 1:
             source.narrow()
         if kind == NAME:
-            self.names.append(source.get_text())
+            self.names.append(read_known_name(self.ledger, source))
         elif kind == WRITER:
             apply_writer(self)
         elif kind == IF_FIRST:
@@ -135,6 +136,23 @@ cdef class Applier(EventReader):
         elif kind == EXPECT:
             return apply_expect(self, first, second)
         return damaged(f"there is no event of kind {kind}")
+
+
+cdef str read_known_name(Ledger ledger, Input source):
+    """Read a name. Each batch spells its own, so the strings are reused, which also keeps their hashes."""
+    cdef const unsigned char* start = source.at
+    cdef uint64_t size = source.get()
+    cdef const unsigned char* spelling = source.get_raw(size)
+    cdef size_t slot = crc32_of(spelling, size, 0) % CACHED_NAMES
+    cdef Py_ssize_t known_size
+    if ledger.recent_names is None:
+        ledger.recent_names = [""] * CACHED_NAMES
+    cdef str name = <str>ledger.recent_names[slot]
+    cdef const char* known = PyUnicode_AsUTF8AndSize(name, &known_size)
+    if <uint64_t>known_size != size or memcmp(known, spelling, size):
+        source.at = start
+        name = ledger.recent_names[slot] = source.get_text()
+    return name
 
 
 cdef int apply_blobs(Ledger ledger, list blobs, meanwhile) except -1:
