@@ -53,14 +53,14 @@ def test_a_new_block_replaces_the_last():
 
 def test_a_block_outlasts_a_reload_and_a_return_to_the_pool_and_stays_in_its_process(tmp_path):
     clock = Clock()
-    with Selector.open(tmp_path, ["a", "b"], clock=clock) as selector:
+    with Selector.open(tmp_path, ["a", "b"], strategy="uct", clock=clock) as selector:
         selector.port.block("a", "down", 2 * DAY)
         selector.remove_agent("a")
         selector.add_agent("a")
         replica_port(selector).needs_reload = True
         selector.sync()
         assert picked(selector) == {"b"}
-        assert "a" in picked(Selector.open(tmp_path, read_only=True, clock=clock))
+        assert "a" in picked(Selector.open(tmp_path, strategy="uct", read_only=True, clock=clock))
         clock.now += 2 * DAY
         assert "a" in picked(selector)
 
