@@ -2,10 +2,9 @@ import asyncio
 import gc
 import math
 import os
-import sqlite3
 import threading
 from collections import Counter
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from types import SimpleNamespace
 
 import litellm
@@ -51,10 +50,10 @@ def routed(provider, selector):
     """A Router over deployments, given by name or whole. On leaving, every pick must settle by itself."""
 
     @asynccontextmanager
-    async def routed(*deployments, judge=None, on=selector, **settings):
+    async def routed(*deployments, judge=None, on=selector, pause=None, **settings):
         models = [provider.deployment(each) if isinstance(each, str) else each for each in deployments]
         router = litellm.Router(models, **{"num_retries": 0, "disable_cooldowns": True, **settings})
-        async with Routing(router, on, judge=judge) as routing:
+        async with Routing(router, on, judge=judge, rate_limit_pause=pause) as routing:
             router.settled = lambda: asyncio.wait_for(routing.settled(), 20)
             yield router
             await router.settled()
@@ -129,11 +128,14 @@ async def test_a_fallback_is_a_pick_of_its_own(routed, selector, provider, call)
     assert tally(selector) == {provider.served[0]: (0, 1), "good": (1, 0)}
 
 
-@pytest.mark.parametrize(("limited", "seconds"), [("429", 5), ("429-told", 120), ("429-long", 10800)])
+@pytest.mark.parametrize(
+    ("limited", "pause", "seconds"),
+    [("429", None, 5), ("429", 2, 2), ("429", 30, 30), ("429-told", 30, 120), ("429-long", None, 10800)],
+)
 async def test_a_429_pauses_the_deployment_and_leaves_its_rate_alone(
-    routed, selector, provider, limited, seconds
+    routed, selector, provider, limited, pause, seconds
 ):
-    async with routed(limited, "good", num_retries=1) as router:
+    async with routed(limited, "good", pause=pause, num_retries=1) as router:
         for _ in range(3):
             assert await ask(router) == "good"
     assert provider.served.count(limited) == 1
@@ -375,17 +377,25 @@ async def test_a_new_deployment_joins_and_a_removed_agent_stays_out(routed, sele
     assert selector.agents == ("good-new",)
 
 
-async def test_a_store_that_is_busy_holds_up_neither_a_retry_nor_the_loop(routed, tmp_path):
-    with Selector.open(tmp_path) as selector:
+async def test_a_frozen_store_holds_up_neither_a_retry_nor_the_loop(routed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Server(tmp_path, "--appendfsync", "always") as server, Selector.open(server.url) as selector:
         async with routed("429", "500", "good", on=selector, num_retries=2) as router:
-            with closing(sqlite3.connect(tmp_path / "store.sqlite")) as other_writer:
-                other_writer.execute("BEGIN IMMEDIATE")
+            with server.frozen():
                 assert await ask(router) == "good"
                 calls = min(32, (os.cpu_count() or 1) + 4)  # as many as the loop has threads
                 for _ in range(calls):
                     await ask(router, num_retries=5)
         assert tally(selector)["good"] == (1 + calls, 0)
-    assert "secret" not in (tmp_path / "selection-log.jsonl").read_text()
+
+
+async def test_a_prompt_is_not_logged(routed, tmp_path):
+    with Selector.open(tmp_path) as selector:
+        async with routed("good", on=selector) as router:
+            await ask(router)
+    log = (tmp_path / "selection-log.jsonl").read_text()
+    assert "good" in log
+    assert "secret" not in log
 
 
 async def test_outcomes_and_pauses_count_during_an_outage_and_reach_the_store(routed, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from draftpick.errors import DraftpickError, InvalidValue, NoAgentAvailable, Sto
 from draftpick.integrations import common
 from draftpick.integrations.calls import Call, Calls
 from draftpick.integrations.common import Judge, logger
-from draftpick.integrations.provider_errors import provider_failure
+from draftpick.integrations.provider_errors import LONGEST_PAUSE, provider_failure
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.selector import Selector
 from draftpick.selector.failures import Failure, failure_of
@@ -53,6 +53,8 @@ class Routing(CustomLogger):  # type: ignore[misc]
         judge: `judge(messages, response)` gives True, False, a quality from 0 to 1, or None to withdraw.
         task_type: The type of a request with no `metadata["draftpick_task_type"]`. By default it is read
             from the last user message.
+        rate_limit_pause: The seconds for which a 429 pauses a deployment, unless the provider names a time.
+            By default the pause starts at 5 seconds, and grows while they repeat.
 
     Raises:
         InvalidValue: An argument is wrong, or another Routing has one of the deployments.
@@ -68,11 +70,15 @@ class Routing(CustomLogger):  # type: ignore[misc]
         *,
         judge: Judge | None = None,
         task_type: str | None = None,
+        rate_limit_pause: float | None = None,
     ) -> None:
         super().__init__()
         common.check_function(judge, "judge")
         self._router, self._selector, self._judge = router, selector, judge
         self._task_type = None if task_type is None else checks.name(task_type, "task type")
+        if rate_limit_pause is not None:
+            rate_limit_pause = checks.measure(rate_limit_pause, "rate_limit_pause", LONGEST_PAUSE)
+        self._rate_limit = Failure("rate_limit", rate_limit_pause)
         self._calls = Calls(selector)
         self.key = id(self)  # LiteLLM takes callbacks with equal public attributes for duplicates.
 
@@ -236,6 +242,8 @@ class Routing(CustomLogger):  # type: ignore[misc]
             return
         # Whatever else went wrong, such as a stream that broke, left no answer to judge.
         failure = failure_of(kwargs.get("exception"), provider_failure) or Failure("unavailable")
+        if failure == Failure("rate_limit"):
+            failure = self._rate_limit
         duration, cost = _seconds(start_time, end_time), kwargs.get("response_cost") or None
         self._calls.finish(call, Outcome(False, duration, None, cost, *failure))
 
