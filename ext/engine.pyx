@@ -88,6 +88,7 @@ include "engine/ledger/runs.pxi"
 include "engine/ledger/breaker.pxi"
 include "engine/ledger/ledger.pxi"
 include "engine/ledger/expiry.pxi"
+include "engine/ledger/excused_rows.pxi"
 include "engine/ledger/redating.pxi"
 
 # How it travels

@@ -5,13 +5,12 @@ A position is a segment's number and an offset in it, as one integer.
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.errno cimport EFBIG, ENOSPC
 from libc.stdint cimport int64_t, intptr_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memmove
 
 from lib.checksum cimport crc32_of, prepare_crc32
-
-from errno import EFBIG, ENOSPC
 
 
 cdef extern from "segments/system.h":

@@ -39,6 +39,8 @@ def test_a_history_comes_back_whole(tmp_path, format):
 def test_only_a_failures_exact_kind_counts_in_any_case_and_spacing():
     cells = [
         "no, Rate Limit ",
+        "no,rate-limit",
+        "no,RateLimit",
         "no,TIMEOUT",
         "no,bad\u00a0request",
         "no,timeout after 5 s",
@@ -46,7 +48,7 @@ def test_only_a_failures_exact_kind_counts_in_any_case_and_spacing():
         "yes,timeout",
     ]
     table = read("agent,task_type,success, Error\n" + "".join(f"ann,work,{each}\n" for each in cells))
-    assert table["error"].to_pylist() == ["rate_limit", "timeout", "bad_request", None, None, None]
+    assert table["error"].to_pylist() == [*["rate_limit"] * 3, "timeout", "bad_request", None, None, None]
 
 
 @pytest.mark.parametrize(

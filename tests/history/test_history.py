@@ -357,3 +357,42 @@ def test_rows_that_come_while_the_table_is_allocated_are_listed(monkeypatch):
 
     monkeypatch.setattr(pa, "allocate_buffer", allocate_slowly)
     assert selector.history()["cost"].to_pylist() == list(reversed(range(500)))
+
+
+@pytest.mark.parametrize(
+    "strategy", ["uct", Experiment({"uct": 1, "adaptive": 1})], ids=["uct", "experiment"]
+)
+@pytest.mark.parametrize("taken_back", ["the outage", "what came before", "by amending"])
+def test_only_an_outages_own_failures_are_excused(make, clock, strategy, taken_back):
+    selector = make(["ann"], strategy=strategy)
+
+    def play(picks, successes):
+        clock.advance(10)
+        selector.record_many(picks, successes)
+        return picks
+
+    play(selector.select_many(["x"] * 100), [number % 10 > 0 for number in range(100)])
+    start = clock() + 1
+    outage = [play(selector.select_many(["x"]), [False])[0] for _ in range(20)]
+    play(selector.select_many(["x"] * 5), [True] * 5)
+    make.settled(selector)
+    assert total(selector, "discounted_attempts") == 20
+    if taken_back == "by amending":
+        for pick in outage[:10]:
+            selector.amend(pick, success=True)
+    else:
+        selector.forget(**{"since" if taken_back == "the outage" else "until": start})
+    left = {"the outage": 0, "what came before": 20, "by amending": 10}
+    assert total(selector, "discounted_attempts") == left[taken_back]
+
+
+def test_a_slow_task_does_not_hide_that_rows_have_gone(make, clock):
+    selector = make(["ann"], history_limit=10)
+    selector.observe("ann", "x", True)
+    slow = selector.select(task_type="x")
+    clock.advance(100)
+    selector.record_many(selector.select_many(["x"] * 50), [True] * 50)
+    clock.advance(100)
+    selector.record_many([slow, *selector.select_many(["x"] * 9)], [True] * 10)
+    with pytest.raises(InvalidValue, match="history"):
+        selector.forget(since=NOON + 50)

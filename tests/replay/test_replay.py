@@ -244,3 +244,10 @@ def test_many_picks_in_flight_are_not_taken_for_hung_agents():
     replay(with_rates(a=1, b=1), strategies={"own": make}, tasks=1000, runs=1, in_flight=400, config=config)
     assert made[0].stats()["unanswered"].to_pylist() == [0, 0]
     assert made[0].health()["state"].to_pylist() == ["healthy", "healthy"]
+
+
+def test_a_history_that_lacks_outcomes_says_so(tmp_path):
+    with Selector.open(tmp_path, ["a", "b"], config=Config(history_limit=10)) as selector:
+        selector.record_many(selector.select_many(["x"] * 30), [True] * 30)
+    with pytest.warns(UserWarning, match="only the last 10 of 30 outcomes"):
+        replay(tmp_path, tasks=10, runs=1)

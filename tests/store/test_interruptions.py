@@ -28,6 +28,7 @@ def interrupt_ever_later(selector, call, change):
         if is_armed:
             raise KeyboardInterrupt
 
+    is_armed = False  # The last call's timer may still go off.
     signal.signal(signal.SIGALRM, interrupt)
     before, delay = state(selector), 1e-5
     while state(selector) == before:

@@ -46,6 +46,8 @@ cdef tuple amendment(Core core, Pick pick, const Outcome* changes, bint changes_
     put_sums(events, agent, task_type, &sums, new.time, label)
     start_day(&sums, day_of(old.time))
     count_outcome(&sums, &old)
+    if old.result == FAILURE and new.result == SUCCESS and not old.error:
+        sums.excused = address_of(row) in excused_rows(ledger)
     put_take_back(events, agent, task_type, label, &sums)
     put_correct(events, pick.writer_id, pick.serial, &new)
     return events, outcome_record(&new)
@@ -72,6 +74,10 @@ cdef class Share:
         start_day(&self.forgotten, day)
         self.by_variant = {}
 
+    cdef inline void forget(self, const Row* row, bint is_excused) noexcept:
+        count_outcome(&self.forgotten, &row.outcome)
+        self.forgotten.excused += is_excused
+
 
 @cython.final
 cdef class Forgetting:
@@ -80,6 +86,7 @@ cdef class Forgetting:
     cdef Ledger ledger
     cdef double since, until
     cdef double complete_from  # The rows that have gone were recorded before this.
+    cdef set excused
     cdef dict shares           # pair and day -> Share
     cdef EventWriter corrections, take_backs
     cdef dict agents           # those concerned
@@ -101,13 +108,14 @@ cdef class Forgetting:
             wanted_type = statistics.recent.index
         rows.correct()
         self.ledger, self.since, self.until, self.shares, self.agents = ledger, since, until, {}, {}
-        self.complete_from = rows.at(0).began if rows.count else INFINITY
+        self.excused, self.complete_from = excused_rows(ledger), INFINITY
+        if rows.count:
+            self.complete_from = rows.at(0).outcome.time if rows.at(0).has_pick else rows.at(0).began
         self.corrections = EventWriter()
         for i in range(rows.count):
             row = rows.at(i)
             if is_listed(ledger, row) and wanted_type in (NOBODY, row.task_type):
-                # An agent that left and came back has another index now.
-                pair = statistics.probe(ledger.pool.find(ledger.pool.names[row.agent]), row.task_type)[0]
+                pair = pair_of_row(ledger, row)
                 if pair != NOBODY and wanted_agent in (NOBODY, statistics.pairs[pair].agent):
                     self.add_row(pair, row)
         self.take_backs = EventWriter()
@@ -129,9 +137,10 @@ cdef class Forgetting:
         if not self.since <= row.outcome.time < self.until:
             share.last_kept = max(share.last_kept, row.outcome.time)
             return 0
-        count_outcome(&share.forgotten, &row.outcome)
+        cdef bint is_excused = len(self.excused) and address_of(row) in self.excused
+        share.forget(row, is_excused)
         if row.variant:
-            count_outcome(&share_in(share.by_variant, row.variant, day).forgotten, &row.outcome)
+            share_in(share.by_variant, row.variant, day).forget(row, is_excused)
         return put_correct(self.corrections, row.writer, row.serial, &erased)
 
     cdef int take_back_pair(self, int32_t pair) except -1:

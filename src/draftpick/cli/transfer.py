@@ -58,7 +58,7 @@ def import_(state: State, file: str, again: bool, **reading: Any) -> None:
     imported = state.change(lambda selector: files.import_outcomes(selector, outcomes, again=again))
     state.print(imported._asdict(), f"Imported {counted(imported.taken, 'outcome')}.")
     if imported.repeated and not state.as_json:
-        say(f"Skipped {imported.repeated:,} that the store already has. If they are new, give --again.")
+        say(f"Skipped {imported.repeated:,} that were imported before. To count them anew, give --again.")
 
 
 @click.command("export")

@@ -138,9 +138,9 @@ def _errors(cells: Cells, successes: pa.Array) -> pa.Array | None:
     if column is None or column.type not in (pa.string(), pa.large_string()):
         return None
     distinct, kinds = column.dictionary_encode(), pa.array(ERRORS)
-    words = pc.ascii_lower(pc.utf8_trim_whitespace(distinct.dictionary))
-    words = pc.replace_substring_regex(words, r"\pZ+", "_")  # any kind of space
-    errors = pc.if_else(successes, None, kinds.take(pc.index_in(words, kinds)).take(distinct.indices))
+    words = pc.replace_substring_regex(pc.ascii_lower(distinct.dictionary), r"[\pZ\s_-]", "")
+    places = pc.index_in(words, pc.replace_substring(kinds, "_", ""))
+    errors = pc.if_else(successes, None, kinds.take(places).take(distinct.indices))
     return errors if errors.null_count < len(errors) else None
 
 

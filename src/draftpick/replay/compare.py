@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES
@@ -118,7 +119,12 @@ def _from_store(location: Location, config: Config | None) -> tuple[Config, pa.T
     if not exists(location):
         raise StoreError(f"there is no store at {store_at(location).name}")
     with Selector.open(location, config=config, read_only=True, strategy=_READER) as selector:
-        return selector.config, selector.history()
+        history, statistics = selector.history(), selector.stats()
+    # Some errors are no attempts, so this may be too low.
+    known = pc.sum(statistics["attempts"], min_count=0).as_py()
+    if 0 < len(history) < known:
+        warnings.warn(f"the history has only the last {len(history):,} of {known:,} outcomes", stacklevel=3)
+    return selector.config, history
 
 
 def _players(

@@ -93,6 +93,7 @@ class InCluster:
 def server_at(address: Address, key: str) -> Server:
     # Options in the URL win over these. Retries are ours, since only writes are worth the wait.
     options: dict[str, Any] = {"socket_timeout": 5, "socket_connect_timeout": 2, "protocol": 2}
+    options["max_connections"] = 2**31  # An interrupt inside redis-py can leave one counted as in use.
     options |= parse_url(address.url)  # type: ignore[no-untyped-call]
     options["retry"] = Retry(NoBackoff(), 0)
     pool = redis.ConnectionPool(**options)
