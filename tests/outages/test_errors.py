@@ -144,7 +144,7 @@ def test_one_that_refuses_what_others_serve_loses_only_that_task_type(strategy, 
     world.rates["best"] = lambda pick: "bad_request" if pick.task_type == "y" else 0.9
     world.play(2_000)
     assert figure(world.selector, "best", "errors") < 30
-    assert health(world.selector, "best")["reason"] == "it refuses tasks of type 'y'"
+    assert health(world.selector, "best")["reason"] == "it errs on tasks of type 'y'"
     world.task_types = "x"
     assert world.play(100)["best"] > 80
     world.rates["best"], world.task_types = 0.9, "y"

@@ -24,7 +24,7 @@ cdef tuple health_row(Ledger ledger, int32_t agent, list refused, double now):
     """Return the fields of a `records.Health`."""
     cdef Health* health = ledger.troubles.find(agent)
     cdef uint16_t blocked = ledger.pool.agents[agent].blocked
-    cdef double availability = 1 if health == NULL else health.availability
+    cdef double availability = 1 if health == NULL else 0 if health.cause else health.availability
     cdef Gate gate
     name = ledger.pool.names[agent]
     for gate in ledger.pool.gates:
@@ -42,7 +42,7 @@ cdef tuple health_row(Ledger ledger, int32_t agent, list refused, double now):
     if blocked:
         return name, "full", reasons.FULL, None, None, None, availability
     if refused:
-        return name, "degraded", f"it refuses tasks of type {refused[0]!r}", None, None, None, availability
+        return name, "degraded", f"it errs on tasks of type {refused[0]!r}", None, None, None, availability
     if availability < 1:
         return name, "degraded", "some calls err", None, None, None, availability
     return name, "healthy", None, None, None, None, availability

@@ -18,6 +18,7 @@ cdef double RELAPSE = 200            # tasks after a recovery within which a new
 cdef enum:
     FAILURES_TO_CONFIRM = 5
     SILENT_PICKS = 5
+    CANCELLATIONS_AT_ONCE = 4  # half of the run that opens it, since a shutdown also cancels many
 
 cdef enum:  # What the ledger must do with an ending
     COUNT
@@ -185,7 +186,8 @@ cdef class Breaker:
     cdef int hear_cancellation(self, int32_t agent, Health* health, double time) except -1:
         cdef Agent* entry = self.pool.agents + agent
         entry.silent -= entry.silent > 0
-        if health.cause or health.cancelled_at == self.run.picks:  # Many at once, as at a shutdown, are one.
+        cdef bint is_same_batch = health.cancelled_at == self.run.picks
+        if health.cause or (is_same_batch and health.cancellations_in_run % CANCELLATIONS_AT_ONCE == 0):
             return COUNT
         health.cancelled_at = self.run.picks
         self.troubles.count_call(agent, health, False, True)
@@ -300,8 +302,8 @@ cdef class Breaker:
     # Probes
 
     cdef double next_gap(self, int32_t agent, const Health* health) except -1:
-        # One that has never succeeded may simply be useless.
-        if 2 * health.gap <= STEADY_GAP or not self.pool.agents[agent].flags & HAS_SUCCEEDED:
+        cdef bint may_be_useless = health.cause == FAILURES and not self.pool.agents[agent].flags & HAS_SUCCEEDED
+        if 2 * health.gap <= STEADY_GAP or may_be_useless:
             return 2 * health.gap
         cdef double waiting = 0  # However many are out, their probes stay a small share of the tasks.
         for trouble in self.troubles.by_name.values():

@@ -10,6 +10,7 @@ cdef enum:
 cdef double ODDS_SHIFT = 4        # the change tested for: from 0.9 to 0.69, or from 0.5 to 0.2
 cdef double ALARM = 1e6           # a steady rate takes more outcomes than this, on average, to get here
 cdef double RECOVERY_ALARM = 1e3  # retrials are scarce, and a false recovery costs only a few picks
+cdef double SUSPICION = 1e3       # from here on, a fall may be an outage
 cdef double BASELINE = 20         # outcomes that a rate needs before it can be said to change
 cdef double FALLEN_BY = 0.1
 
@@ -29,12 +30,16 @@ cdef class AgentCusum:
 
     cdef double ratios[2]
     cdef uint64_t serials[2]  # counts the runs
+    cdef double suspect_since
+    cdef double up_at         # the time of its latest pick that succeeded
 
     def __cinit__(self):
+        self.up_at = -INFINITY
         self.restart()
 
     cdef void restart(self) noexcept:
         cdef int way
+        self.suspect_since = INFINITY
         for way in range(2):
             self.ratios[way] = 1
             self.serials[way] += 1
@@ -47,12 +52,13 @@ cdef class Cusum:
 
     cdef AgentCusum agent
     cdef Run runs[2]
+    cdef double suspect_since
     cdef History aside
     cdef tuple stamp        # (time, number, outcomes, successes), or None; the highest wins
     cdef double rate_after  # the success rate that led to the mark
 
     def __cinit__(self, AgentCusum agent):
-        self.agent = agent
+        self.agent, self.suspect_since = agent, INFINITY
         self.runs[FALL].ratio = self.runs[RISE].ratio = 1
         start_history(&self.aside)
 
@@ -74,6 +80,17 @@ cdef class Cusum:
         self.agent.ratios[way] = bounded(joint, 1, ALARM * ALARM)
         self.agent.serials[way] += joint <= 1
         return max(run.ratio, joint)
+
+    cdef inline bint is_up(self, bint success, double picked_at, double time) noexcept:
+        """Return whether a pick has succeeded that was made since the fall began to show.
+
+        Until then it may be an outage, whose run of failures the successes of earlier picks still break.
+        """
+        cdef AgentCusum agent = self.agent
+        agent.up_at = max(agent.up_at, picked_at if success else -INFINITY)
+        agent.suspect_since = min(agent.suspect_since, time) if agent.ratios[FALL] >= SUSPICION else INFINITY
+        self.suspect_since = min(self.suspect_since, time) if self.runs[FALL].ratio >= SUSPICION else INFINITY
+        return agent.up_at >= min(agent.suspect_since, self.suspect_since)
 
 
 @cython.final
@@ -107,8 +124,13 @@ cdef class Drift:
             self.cusums[pair] = Cusum(self.agent_cusums.setdefault(name, AgentCusum()))
         return <Cusum>self.cusums[pair]
 
-    cdef int update(self, int32_t pair, int32_t day, bint success) except -1:
-        """Test an outcome that is about to be added. A backdated one says nothing of the present."""
+    cdef int update(self, int32_t pair, const Outcome* outcome, double picked_at) except -1:
+        """Test an outcome that is about to be added. A backdated one says nothing of the present.
+
+        `picked_at` is NaN if no breaker would take it for an outage.
+        """
+        cdef int32_t day = day_of(outcome.time)
+        cdef bint success = outcome.result == SUCCESS
         cdef History* history = &self.statistics.pairs[pair].history
         cdef Cusum cusum = self.find(pair)
         cdef Day own, aside
@@ -132,7 +154,8 @@ cdef class Drift:
             cusum = self.cusum(pair)
         cdef double fall = cusum.weigh(FALL, likelihood_ratio(low, 1 / ODDS_SHIFT, success), &history.newest)
         cdef double rise = cusum.weigh(RISE, likelihood_ratio(high, ODDS_SHIFT, success), &history.newest)
-        if fall >= ALARM or rise >= rise_alarm(is_fallen):
+        cdef bint is_up = isnan(picked_at) or cusum.is_up(success, picked_at, outcome.time)
+        if (fall >= ALARM and is_up) or rise >= rise_alarm(is_fallen):
             self.sound_alarm(pair)
         return 0
 
@@ -145,6 +168,7 @@ cdef class Drift:
             if cusum is not None:
                 cusum.runs[FALL].ratio = cusum.agent.ratios[FALL] = 1
                 cusum.agent.serials[FALL] += 1
+                cusum.suspect_since = cusum.agent.suspect_since = INFINITY
             pair = self.statistics.pairs[pair].sibling
         return 0
 

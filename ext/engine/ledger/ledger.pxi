@@ -161,14 +161,14 @@ cdef class Ledger:
         return sums_on(&(<Totals>self.statistics.variants[variant]).history, day, &self.calendar)
 
     cdef inline int add_outcome(
-        self, int32_t pair, int32_t variant, const Outcome* outcome, bint is_excused
+        self, int32_t pair, int32_t variant, const Outcome* outcome, double picked_at, bint is_excused
     ) except -1:
         cdef int32_t day = day_of(outcome.time)
         if day < self.calendar.floor:
             return 0
         if not (outcome.error or is_excused):
             if self.drift.is_on:
-                self.drift.update(pair, day, outcome.result == SUCCESS)
+                self.drift.update(pair, outcome, picked_at if self.breaker.is_on else NAN)
             self.count_answers(pair, 1, outcome.result == SUCCESS)
         count_outcome(self.pair_sums(pair, day), outcome)
         count_outcome(self.type_sums(pair, day), outcome)
@@ -191,7 +191,7 @@ cdef class Ledger:
         ):
             return self.add_in_trouble(pair, pick.variant, outcome, pick.time, True)
         cdef bint is_suspect = self.breaker.count_plain(pair, outcome.result, outcome.time - pick.time)
-        self.add_outcome(pair, pick.variant, outcome, False)
+        self.add_outcome(pair, pick.variant, outcome, pick.time, False)
         return self.look_at_run(pair, outcome) if is_suspect else 0
 
     cdef int add_in_trouble(
@@ -203,10 +203,10 @@ cdef class Ledger:
         try:
             verdict = self.breaker.hear(pair, outcome, picked_at)
             if outcome.result != CANCELLED:
-                self.add_outcome(pair, variant, outcome, verdict == EXCUSE)
+                self.add_outcome(pair, variant, outcome, picked_at, verdict == EXCUSE)
                 if not outcome.error and self.statistics.type_of(pair).shunned is not None:
                     self.troubles.count_answer(self.statistics.type_of(pair), pair)
-            if outcome.error == BAD_REQUEST and has_pick:
+            if has_pick and (outcome.error == BAD_REQUEST or (outcome.error and verdict == LOOK_AT_RUN)):
                 self.troubles.count_refusal(pair)
             if outcome.error == RATE_LIMIT:
                 self.hold_back(agent, outcome.time, self.troubles.back_off(self.troubles.of(agent), outcome))
@@ -262,7 +262,7 @@ cdef class Ledger:
         if is_news and outcome.time >= recorded_at - MAX_CLOCK_SKEW:
             self.add_in_trouble(pair, 0, outcome, outcome.time, False)
         else:
-            self.add_outcome(pair, 0, outcome, False)
+            self.add_outcome(pair, 0, outcome, NAN, False)
         return 0 if self.rows is None else self.add_row(pair, writer_id, &origin, outcome, False)
 
     cdef int take_back(self, int32_t pair, int32_t variant, const Day* sums) except -1:

@@ -6,6 +6,7 @@ cdef double HALF_LIFE = 256       # outcomes in the whole pool
 cdef double USUAL_CALLS = 10      # calls without an error that every agent is credited with
 cdef double FADED = 0.05          # errors or cancellations that are too few to keep
 cdef double NOTICEABLE = 0.002    # a change in availability that is worth scoring every task type anew
+cdef double SHUNNED = 0.05        # its chance of an answer. Above 0, so that if all are shunned the best leads.
 cdef double FIRST_BACK_OFF = 5    # seconds, after a rate limit that names no time
 cdef double LONGEST_BACK_OFF = 900
 
@@ -133,7 +134,7 @@ cdef class Troubles:
         health.limited_until = max(health.limited_until, outcome.time + seconds)
         return health.limited_until
 
-    # Refusals
+    # Refusals: errors in a row in one task type, from an agent that is not down
 
     cdef int count_refusal(self, int32_t pair) except -1:
         """Have a pair that keeps refusing wait for others' answers: twice as many each time."""
@@ -176,5 +177,5 @@ cdef class Troubles:
     cdef double chance_of_answer(self, int32_t agent, int32_t pair) except -1:
         cdef Health* health = self.find(agent)
         if pair != NOBODY and self.is_shunned(pair):
-            return 0
+            return SHUNNED
         return 1 if health == NULL else health.availability

@@ -2,7 +2,7 @@
 
 import click
 
-from draftpick._base.health import DOWN, next_try, utc
+from draftpick._base.health import next_try, utc
 from draftpick.cli.options import State, with_state
 from draftpick.cli.output import UNKNOWN, note, print_json, print_table
 
@@ -26,7 +26,7 @@ def command(state: State) -> None:
         [
             row.agent,
             row.state,
-            UNKNOWN if row.state in DOWN else f"{row.availability:.0%}",
+            f"{row.availability:.0%}",
             row.reason or UNKNOWN,
             UNKNOWN if row.since is None else utc(row.since),
             next_try(row, now) or UNKNOWN,

@@ -299,7 +299,7 @@ def _health_row(row: AgentHealth) -> list[Cell]:
         Cell(shortened(row.reason or UNKNOWN)),
         Cell(since),
         Cell(next_try, f"or in {counted(tasks, 'task')}" if tasks else ""),
-        Cell(UNKNOWN if row.state in DOWN else percent(row.availability)),
+        Cell(percent(row.availability)),
     ]
 
 

@@ -224,7 +224,8 @@ class Pipeline:
                 ratings.note_prediction(events, name, confidences[name], successes[name])
             if successes:
                 can_spare = partial(self._eligibility.can_spare, team_size=len(members))
-                self._cache.bench.note_results(events, successes, self._cache.learned, can_spare)
+                refusals = {name: False for name, error in errors.items() if error == "bad_request"}
+                self._cache.bench.note_results(events, successes | refusals, self._cache.learned, can_spare)
             if not self._selector.port.settle_team(picks, outcomes, events):
                 return False
             self._eligibility.catch_up()
