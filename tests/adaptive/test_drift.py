@@ -27,20 +27,22 @@ def fail(selector, times, **options):
 @pytest.mark.native
 @pytest.mark.parametrize("task_types", ["x", "stuvwxyz"])
 @pytest.mark.parametrize("unanswered", [0, 0.05])
-def test_a_fallen_leader_is_dropped_and_leads_again_once_it_recovers(task_types, unanswered):
+@pytest.mark.parametrize("has_breaker", [False, True])
+def test_a_fallen_leader_is_dropped_and_leads_again_once_it_recovers(task_types, unanswered, has_breaker):
     wasted = []
     for seed in range(5):
-        world = World(FIVE, task_types, seed=seed)
+        world = World(FIVE, task_types, seed=seed, circuit_breaker=has_breaker)
         world.unanswered = unanswered
         world.play(20_000)
         world.rates["best"] = 0.2
         wasted.append(world.play(1_000)["best"])
         world.play(4_000)
         world.rates["best"] = 0.9
-        world.play(2_800)
+        world.play(4_000 if has_breaker else 2_800)  # The breaker leaves less evidence of the fall.
         assert world.play(200)["best"] > 150
-        first, *_, last = world.selector.changes
-        assert (first.agent, first.fell, last.agent, last.fell) == ("best", True, "best", False)
+        if world.selector.changes or not has_breaker:  # The breaker may take it all for an outage.
+            first, *_, last = world.selector.changes
+            assert (first.agent, first.fell, last.agent, last.fell) == ("best", True, "best", False)
     assert statistics.mean(wasted) <= 50
 
 

@@ -247,3 +247,45 @@ def test_the_index_gives_the_pick_of_a_scan_through_any_trouble(strategy, seed):
     for row in world.selector.stats().to_pylist():
         blamed = row["decayed_attempts"] + row["decayed_unanswered"] - row["discounted_attempts"]
         assert blamed >= row["decayed_successes"] - row["discounted_successes"] - 1e-9
+
+
+@pytest.mark.parametrize("task_types", ["x", "stuvwxyz"])
+@pytest.mark.parametrize("seed", range(5))
+def test_late_successes_do_not_turn_an_outage_into_drift(task_types, seed):
+    world = World(task_types=task_types, seed=seed)
+    world.play_overlapping(2_000)
+    world.rates["best"] = 0
+    world.play_overlapping(1_000)
+    world.rates["best"] = 0.9
+    world.play_overlapping(400)
+    assert world.play_overlapping(100)["best"] > 50
+    assert not world.selector.changes
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_failures_among_late_successes_are_excused_too(seed):
+    world = World(seed=seed)
+    world.play_overlapping(30)
+    rates, world.rates = world.rates, dict.fromkeys(world.rates, 0)
+    world.play_overlapping(1_000)
+    world.rates = rates
+    assert world.play_overlapping(3_000)["best"] > 2_400
+
+
+def test_two_batches_of_cancellations_open_it(strategy):
+    world = settled(strategy)
+    for _ in range(2):
+        for pick in world.selector.select_many(["x"] * 20):
+            world.selector.cancel(pick)
+    assert (health(world.selector, "best")["state"], health(world.selector, "best")["availability"]) == (
+        "down",
+        0,
+    )
+
+
+def test_an_agent_that_began_with_a_bad_key_is_soon_back(strategy):
+    world = World(strategy, FIVE | {"best": "unavailable"})
+    world.play(3_600)
+    world.rates["best"] = 0.9
+    world.play(400)
+    assert world.play(100)["best"] > 50

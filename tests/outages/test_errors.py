@@ -134,14 +134,16 @@ def test_bad_requests_that_everyone_refuses_cost_the_leader_nothing(strategy):
     rates, world.rates = world.rates, dict.fromkeys(world.rates, "bad_request")
     world.play(500)
     world.rates = rates
+    assert world.selector.preview(task_type="x").agent == "best"
     assert world.play(50)["best"] > 45
 
 
 @pytest.mark.parametrize("head_start", [0, 5_000])
-def test_one_that_refuses_what_others_serve_loses_only_that_task_type(strategy, head_start):
+@pytest.mark.parametrize("error", ["bad_request", "timeout"])
+def test_one_that_errs_on_what_others_serve_loses_only_that_task_type(strategy, head_start, error):
     world = World(strategy, {"best": 0.9, "other": 0.5}, task_types="xy")
     world.play(head_start)
-    world.rates["best"] = lambda pick: "bad_request" if pick.task_type == "y" else 0.9
+    world.rates["best"] = lambda pick: error if pick.task_type == "y" else 0.9
     world.play(2_000)
     assert figure(world.selector, "best", "errors") < 30
     assert health(world.selector, "best")["reason"] == "it errs on tasks of type 'y'"

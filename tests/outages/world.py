@@ -1,5 +1,6 @@
 """A pool that has outages, and ways to look at it."""
 
+import heapq
 import random
 from collections import Counter
 
@@ -17,7 +18,7 @@ class World:
         self.rates, self.task_types = dict(rates), task_types
         self.chance, self.clock = random.Random(seed), Clock()
         self.options = {"strategy": strategy, "config": Config(**settings), "clock": self.clock, "seed": seed}
-        self.selector = Selector(list(rates), **self.options)
+        self.selector, self.running = Selector(list(rates), **self.options), []
 
     def play(self, tasks, seconds=1):
         """Counts the tasks that each agent got."""
@@ -29,8 +30,22 @@ class World:
             picked[pick.agent] += 1
         return picked
 
-    def settle(self, pick):
-        fate = self.rates[pick.agent]
+    def play_overlapping(self, tasks):
+        """The same, with tasks of 15 to 45 seconds. Each ends as its agent was when it was picked."""
+        picked = Counter()
+        for _ in range(tasks):
+            self.clock.advance(1)
+            while self.running and self.running[0][0] <= self.clock():
+                self.settle(*heapq.heappop(self.running)[1:])
+            pick = self.selector.select(task_type=self.chance.choice(self.task_types))
+            heapq.heappush(
+                self.running, (self.clock() + self.chance.uniform(15, 45), pick, self.rates[pick.agent])
+            )
+            picked[pick.agent] += 1
+        return picked
+
+    def settle(self, pick, fate=None):
+        fate = self.rates[pick.agent] if fate is None else fate
         fate = fate(pick) if callable(fate) else fate
         if fate == CANCELLED:
             self.selector.cancel(pick)

@@ -45,6 +45,18 @@ def test_a_member_that_errs_keeps_its_ratings_and_goes_out_by_the_breaker():
     assert sorted(names(pipeline.select(task(2)))) == ["a", "b"]
 
 
+def test_a_member_that_refuses_what_the_others_serve_is_benched():
+    pipeline = pipeline_of(
+        [AgentProfile("c", "model", 2000), *(AgentProfile(name, "model") for name in "ab")]
+    )
+    seats = 0
+    for _ in range(60):
+        team = pipeline.select(task(2))
+        seats += "c" in names(team)
+        pipeline.record(team, {name: "bad_request" if name == "c" else 0.9 for name in names(team)})
+    assert 3 <= seats <= 6
+
+
 def test_ratings_move_by_relative_results_overall_and_in_the_domain():
     pipeline = pipeline_of([AgentProfile("high", "model", 1900), AgentProfile("low", "model")])
     team = pipeline.select(task())

@@ -101,14 +101,13 @@ cdef class Breaker:
 
     # Endings. Each comes here before the ledger counts it.
 
-    cdef inline bint count_plain(self, int32_t pair, bint success, double seconds) noexcept:
+    cdef inline bint count_plain(self, int32_t pair, bint success, double picked_at, double time) noexcept:
         """Count an answer, and return whether it needs `look_at_run`. A branch on success would be slow."""
         cdef Pair* entry = self.statistics.pairs + pair
         cdef Agent* agent = self.pool.agents + entry.agent
-        note_latency(<TaskType>self.statistics.borrow_type_of(pair), seconds)
+        note_latency(<TaskType>self.statistics.borrow_type_of(pair), time - picked_at)
         agent.silent = entry.refusals = 0
-        add_to_run(entry, agent)
-        agent.run.number += success
+        add_to_run(entry, agent, success, picked_at)
         agent.run.length = (agent.run.length + 1) * (1 - success)
         agent.run.likelihood = max(agent.run.likelihood, <double>success)
         self.run.length = (self.run.length + 1) * (1 - success)
@@ -161,10 +160,10 @@ cdef class Breaker:
                 if health.cause == SILENCE:
                     health.slowest = outcome.time - picked_at
                 self.confirm(health, picked_at)
-                self.close(agent, health, outcome.time)
+                self.close(agent, health, picked_at, outcome.time)
             if outcome.result == FAILURE and (health.cause or self.was_down_at(health, picked_at)):
                 note_latency(self.statistics.type_of(pair), outcome.time - picked_at)
-                return self.hear_failure_while_down(pair, health, outcome)
+                return self.hear_failure_while_down(pair, health, outcome, picked_at)
             self.troubles.count_call(agent, health, not is_answer, False)
         if not is_answer:
             return self.hear_error(agent, health)
@@ -174,7 +173,7 @@ cdef class Breaker:
                 health.errors_in_run = health.cancellations_in_run = 0
                 if is_over(health, self.statistics.type_of(pair), outcome.time):
                     self.pool.agents[agent].flags &= ~TROUBLED
-        return LOOK_AT_RUN if self.count_plain(pair, outcome.result, outcome.time - picked_at) else COUNT
+        return LOOK_AT_RUN if self.count_plain(pair, outcome.result, picked_at, outcome.time) else COUNT
 
     cdef int hear_error(self, int32_t agent, Health* health) except -1:
         cdef double chance = lengthened(&health.errors_in_run, health.errors, health, LEAST_ERROR_CHANCE)
@@ -198,14 +197,16 @@ cdef class Breaker:
             self.open(agent, CANCELLATIONS, time, time)
         return COUNT
 
-    cdef int hear_failure_while_down(self, int32_t pair, Health* health, const Outcome* outcome) except -1:
+    cdef int hear_failure_while_down(
+        self, int32_t pair, Health* health, const Outcome* outcome, double picked_at
+    ) except -1:
         cdef Pair* entry = self.statistics.pairs + pair
         if health.cause:
             health.is_confirmed = health.is_confirmed or health.probes > 0
             health.failures += 1
             self.note_down(entry.agent, health)
             if not outcome.error:
-                add_to_run(entry, self.pool.agents + entry.agent)
+                add_to_run(entry, self.pool.agents + entry.agent, False, picked_at)
         return COUNT if outcome.error else EXCUSE
 
     cdef int look_at_run(self, int32_t agent, const Outcome* outcome) except -1:
@@ -242,7 +243,7 @@ cdef class Breaker:
                 if health.is_confirmed:
                     self.probe_now(agent)
                 else:
-                    self.close(agent, health, time)
+                    self.close(agent, health, picked_at, time)
         del self.down[:]
         self.run.number += 1
         self.run.down_at_pick = self.run.is_confirmed = 0
@@ -274,12 +275,17 @@ cdef class Breaker:
         health.is_confirmed = health.probes = health.failures = health.waited = health.failed_in = 0
         return self.start_gap(agent, health, FIRST_GAP, time)
 
-    cdef int close(self, int32_t agent, Health* health, double time) except -1:
+    cdef int close(self, int32_t agent, Health* health, double picked_at, double time) except -1:
+        cdef Streak* run = &self.pool.agents[agent].run
         if not health.is_confirmed:
             excuse_run(self.pool, self.statistics, agent, self.calendar, -1)
-        end_run(&self.pool.agents[agent].run)
+        if health.is_confirmed or picked_at >= health.opened_at:
+            end_run(run)
+            health.closed_at_pick = max(self.run.picks, 1)
+        else:  # An answer to an earlier pick is no recovery, so a run after it is no relapse.
+            run.likelihood, run.length = 1, 0
         health.cause = health.errors_in_run = health.cancellations_in_run = 0
-        health.closed_at, health.closed_at_pick = time, max(self.run.picks, 1)
+        health.closed_at = time
         return self.troubles.changed.append(agent)
 
     cdef int reset(self, int32_t agent) except -1:
@@ -302,8 +308,8 @@ cdef class Breaker:
     # Probes
 
     cdef double next_gap(self, int32_t agent, const Health* health) except -1:
-        cdef bint may_be_useless = health.cause == FAILURES and not self.pool.agents[agent].flags & HAS_SUCCEEDED
-        if 2 * health.gap <= STEADY_GAP or may_be_useless:
+        cdef bint has_succeeded = self.pool.agents[agent].flags & HAS_SUCCEEDED
+        if 2 * health.gap <= STEADY_GAP or (health.cause == FAILURES and not has_succeeded):  # maybe useless
             return 2 * health.gap
         cdef double waiting = 0  # However many are out, their probes stay a small share of the tasks.
         for trouble in self.troubles.by_name.values():

@@ -87,7 +87,7 @@ cdef class Cusum:
         Until then it may be an outage, whose run of failures the successes of earlier picks still break.
         """
         cdef AgentCusum agent = self.agent
-        agent.up_at = max(agent.up_at, picked_at if success else -INFINITY)
+        agent.up_at = min(max(agent.up_at, picked_at if success else -INFINITY), time)
         agent.suspect_since = min(agent.suspect_since, time) if agent.ratios[FALL] >= SUSPICION else INFINITY
         self.suspect_since = min(self.suspect_since, time) if self.runs[FALL].ratio >= SUSPICION else INFINITY
         return agent.up_at >= min(agent.suspect_since, self.suspect_since)

@@ -190,7 +190,7 @@ cdef class Ledger:
             or not self.breaker.is_calm
         ):
             return self.add_in_trouble(pair, pick.variant, outcome, pick.time, True)
-        cdef bint is_suspect = self.breaker.count_plain(pair, outcome.result, outcome.time - pick.time)
+        cdef bint is_suspect = self.breaker.count_plain(pair, outcome.result, pick.time, outcome.time)
         self.add_outcome(pair, pick.variant, outcome, pick.time, False)
         return self.look_at_run(pair, outcome) if is_suspect else 0
 

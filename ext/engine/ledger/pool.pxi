@@ -17,7 +17,8 @@ cdef struct Streak:
     # An agent's bad endings since its last success.
     double likelihood
     uint32_t length
-    uint32_t number
+    uint32_t number    # of the failures that an outage would excuse. A success of an earlier pick keeps those.
+    double began       # the time of the earliest pick among them; LATEST if there is none
 
 
 cdef struct Agent:
@@ -33,7 +34,7 @@ cdef struct Agent:
 
 
 cdef inline Agent new_agent(uint32_t capacity, uint16_t flags) noexcept:
-    return Agent(NOBODY, 0, capacity, 0, flags, 0, 0, 0, Streak(1, 0, 0))
+    return Agent(NOBODY, 0, capacity, 0, flags, 0, 0, 0, Streak(1, 0, 0, LATEST))
 
 
 @cython.final

@@ -7,16 +7,18 @@ cdef enum:
 
 
 cdef inline void end_run(Streak* run) noexcept:
-    run.likelihood, run.length = 1, 0
-    run.number += 1
+    run[0] = Streak(1, 0, run.number + 1, LATEST)
 
 
 cdef inline uint32_t failures_in_run(const Pair* pair, const Agent* agent) noexcept:
     return pair.run_failures if pair.run_number == agent.run.number else 0
 
 
-cdef inline void add_to_run(Pair* pair, const Agent* agent) noexcept:
-    pair.run_failures, pair.run_number = failures_in_run(pair, agent) + 1, agent.run.number
+cdef inline void add_to_run(Pair* pair, Agent* agent, bint success, double picked_at) noexcept:
+    cdef bint ends = success & (picked_at >= agent.run.began)
+    pair.run_failures, pair.run_number = failures_in_run(pair, agent) + 1 - success, agent.run.number
+    agent.run.number += ends
+    agent.run.began = max(min(agent.run.began, max(picked_at, success * LATEST)), ends * LATEST)
 
 
 cdef inline double chance_of_failure(

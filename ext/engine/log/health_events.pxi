@@ -1,7 +1,7 @@
 # The event that carries the breaker's state in a snapshot: HEALTH. Its names say whose state it is.
 
 cdef enum:
-    RUN_FIELDS = 4  # of an agent, before those of its Health
+    RUN_FIELDS = 5  # of an agent, before those of its Health
 
 
 cdef int put_health(
@@ -29,10 +29,10 @@ cdef int put_agent_health(EventWriter events, Troubles troubles, int32_t index) 
     cdef Agent* agent = troubles.pool.agents + index
     cdef Health* health = troubles.find(index)
     cdef double values[RUN_FIELDS + 32]
-    if not (agent.run.length or agent.silent or health):
+    if not (agent.run.length or agent.run.began < LATEST or agent.silent or health):
         return 0
     values[0], values[1] = agent.run.likelihood, agent.run.length
-    values[2], values[3] = agent.silent, agent.silent_since
+    values[2], values[3], values[4] = agent.silent, agent.silent_since, agent.run.began
     cdef size_t size = sizeof(Health) if health else 0
     if health:
         memcpy(values + <int>RUN_FIELDS, health, size)
@@ -81,6 +81,7 @@ cdef int restore_agent(Breaker breaker, int32_t index, const double* values, bin
     cdef Agent* agent = breaker.pool.agents + index
     agent.run.likelihood, agent.run.length = bounded(values[0], 0, 1), as_count(values[1], UINT32_MAX)
     agent.silent, agent.silent_since = as_count(values[2], UINT32_MAX), values[3]
+    agent.run.began = min(values[4], LATEST)
     if not is_troubled:
         return 0
     cdef Health* health = breaker.troubles.of(index)
