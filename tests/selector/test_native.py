@@ -2,6 +2,7 @@
 
 import enum
 import gc
+import itertools
 import pickle
 import random
 import sys
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from draftpick import Config, InvalidPick, InvalidValue, Pick, Selector
+from tests.clock import Clock
 from tests.selector.steps import feed, picked, ranking, stats
 
 
@@ -63,6 +65,36 @@ def test_threads_may_change_the_pool_and_the_day_while_others_pick(clock):
         for job in [threads.submit(churn), *(threads.submit(cycle, selector, 10_000) for _ in range(3))]:
             job.result()
     assert sum(selector.stats()["attempts"].to_pylist()) == 30_000
+
+
+def picks_during_a_sweep(moment):
+    """Pick at the start of one Python call within a sweep, since threads can switch wherever there is one."""
+    clock, passing, calls, picks = Clock(), [f"agent-{i}" for i in range(5000)], itertools.count(), []
+    selector = Selector(["steady", *passing], clock=clock)
+    selector.select(task_type="x")
+    for name in passing:
+        selector.remove_agent(name)
+    clock.advance(days=1)
+
+    def interject(frame, event, _):
+        if event == "call" and next(calls) == moment:
+            picks.append(selector.select(task_type="x"))
+
+    sys.setprofile(interject)
+    try:
+        selector.select(task_type="x")
+    finally:
+        sys.setprofile(None)
+    return selector, picks
+
+
+def test_a_sweep_loses_no_pick_that_another_thread_makes_meanwhile():
+    for moment in itertools.count():
+        selector, picks = picks_during_a_sweep(moment)
+        if not picks:
+            break
+        assert selector.record(picks[0], True)
+    assert moment > 0
 
 
 @pytest.mark.parametrize("threshold", [1, 2, 3])

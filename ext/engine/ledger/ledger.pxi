@@ -120,7 +120,7 @@ cdef class Ledger:
             return 0
         cdef Day* own = self.pair_sums(pair, sums.day)
         add_sums(own, sums)
-        cdef uint32_t was_lost = own.lost > <uint32_t>max(own.unanswered, 0)  # It has been answered after all.
+        cdef uint32_t was_lost = own.lost > <uint32_t>max(own.unanswered, 0)  # It was answered after all.
         own.lost -= was_lost
         if is_empty(own):
             drop_day(&self.statistics.pairs[pair].history, own)

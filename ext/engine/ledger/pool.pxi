@@ -17,7 +17,7 @@ cdef struct Streak:
     # An agent's bad endings since its last success.
     double likelihood
     uint32_t length
-    uint32_t number    # of the failures that an outage would excuse. A success of an earlier pick keeps those.
+    uint32_t number    # of the failures that an outage would excuse, which outlast earlier picks' successes
     double began       # the time of the earliest pick among them; LATEST if there is none
 
 

@@ -6,7 +6,7 @@ cdef double HALF_LIFE = 256       # outcomes in the whole pool
 cdef double USUAL_CALLS = 10      # calls without an error that every agent is credited with
 cdef double FADED = 0.05          # errors or cancellations that are too few to keep
 cdef double NOTICEABLE = 0.002    # a change in availability that is worth scoring every task type anew
-cdef double SHUNNED = 0.05        # its chance of an answer. Above 0, so that if all are shunned the best leads.
+cdef double SHUNNED = 0.05        # its chance of an answer; above 0, so that the best leads if all are
 cdef double FIRST_BACK_OFF = 5    # seconds, after a rate limit that names no time
 cdef double LONGEST_BACK_OFF = 900
 

@@ -23,7 +23,8 @@ cdef object history_chunk(Ledger ledger, meanwhile):
                 statistics.strategies[row.strategy],
             )
             count, last = count + 1, max(last, row.outcome.time)
-    return records.Chunk(pieces.finished(), count, day_of(last))
+    # Its own constructor is Python code, in which another thread could change what a purge is replacing.
+    return tuple.__new__(records.Chunk, (pieces.finished(), count, day_of(last)))
 
 
 def compact_log(blobs, config, meanwhile=yield_gil, double now=LATEST):
