@@ -68,6 +68,7 @@ def learning(options):
             name: f"{entry.gain_curve[early]:.1f} / {entry.gain:.1f}"
             for name, entry in ({f"adaptive, {many} runs": again["adaptive"]} | results).items()
         }
+        columns[table][f"adaptive, the worst of {many}"] = f"- / {min(again['adaptive'].run_gains):.1f}"
     show("Points over random, in the first 1,000 / 5,000 tasks", columns)
     if options.plot:
         plot(runs, options.plot)

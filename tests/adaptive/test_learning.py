@@ -23,6 +23,18 @@ def test_the_first_score_is_the_documented_one():
     assert pick.exploration == pytest.approx(0.5 * 2.4 * 0.04 + agent_bonus * math.sqrt(hope * (1 - hope)))
 
 
+def test_in_a_large_pool_one_failure_does_not_write_an_agent_off():
+    """The bonus goes on growing with the evidence, even where the rate that it hopes for nears 100%."""
+    others = [f"other-{i}" for i in range(100)]
+    selector = adaptive(["leader", "unlucky", *others])
+    feed(selector, "leader", "x", 14_000, 6_000)
+    feed(selector, "unlucky", "x", failures=1)
+    for i, agent in enumerate(others):
+        feed(selector, agent, "x", 1 + 2 * (i % 7), 19 - 2 * (i % 7))
+    scores = {row["agent"]: row["score"] for row in selector.rank(task_type="x").to_pylist()}
+    assert scores["unlucky"] > scores["leader"]
+
+
 def test_the_amount_of_sharing_is_learned_from_the_pool():
     """Only the other agents' records differ between the two pools."""
 

@@ -10,8 +10,10 @@ cdef double PAIR_VARIANCE = 0.04, PAIR_GUESS_WEIGHT = 2
 cdef double POOL_MEAN_WEIGHT = 15   # how many outcomes the pool's mean counts for in a type's
 cdef double LEAST_RATE = 0.03       # no mean is nearer than this to 0 or 1
 cdef double OPTIMISM = 2.4
+cdef double HIGHEST_HOPE = 2.0 / 3  # of the way to 100%; past it, more doubt would give a smaller bonus
 cdef double WIDEST_BONUS = 2        # of a pair, in standard errors
 cdef double TRIAL_TRIES = 20, TRIAL_SHARE = 32
+cdef double LARGE_POOL = 128        # agents, at which trials get half that share
 cdef double THIN_EVIDENCE = 20      # outcomes for each pair, under which decay is held back...
 cdef double GENTLE_DECAY = 0.95     # ...unless the user asked for a faster one than this
 
@@ -99,7 +101,8 @@ cdef class Fit:
             self.types[t].first_bonus = pair_bonus(self.types[t].optimism, self.pair_variance)
         self.optimism = optimism_at(self.evidence, self.pool_size)
         cdef double agents = max(<double>self.pool_size, 1.0)
-        self.trial = <int64_t>min(self.evidence / (TRIAL_SHARE * agents), TRIAL_TRIES)
+        cdef double share = TRIAL_SHARE * (1 + agents / LARGE_POOL)
+        self.trial = <int64_t>min(self.evidence / (share * agents), TRIAL_TRIES)
         PyMem_RawFree(self.cells)
         self.cells = NULL
         return 0
@@ -275,6 +278,11 @@ cdef inline double optimism_at(double evidence, size_t candidates) noexcept:
 cdef inline double pair_bonus(double optimism, double variance) noexcept:
     cdef double bonus = optimism * variance
     return bonus if optimism * bonus <= WIDEST_BONUS * WIDEST_BONUS else WIDEST_BONUS * sqrt(variance)
+
+
+cdef inline double hoped_spread(double rate, double gain) noexcept:
+    """Return the spread of one outcome at the rate that a bonus hopes for."""
+    return spread_at(possible(rate + min(gain, HIGHEST_HOPE * (1 - rate))))
 
 
 cdef inline double possible(double rate) noexcept:

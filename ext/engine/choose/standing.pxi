@@ -50,7 +50,7 @@ cdef inline bint revise_standing(Standing* standing, const Sums* sums, Fit fit, 
     if not new.is_new:  # Its turns are all the exploring that it gets, so that their price is bounded.
         new.bonus = fit.optimism / new.precision
         # An outcome varies less near 0% and 100%, so the bonus goes by the rate that it hopes for.
-        new.bonus *= spread_at(possible(fit.pool_mean + fit.pool_spread * (new.effect + new.bonus)))
+        new.bonus *= hoped_spread(fit.pool_mean + fit.pool_spread * new.effect, fit.pool_spread * new.bonus)
         new.bonus /= fit.pool_spread
     standing[0] = new
     return True

@@ -12,9 +12,9 @@ from draftpick.reference.fit import (
     Fit,
     Records,
     answers,
+    hoped_spread,
     levelled,
     optimism_at,
-    possible,
     reported,
     shrunk,
     spread_at,
@@ -65,7 +65,7 @@ def standing_of(record: Mapping[str, Evidence], fit: Fit) -> Standing:
     visits = (fit.results(name, own)[1] + own.in_flight for name, own in record.items())
     precision = 1 / fit.agent_variance + sum(levelled(0, n, fit.pair_variance)[1] for n in visits)
     bonus, spread = fit.optimism / rounded(precision, COARSE_BITS), spread_at(fit.pool_mean)
-    bonus *= spread_at(possible(fit.pool_mean + spread * (effect + bonus))) / spread
+    bonus *= hoped_spread(fit.pool_mean + spread * effect, spread * bonus) / spread
 
     ratios = []
     for name, own in record.items():

@@ -20,7 +20,9 @@ POOL_MEAN_WEIGHT = 15
 LEAST_RATE = 0.03
 ROUNDS = 4
 OPTIMISM = 2.4
+HIGHEST_HOPE = 2 / 3  # of the way to 100%; past it, more doubt would give a smaller bonus
 TRIAL_TRIES, TRIAL_SHARE = 20, 32
+LARGE_POOL = 128  # agents, at which trials get half that share
 THIN_EVIDENCE, GENTLE_DECAY = 20, 0.95
 
 Records = Mapping[str, Mapping[str, Evidence]]  # by agent, then task type
@@ -53,6 +55,11 @@ def possible(rate: float) -> float:
 def spread_at(rate: float) -> float:
     """Return the standard deviation of one outcome."""
     return math.sqrt(rate * (1 - rate))
+
+
+def hoped_spread(rate: float, gain: float) -> float:
+    """Return the spread of one outcome at the rate that a bonus hopes for."""
+    return spread_at(possible(rate + min(gain, HIGHEST_HOPE * (1 - rate))))
 
 
 def optimism_at(evidence: float, candidates: int) -> float:
@@ -94,7 +101,9 @@ class Fit:
 
         self.evidence = sum(map(self.evidence_in, self.by_type))
         self.optimism = optimism_at(self.evidence, pool_size)
-        self.trial = int(min(self.evidence / (TRIAL_SHARE * max(pool_size, 1)), TRIAL_TRIES))
+        agents = max(pool_size, 1)
+        share = TRIAL_SHARE * (1 + agents / LARGE_POOL)
+        self.trial = int(min(self.evidence / (share * agents), TRIAL_TRIES))
 
     # One pair
 
