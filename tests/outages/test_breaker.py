@@ -37,7 +37,8 @@ def test_health_says_why_and_until_when(strategy):
     assert set(world.selector.health()["state"].to_pylist()) == {"healthy"}
     world.rates["best"] = "unavailable"
     while health(world.selector, "best")["state"] != "down":
-        world.play(1)
+        # No other agent may fail in between, or it would look like an outage of the whole pool.
+        world.selector.record(world.selector.select(task_type="x", agents=["best"]), error="unavailable")
     now, row = datetime.fromtimestamp(world.clock.now, UTC), health(world.selector, "best")
     assert (row["reason"], row["since"], row["tasks_until_next_try"]) == ("errors in a row", now, 12)
     assert (row["next_try"] - now).total_seconds() == 12
