@@ -134,8 +134,16 @@ def test_bad_requests_that_everyone_refuses_cost_the_leader_nothing(strategy):
     rates, world.rates = world.rates, dict.fromkeys(world.rates, "bad_request")
     world.play(500)
     world.rates = rates
-    assert world.selector.preview(task_type="x").agent == "best"
     assert world.play(50)["best"] > 45
+
+
+def test_of_two_well_known_agents_that_both_refuse_the_better_leads(strategy):
+    world = World(strategy, dict.fromkeys(["other", "best"], "bad_request"))
+    for number in range(300):
+        world.selector.observe("best", "x", number % 10 < 9)
+        world.selector.observe("other", "x", number % 10 < 7)
+    world.play(25)
+    assert world.selector.preview(task_type="x").agent == "best"
 
 
 @pytest.mark.parametrize("head_start", [0, 5_000])
