@@ -29,7 +29,7 @@ def cycle(selector, task_types, count):
     for task_type in task_types:
         for i in range(count):
             pick = selector.select(task_type=task_type)
-            selector.record(pick, i % 3 > 0, duration=1.0, quality=0.5, cost=0.1)
+            selector.record(pick, i % 3 < 2, duration=1.0, quality=0.5, cost=0.1)
 
 
 def kept_by(work, *arguments):

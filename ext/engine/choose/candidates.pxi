@@ -12,6 +12,7 @@ cdef class Candidates:
     cdef bint are_given
     cdef bint has_exclusions
     cdef uint16_t gates      # the bits of those that keep an agent out
+    cdef size_t last_free    # where one was last found that is not out, so that no pick passes all who are
     cdef uint32_t call       # marks this call's exclusions, so that none has to be cleared
 
     def __cinit__(self, Pool pool, config):
@@ -40,8 +41,11 @@ cdef class Candidates:
         cdef Indices among = self.among()
         cdef size_t i
         for i in range(among.count):
-            if self.can_take(among.items[i]):
+            if self.last_free >= among.count:
+                self.last_free = 0
+            if self.can_take(among.items[self.last_free]):
                 return 0
+            self.last_free += 1
         self.ignore_breaker()
         return 0
 

@@ -47,6 +47,7 @@ cdef class Breaker:
     cdef PoolRun run
     cdef bint is_calm    # `count_plain` is enough for an agent that is in no trouble
     cdef list down       # the names of the open ones that have failed in the pool's run
+    cdef set waiting     # the names of the open ones whose gap has tasks to go
     cdef list gap_ends   # a heap of (count of picks, name); may hold gaps since replaced
     cdef double next_end
 
@@ -54,7 +55,7 @@ cdef class Breaker:
         self.is_on, self.pick_timeout, self.drift, self.calendar = True, pick_timeout, drift, drift.calendar
         self.troubles, self.pool, self.statistics = troubles, troubles.pool, troubles.statistics
         self.run.likelihood = self.run.number = self.is_calm = 1
-        self.down, self.gap_ends, self.next_end = [], [], INFINITY
+        self.down, self.waiting, self.gap_ends, self.next_end = [], set(), [], INFINITY
 
     # Picks
 
@@ -311,10 +312,8 @@ cdef class Breaker:
         cdef bint has_succeeded = self.pool.agents[agent].flags & HAS_SUCCEEDED
         if 2 * health.gap <= STEADY_GAP or (health.cause == FAILURES and not has_succeeded):  # maybe useless
             return 2 * health.gap
-        cdef double waiting = 0  # However many are out, their probes stay a small share of the tasks.
-        for trouble in self.troubles.by_name.values():
-            waiting += self.blocked_until(&(<Trouble>trouble).health, self.run.picks) > -INFINITY
-        return min(2 * health.gap, max(STEADY_GAP * max(waiting / 4, 1), health.waited / 20))
+        # However many are out, their probes stay a small share of the tasks.
+        return min(2 * health.gap, max(STEADY_GAP * max(len(self.waiting) / 4.0, 1), health.waited / 20))
 
     cdef int start_gap(self, int32_t agent, Health* health, double gap, double time) except -1:
         health.gap, health.gap_from, health.gap_from_pick = max(gap, FIRST_GAP), time, self.run.picks
@@ -334,6 +333,15 @@ cdef class Breaker:
         health.gap = FIRST_GAP / 2
         health.gap_from_pick = self.run.picks - FIRST_GAP
         return self.troubles.changed.append(agent)
+
+    cdef double follow(self, int32_t agent) except? -1:
+        """Take note that an agent's health has changed, and return `blocked_until`."""
+        cdef double until = self.blocked_until(self.troubles.find(agent), self.run.picks)
+        if until > -INFINITY:
+            self.waiting.add(self.pool.names[agent])
+        else:
+            self.waiting.discard(self.pool.names[agent])
+        return until
 
     cdef double blocked_until(self, const Health* health, double picks) noexcept:
         """Return the time of the next probe, unless more picks bring that nearer."""

@@ -233,7 +233,7 @@ cdef class Ledger:
         while changed.count:
             changed.count -= 1
             agent = changed.items[changed.count]
-            until = self.breaker.blocked_until(self.troubles.find(agent), self.breaker.run.picks)
+            until = self.breaker.follow(agent)
             if until > self.now or self.pool.agents[agent].blocked >> BREAKER_GATE & 1:
                 self.block(self.pool.names[agent], BREAKER_GATE, until)
             self.touch_agent(agent)
