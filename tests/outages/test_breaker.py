@@ -290,3 +290,11 @@ def test_an_agent_that_began_with_a_bad_key_is_soon_back(strategy):
     world.rates["best"] = 0.9
     world.play(400)
     assert world.play(100)["best"] > 50
+
+
+def test_a_hard_pools_unlucky_start_keeps_nobody_out(strategy):
+    world = World(strategy, dict.fromkeys(FIVE, 0))
+    world.play(60)
+    world.rates = dict.fromkeys(FIVE, 1)
+    world.play(1)
+    assert set(world.selector.health()["state"].to_pylist()) == {"healthy"}

@@ -241,7 +241,8 @@ cdef class Breaker:
             health = self.troubles.find(agent)
             if health != NULL and health.cause:
                 self.confirm(health, picked_at)
-                if health.is_confirmed:
+                # Of one that has never succeeded, a failed probe would say no more than a failed task.
+                if health.is_confirmed and self.pool.agents[agent].flags & HAS_SUCCEEDED:
                     self.probe_now(agent)
                 else:
                     self.close(agent, health, picked_at, time)
