@@ -11,7 +11,7 @@ TARGETS = [
     Target("Memory for each active pair, 100,000 agents, 1 type", "1 type", at_most=300, unit="bytes"),
     Target("Memory for each active pair, 12,500 agents, 8 types", "8 types", at_most=300, unit="bytes"),
     Target("Memory for a task type of one try among 1,000,000 agents", "never tried", unit="bytes"),
-    Target("Memory for a full history, with default settings", "history", unit="MB"),
+    Target("Memory for a full history, with default settings", "full history", unit="MB"),
     Target("Memory gained over 10 million more cycles", "growth", at_most=0, unit="bytes"),
 ]
 
@@ -53,5 +53,5 @@ def test_pairs_never_tried(figures):
 
 def test_growth(figures):
     selector = warmed(100, history_limit=None)
-    figures["history"] = kept_by(cycle, selector, ["warm-up"], 100_000) / 1e6
+    figures["full history"] = kept_by(cycle, selector, ["warm-up"], 100_000) / 1e6
     figures["growth"] = kept_by(cycle, selector, ["warm-up"], 10_000_000)
