@@ -11,6 +11,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memmove
 
 from lib.checksum cimport crc32_of, prepare_crc32
+from lib.memory cimport allocated
 
 
 cdef extern from "segments/system.h":
@@ -42,11 +43,8 @@ if count_forks():
     raise MemoryError()
 
 
-cdef uint8_t* allocate(size_t size) except NULL:
-    cdef uint8_t* block = <uint8_t*>malloc(size + 1)
-    if block == NULL:
-        raise MemoryError()
-    return block
+cdef inline uint8_t* allocate(size_t size) except NULL:
+    return <uint8_t*>allocated(malloc(size + 1))
 
 
 @cython.final

@@ -109,7 +109,7 @@ cdef class Adaptive(Scoring):
                 self.ledger.pair_of(agent, task_type)
                 self.ledger.notify_pair_listeners()
             record = self.standings.record_of(agent)
-            if record.sums.tries == 0 and pool.is_free(agent) and task_type.lists.admits(pool, agent):
+            if record.sums.tries == 0 and task_type.lists.admits_now(pool, agent):
                 pair = self.standings.pair_in(self.ledger, record, task_type)
                 if not self.ledger.troubles.may_discount(agent, pair):
                     if candidates is None or candidates.can_take(agent):

@@ -38,10 +38,8 @@ cdef int find_adaptive_leader(Adaptive adaptive, Candidates candidates, Choice* 
 
 
 cdef inline void choose_line(ScoreIndex index, Candidates candidates, Choice* choice) noexcept:
-    cdef const Line* line = index.winner(1)
-    if candidates.has_exclusions:
-        line = best_not_excluded(index, candidates, 1)
-    if line == NULL or line.base == -FAR:
+    cdef const Line* line = best_line(index, candidates, 1)
+    if line == NULL:
         choice.agent = NOBODY
     else:
         choice[0] = Choice(

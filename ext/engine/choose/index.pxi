@@ -16,10 +16,8 @@ cdef inline int find_leader(Uct scoring, Candidates candidates, Choice* choice) 
         enter_first_untried(scoring, candidates)
     cdef ScoreIndex index = scoring.index_of(task_type.index)
     update_index(scoring, task_type, index)
-    cdef const Line* line = index.winner(index.terms.scale)
-    if candidates.has_exclusions:
-        line = best_not_excluded(index, candidates, 1)
-    if line == NULL or line.base == -FAR:
+    cdef const Line* line = best_line(index, candidates, index.terms.scale)
+    if line == NULL:
         choice.agent = NOBODY
         return 0
     cdef int32_t pair = task_type.pairs.items[line - index.lines]
@@ -135,7 +133,7 @@ cdef inline int draw_line(AnyScoring scoring, TaskType task_type, ScoreIndex ind
     cdef int32_t agent = scoring.ledger.statistics.pairs[pair].agent
     cdef int32_t slot = scoring.ledger.statistics.pairs[pair].slot
     cdef ScoreParts parts
-    if scoring.ledger.pool.is_free(agent) and task_type.lists.admits(scoring.ledger.pool, agent):
+    if task_type.lists.admits_now(scoring.ledger.pool, agent):
         scoring.score_parts(task_type, agent, pair, &index.terms, &parts)
         scoring.discount(agent, pair, &parts)
         index.lines[slot] = line_of(&parts, scoring.tie_of(task_type, agent, parts.tries))
@@ -159,6 +157,16 @@ cdef bint means_are_due(ScoreIndex index, const TypeTerms* terms, size_t pair_co
         or duration_moved > 0.1 * old[0]
         or cost_moved > 0.1 * old[1]
     )
+
+
+cdef inline const Line* best_line(ScoreIndex index, Candidates candidates, double scale) noexcept:
+    """Return the best candidate's line, or NULL."""
+    cdef const Line* line = index.winner(scale)
+    if candidates.has_exclusions:
+        return best_not_excluded(index, candidates, 1)
+    if line.base == -FAR:
+        return NULL
+    return line
 
 
 cdef const Line* best_not_excluded(ScoreIndex index, Candidates candidates, size_t node) noexcept:

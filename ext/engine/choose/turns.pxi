@@ -13,7 +13,7 @@ cdef int32_t least_tried_fallen(Ledger ledger, TaskType task_type) except -2:
     cdef size_t i
     for i in range(0 if marked is None else marked.count):
         agent = ledger.statistics.pairs[marked.items[i]].agent
-        if ledger.pool.is_free(agent) and task_type.lists.admits(ledger.pool, agent):
+        if task_type.lists.admits_now(ledger.pool, agent):
             read_evidence(ledger, marked.items[i], &own)
             tries = own.answered + own.in_flight
             if tries > fewest or (tries == fewest and agent > chosen):
@@ -58,6 +58,6 @@ cdef int search_for_trial(
 
 
 cdef bint can_use_turn(Ledger ledger, TaskType task_type, int32_t agent) except -1:
-    if not (ledger.pool.is_free(agent) and task_type.lists.admits(ledger.pool, agent)):
+    if not task_type.lists.admits_now(ledger.pool, agent):
         return False
     return ledger.troubles.chance_of_answer(agent, ledger.statistics.find(agent, task_type)) > FORCEABLE

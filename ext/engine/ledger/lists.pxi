@@ -36,6 +36,10 @@ cdef class Lists:
     cdef inline bint reaches_past_lists(self, Pool pool) noexcept:
         return self.is_open or (self.is_built_in and pool.supplied_count > 0)
 
+    cdef inline bint admits_now(self, Pool pool, int32_t agent) noexcept:
+        """Return whether it admits the agent, and no gate keeps that out."""
+        return pool.is_free(agent) and self.admits(pool, agent)
+
     cdef inline bint admits(self, Pool pool, int32_t agent) noexcept:
         cdef uint32_t flags = pool.agents[agent].flags
         if self.is_open or (self.is_built_in and flags & SUPPLIED):
