@@ -10,11 +10,8 @@ from typing import NamedTuple
 from draftpick.errors import InvalidPick, InvalidValue, NoAgentAvailable, UnknownAgent, did_you_mean
 from draftpick.limits import SETTLE_DAYS
 
-PAUSED, FULL, DOWN = (
-    "paused",
-    "full (max_in_flight)",
-    "down (circuit breaker)",
-)  # the reasons of the built-in gates
+# The reasons of the built-in gates.
+PAUSED, FULL, DOWN = "paused", "full (max_in_flight)", "down (circuit breaker)"
 UNSCORED = {
     "round-robin": "next in turn",
     "fixed": "the first choice for this task type",

@@ -57,7 +57,7 @@ def command(
     if source is None and not simulated:
         # It makes no picks, and uct warns of no setting.
         with state.read(strategy="uct") as selector:
-            outcomes = state.store if selector.history() else None
+            outcomes = draftpick.replay.outcomes_of(selector) or None
     elif source is not None and names_a_store(source):
         outcomes = state.store = source
     elif source is not None:

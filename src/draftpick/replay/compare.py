@@ -12,7 +12,7 @@ from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config, config_or_default
 from draftpick.config.strategy import ignored_settings, warn_of_ignored
-from draftpick.errors import InvalidValue, StoreError
+from draftpick.errors import InvalidValue
 from draftpick.files.cells import ERROR
 from draftpick.files.lookalikes import warn_of_lookalikes
 from draftpick.files.outcomes import checked_outcomes, read_outcomes
@@ -24,6 +24,7 @@ from draftpick.replay.tally import Tally, actual, baselines, checkpoints
 from draftpick.replay.world import World
 from draftpick.selector import Selector
 from draftpick.store import exists, names_a_store
+from draftpick.store.interface import missing
 from draftpick.store.locations import Location
 from draftpick.store.opening import store_at
 
@@ -117,14 +118,19 @@ def replay(
 def _from_store(location: Location, config: Config | None) -> tuple[Config, pa.Table]:
     """Return a store's settings and its history."""
     if not exists(location):
-        raise StoreError(f"there is no store at {store_at(location).name}")
+        raise missing(store_at(location).name)
     with Selector.open(location, config=config, read_only=True, strategy=_READER) as selector:
-        history, statistics = selector.history(), selector.stats()
-    # Some errors are no attempts, so this may be too low.
-    known = pc.sum(statistics["attempts"], min_count=0).as_py()
+        return selector.config, outcomes_of(selector, stacklevel=4)
+
+
+def outcomes_of(selector: Selector, *, stacklevel: int = 2) -> pa.Table:
+    """Return a selector's history for `replay`, and warn if that has only a part of its outcomes."""
+    history = selector.history()
+    known = pc.sum(selector.stats()["attempts"], min_count=0).as_py()  # too low, if errors were no attempts
     if 0 < len(history) < known:
-        warnings.warn(f"the history has only the last {len(history):,} of {known:,} outcomes", stacklevel=3)
-    return selector.config, history
+        message = f"the history has only the last {len(history):,} of {known:,} outcomes"
+        warnings.warn(message, stacklevel=stacklevel)
+    return history
 
 
 def _players(

@@ -124,5 +124,9 @@ def lossy(name: str, cause: str) -> StoreError:
     )
 
 
+def missing(name: str) -> StoreError:
+    return StoreError(f"there is no store at {name}")
+
+
 def gone(name: str) -> StoreError:
     return StoreError(f"{name} was deleted or replaced while in use; open it again")

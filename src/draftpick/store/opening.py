@@ -5,8 +5,7 @@ from contextlib import contextmanager
 
 from draftpick._core.engine import interrupt_safe_lock
 from draftpick.config import Config
-from draftpick.errors import StoreError
-from draftpick.store.interface import Store
+from draftpick.store.interface import Store, missing
 from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
 from draftpick.store.process_hooks import no_forking
 from draftpick.store.remains import Remains
@@ -34,7 +33,7 @@ def remains_at(location: Location) -> Remains:
 
         remains = salvage(local_folder(location).absolute())
     if remains is None:
-        raise StoreError(f"there is no store at {store_at(location).name}")
+        raise missing(store_at(location).name)
     return remains
 
 
@@ -63,7 +62,7 @@ def set_history_limit(location: Location, rows: int) -> None:
 def _configure(location: Location, **settings: int | None) -> None:
     with visiting(store_at(location, accept_data_loss=True)) as store:  # Its creator judged that.
         if (header := store.header()) is None:
-            raise StoreError(f"there is no store at {store.name}")
+            raise missing(store.name)
         store.create(header.retention_days, header.history_limit)
         store.configure(**settings)
 

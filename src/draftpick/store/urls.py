@@ -21,6 +21,11 @@ class Address:
     sentinel_login: dict[str, str] = field(repr=False)
     passwords: tuple[str, ...] = field(repr=False)
 
+    @property
+    def keys(self) -> list[str]:
+        """The store's keys. The braces keep them in one slot of a cluster, as a script needs."""
+        return [f"{{{self.prefix}}}:{key}" for key in ("header", "log", "history")]
+
 
 def parse_url(url: str) -> Address:
     """Take a URL apart, or raise an InvalidValue that repeats none of it."""

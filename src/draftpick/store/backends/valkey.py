@@ -36,9 +36,7 @@ class ValkeyStore:
         address = parse_url(url)
         self.name = address.name
         self._accept_data_loss = accept_data_loss
-        # The braces keep the keys in one slot of a cluster, as a script needs.
-        self._keys = [f"{{{address.prefix}}}:{key}" for key in ("header", "log", "history")]
-        self._link = Link(address, self._keys)
+        self._keys, self._link = address.keys, Link(address)
         self._store_id = b""
 
     def header(self) -> Header | None:

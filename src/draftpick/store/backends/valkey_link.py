@@ -44,9 +44,10 @@ class Refusal(StoreError):
 
 
 class Link:
-    """The way to the server that has `keys`. It connects when it is first used."""
+    """The way to the server that has a store's keys. It connects when it is first used."""
 
-    def __init__(self, address: Address, keys: list[str]) -> None:
+    def __init__(self, address: Address) -> None:
+        keys = address.keys
         self._address, self._keys = address, (len(keys), *(key.encode() for key in keys))
         self._is_down = False
         try:

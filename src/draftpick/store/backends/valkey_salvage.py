@@ -19,7 +19,7 @@ return {all('hash', 'HGETALL', KEYS[1]), log, all('hash', 'HGETALL', KEYS[3])}
 def salvage(url: str) -> Remains | None:
     """Return what is left of the store at a URL, or None if there is none."""
     address, store = parse_url(url), ValkeyStore(url)
-    link = Link(address, [f"{{{address.prefix}}}:{key}" for key in ("header", "log", "history")])
+    link = Link(address)
     remains = Remains()
     try:
         flat_header, entries, flat_history = link.run("read", _EVERYTHING, (), 0)
