@@ -73,4 +73,4 @@ def row_columns(
             values = columns.seconds(values) if pa.types.is_timestamp(values.type) else values
             packed[place] = values.cast(pa.float64(), safe=False)
     packed[6] = np.where(np.isnan(packed[6]), now, packed[6])
-    return names[0], names[1], np.ascontiguousarray(packed[:, packed[6] >= oldest])
+    return names[0], names[1], packed.compress(packed[6] >= oldest, axis=1)
