@@ -20,14 +20,14 @@ from lib.runtime cimport (
 )
 from lib.sums cimport (
     ANSWERED, BAD_REQUEST, MOST_ERRORS, RATE_LIMIT, UNAVAILABLE, Day, DayRow, Summary, add_outcome, add_sums,
-    day_of, judged, outcome_count,
+    day_of, is_empty, judged, outcome_count, start_day,
 )
 from lib.words cimport LONGEST_WORDS, spell, spell_count, spell_score, spell_time
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, exp, fabs, isfinite, isnan, log, pow, rint, signbit, sqrt
 from libc.stdint cimport (
-    INT32_MAX, INT64_MAX, SIZE_MAX, UINT8_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t,
-    uint32_t, uint64_t, uintptr_t,
+    INT32_MAX, INT64_MAX, SIZE_MAX, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t,
+    uint16_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy, memmove, memset, strchr, strlen
@@ -84,7 +84,9 @@ cdef object yield_gil = eval("lambda: None")
 
 # What is known
 include "engine/ledger/indices.pxi"
+include "engine/ledger/packed_day.pxi"
 include "engine/ledger/days.pxi"
+include "engine/ledger/decay.pxi"
 include "engine/ledger/gates.pxi"
 include "engine/ledger/pool.pxi"
 include "engine/ledger/lists.pxi"
@@ -176,6 +178,7 @@ include "engine/api/picking.pxi"
 include "engine/api/escalating.pxi"
 include "engine/api/batches.pxi"
 include "engine/api/packing.pxi"
+include "engine/api/scores.pxi"
 include "engine/api/listing.pxi"
 include "engine/api/revising.pxi"
 include "engine/api/health.pxi"

@@ -110,3 +110,11 @@ cdef inline int64_t judged(const Day* sums) noexcept nogil:
 
 cdef inline int64_t outcome_count(const Day* sums) noexcept nogil:
     return sums.attempts + sums.errors - sums.outages
+
+
+cdef inline void start_day(Day* sums, int32_t day) noexcept nogil:
+    sums[0] = Day(day, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+
+
+cdef inline bint is_empty(const Day* sums) noexcept nogil:
+    return not (sums.attempts or sums.unanswered or sums.errors)

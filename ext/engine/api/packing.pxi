@@ -45,11 +45,9 @@ cdef tuple pack_variant_days(Ledger ledger):
 
 
 cdef int pack_history(Output out, Ledger ledger, History* history, DayRow row) except -1:
-    cdef uint32_t i
-    for i in range(day_count(history)):
-        row.sums = day_at(history, i)[0]
-        if is_kept(ledger, &row.sums):
-            out.put_raw(&row, sizeof(DayRow))
+    cdef uint32_t at = 0
+    while next_kept_day(ledger, history, &at, &row.sums):
+        out.put_raw(&row, sizeof(DayRow))
     return 0
 
 
@@ -68,25 +66,3 @@ cdef int add_up_agent(Ledger ledger, str name, Day* total) except -1:
         add_sums(total, &own)
         pair = ledger.statistics.pairs[pair].sibling
     return 0
-
-
-cdef tuple pack_ranking(Ranking ranking, str strategy):
-    """Return the names, each Entry's numbers, the reasons in one text, and where each of those ends."""
-    cdef Output numbers = Output(), text = Output(), ends = Output()
-    cdef bint is_adaptive = strategy in ADAPTIVE
-    cdef list names = []
-    cdef Entry* entry
-    cdef char* start
-    cdef int64_t end = 0
-    cdef size_t i
-    ends.put_raw(&end, sizeof(int64_t))
-    for i in range(ranking.count):
-        entry, start = ranking.entries + i, <char*>text.room_for(LONGEST_WORDS)
-        names.append(ranking.names[entry.choice.agent])
-        numbers.put_double(entry.choice.exploitation)
-        numbers.put_double(entry.choice.exploration)
-        numbers.put_double(entry.attempts)
-        numbers.put_double(entry.in_flight)
-        text.size = end = end + (spell_choice(start, is_adaptive, &entry.choice) - start)
-        ends.put_raw(&end, sizeof(int64_t))
-    return names, numbers.written(), text.written(), ends.written()

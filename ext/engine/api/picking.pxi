@@ -31,27 +31,13 @@ cdef Pick pick_best(
     Core core, Strategy strategy, str description, str stage, list agents, list exclude, Request request
 ):
     """Pick for a task. `request` has what only an experiment or an escalation adds, and may be None."""
-    cdef Candidates candidates = core.state.candidates_for(stage, agents, exclude)
+    cdef Candidates candidates = aim_at_task(core, strategy, stage, agents, exclude, request)
     cdef Choice choice
-    cdef bint is_priced = core.state.pacer.is_on
-    show_task(core, strategy, request)
-    if is_priced:
-        set_price(core, strategy, request)
-    if (agents is not None or exclude is not None) and not strategy.ignores_scores:
-        strategy.scoring.weigh_filters(candidates)
     strategy.choose(candidates, &core.rng, &choice)
-    if is_priced and spares_money(core, strategy, &choice):
+    if spares_money(core, strategy, &choice):
         strategy.choose(candidates, &core.rng, &choice)
-    cdef Pick pick = pick_of(core, candidates, strategy.name, &choice, description)
-    if agents is not None or exclude is not None or request is not None:
-        add_context(pick, agents, exclude, request)
-    if is_priced:
-        check_worth(core, strategy, pick, &choice, request)
-    if candidates.reading is not None:
-        keep_lesson(core, strategy, &choice)
-    open_pick(core, candidates.task_type, pick, &choice, strategy.number, strategy.takes_turns)
-    strategy.scoring.keep_terms()
-    core.state.pacer.scouting.keep()
+    cdef Pick pick = checked_pick(core, strategy, &choice, description, agents, exclude, request)
+    keep_pick(core, strategy, pick, &choice, True)
     return pick
 
 
@@ -60,12 +46,9 @@ cdef Pick pick_explained(
     uint64_t* preview_rng,
 ):
     """Pick, and keep the ranking. With a `preview_rng`, draw from that and open no pick."""
-    cdef Candidates candidates = core.state.candidates_for(stage, agents, exclude)
+    cdef Candidates candidates = aim_at_task(core, strategy, stage, agents, exclude, request)
     if strategy.ignores_scores:
         candidates.ignore_breaker()
-    show_task(core, strategy, request)
-    set_price(core, strategy, request)
-    strategy.scoring.weigh_filters(candidates)
     cdef Ranking ranking = strategy.rank(candidates, EXPLAINED_AGENTS)
     cdef Choice choice
     if ranking.count and spares_money(core, strategy, &ranking.entries[0].choice):
@@ -74,28 +57,57 @@ cdef Pick pick_explained(
         choice = ranking.entries[0].choice
     else:
         strategy.choose(candidates, preview_rng if preview_rng else &core.rng, &choice)
-    cdef Pick pick = pick_of(core, candidates, strategy.name, &choice, description)
-    add_context(pick, agents, exclude, request)
-    if core.state.pacer.is_on:
-        check_worth(core, strategy, pick, &choice, request)
+    cdef Pick pick = checked_pick(core, strategy, &choice, description, agents, exclude, request)
     if candidates.reading is not None:
         pick.clues = clues_of(strategy, request, &choice, ranking)
     if not preview_rng:
-        if candidates.reading is not None:
-            keep_lesson(core, strategy, &choice)
-        open_pick(core, candidates.task_type, pick, &choice, strategy.number, strategy.takes_turns, False)
-        strategy.scoring.keep_terms()
-        core.state.pacer.scouting.keep()
+        keep_pick(core, strategy, pick, &choice, False)
     pick.ranking = tuple(ranking.rows(strategy.name))
     if not preview_rng and core.outbox.wants_local:  # Only now, or another thread could tell of it half made.
         core.outbox.add_pick(pick, True)
     return pick
 
 
-cdef inline int set_price(Core core, Strategy strategy, Request request) except -1:
-    """Price the task that the candidates are aimed at."""
-    cdef int tried = 0 if request is None or request.follows is None else request.follows.attempt
-    return core.state.pacer.set_price(strategy.scoring, core.state.candidates, tried, core.now)
+cdef inline Candidates aim_at_task(
+    Core core, Strategy strategy, str stage, list agents, list exclude, Request request
+):
+    """Find a task's candidates and its price, and show it to the strategy. This comes before any score."""
+    cdef Candidates candidates = core.state.candidates_for(stage, agents, exclude)
+    show_task(core, strategy, request)
+    if core.state.pacer.is_on:
+        core.state.pacer.set_price(
+            strategy.scoring, candidates,
+            0 if request is None or request.follows is None else request.follows.attempt, core.now,
+        )
+    if (agents is not None or exclude is not None) and not strategy.ignores_scores:
+        strategy.scoring.weigh_filters(candidates)
+    return candidates
+
+
+cdef inline Pick checked_pick(
+    Core core, Strategy strategy, const Choice* choice, str description, list agents, list exclude,
+    Request request,
+):
+    """Return the Pick for a strategy's choice, not yet open; or refuse it for want of an agent or money."""
+    cdef Pick pick = pick_of(core, core.state.candidates, strategy.name, choice, description)
+    if agents is not None or exclude is not None or request is not None:
+        add_context(pick, agents, exclude, request)
+    if core.state.pacer.is_on:
+        check_worth(core, strategy, pick, choice, request)
+    return pick
+
+
+cdef inline int keep_pick(
+    Core core, Strategy strategy, Pick pick, const Choice* choice, bint is_told
+) except -1:
+    """Open a strategy's pick, and let all that led to it have its lasting effect."""
+    if core.state.candidates.reading is not None:
+        keep_lesson(core, strategy, choice)
+    open_pick(
+        core, core.state.candidates.task_type, pick, choice, strategy.number, strategy.takes_turns, is_told
+    )
+    core.state.pacer.scouting.keep()
+    return strategy.scoring.keep_terms()
 
 
 cdef int add_context(Pick pick, list agents, list exclude, Request request) except -1:

@@ -158,12 +158,11 @@ cdef class Forgetting:
         cdef int64_t before = self.count
         cdef Share share, part
         cdef Day sums
-        cdef uint32_t i
-        for i in range(day_count(history)):
-            sums = day_at(history, i)[0]
+        cdef uint32_t at = 0
+        while next_kept_day(self.ledger, history, &at, &sums):
             start = sums.day * 86400.0
             share = self.shares.get(<int64_t>pair << 32 | sums.day) or Share(sums.day)
-            if sums.day < self.ledger.calendar.horizon or not outcome_count(&sums):
+            if not outcome_count(&sums):
                 continue
             # The day's outcomes all lie between its start and the pair's last.
             if not (self.since <= start and min(start + 86399.999999, last_updated) < self.until):

@@ -7,9 +7,9 @@ cdef double ENOUGH_TASKS = 500  # after which any miss is
 
 cdef inline bint spares_money(Core core, Strategy strategy, const Choice* choice) except -1:
     """If the day's money is too little for a choice, have the next be the cheapest, and return True."""
-    cdef Pacer pacer = core.state.pacer
-    if isnan(pacer.daily_budget) or choice.agent == NOBODY or strategy.ignores_scores:
+    if isnan(core.state.pacer.daily_budget) or choice.agent == NOBODY or strategy.ignores_scores:
         return False
+    cdef Pacer pacer = core.state.pacer
     # Other processes may have as many dear picks on their way as are known to be in flight.
     cdef double cost = pacer.account.expected_cost(choice.agent, choice.pair)
     if pacer.can_afford(cost * (1 + pacer.account.open_count)):

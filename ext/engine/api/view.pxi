@@ -192,39 +192,20 @@ cdef class View:
         """Return the best `limit` available candidates under a native strategy, packed; all, for None."""
         cdef str task_type = <str?>request.task_type
         cdef size_t most = SIZE_MAX if limit is None else min(limit, UINT32_MAX)
-        cdef State state
         cdef Strategy chosen
         with cython.critical_section(self.core):
-            state = self.core.tick()
-            chosen = state.strategy_named(strategy)
-            state.candidates_for(task_type, None, None)
-            show_task(self.core, chosen, request)
-            set_price(self.core, chosen, None)
-            return pack_ranking(chosen.rank(state.candidates, most), strategy)
+            chosen = strategy_for(self.core, strategy, task_type, request)
+            return pack_ranking(chosen.rank(self.core.state.candidates, most), strategy)
 
     def uct_shares(self, list names not None, task_type):
         """Return a float64 for each name: its UCT score, mapped into 0 to 1. A stranger scores as untried."""
-        cdef bytearray packed = PyByteArray_FromStringAndSize(NULL, len(names) * sizeof(double))
-        cdef str type_name
-        cdef Strategy uct
         with cython.critical_section(self.core):
-            type_name = checked_task_type(self.core, task_type)
-            uct = self.core.tick().strategy_named("uct")
-            self.core.state.candidates_for(type_name, None, None)
-            set_price(self.core, uct, None)
-            fill_shares(uct.scoring, type_name, names, packed)
-        return packed
+            return pack_shares(self.core, checked_task_type(self.core, task_type), names)
 
     def merits(self, str strategy not None, list names not None, str task_type not None):
         """Return a float64 for each name: its score less exploration, were it free and well; or NaN."""
-        cdef bytearray packed = PyByteArray_FromStringAndSize(NULL, len(names) * sizeof(double))
-        cdef Strategy chosen
         with cython.critical_section(self.core):
-            chosen = self.core.tick().strategy_named(strategy)
-            self.core.state.candidates_for(task_type, None, None)
-            set_price(self.core, chosen, None)
-            fill_merits(chosen.scoring, self.core.state.candidates.task_type, names, packed)
-        return packed
+            return pack_merits(self.core, strategy, task_type, names)
 
     # Picks
 
@@ -397,50 +378,6 @@ cdef tuple advance_cursor(Ledger ledger, ChangeCursor cursor):
 
 cdef dict of_members(Pool pool, dict by_name):
     return {name: value for name, value in by_name.items() if pool.agents[pool.find(name)].flags & PRESENT}
-
-
-cdef inline int32_t agent_at(Pool pool, list names, Py_ssize_t place) except -2:
-    """Find one of the names. They are usually the pool's own, in order, which saves a look-up."""
-    cdef int32_t agent
-    if <size_t>place < pool.size:
-        agent = pool.members().items[place]
-        if PyList_GET_ITEM(pool.names, agent) == PyList_GET_ITEM(names, place):
-            return agent
-    return pool.find(names[place])
-
-
-cdef int fill_shares(Scoring uct, str task_type, list names, bytearray packed) except -1:
-    cdef double* shares = <double*>PyByteArray_AS_STRING(packed)
-    cdef Ledger ledger = uct.ledger
-    cdef TaskType kind = ledger.statistics.task_type(task_type)
-    cdef TypeTerms terms
-    cdef ScoreParts parts
-    cdef Py_ssize_t i
-    cdef int32_t agent, pair
-    cdef double score
-    uct.read_terms(kind, &terms)
-    for i in range(len(packed) // <Py_ssize_t>sizeof(double)):
-        agent = agent_at(ledger.pool, names, i)
-        pair = NOBODY if agent == NOBODY else ledger.statistics.find(agent, kind)
-        uct.score_parts(kind, agent, pair, &terms, &parts)
-        score = parts.exploitation + terms.scale * parts.slope
-        shares[i] = 1 if parts.is_forced else (1 + score / (1 + fabs(score))) / 2
-    return 0
-
-
-cdef int fill_merits(Scoring scoring, TaskType kind, list names, bytearray packed) except -1:
-    cdef double* merits = <double*>PyByteArray_AS_STRING(packed)
-    cdef TypeTerms terms
-    cdef ScoreParts parts
-    cdef Py_ssize_t i
-    cdef int32_t agent
-    scoring.read_terms(kind, &terms)
-    for i in range(len(packed) // <Py_ssize_t>sizeof(double)):
-        agent, parts.exploitation = agent_at(scoring.ledger.pool, names, i), NAN
-        if agent != NOBODY:
-            scoring.score_parts(kind, agent, scoring.ledger.statistics.find(agent, kind), &terms, &parts)
-        merits[i] = parts.exploitation
-    return 0
 
 
 cdef int add_open_picks(Core core, str agent, list picks) except -1:

@@ -5,6 +5,9 @@
 cdef double HEAD_START = 1         # successes credited to a preferred agent
 cdef double HOPELESS_SHARE = 0.25  # of the best rate in a task type
 
+cdef size_t MOST_PAIRS_AT_ONCE = 65536  # that one call refits: about 5 ms
+cdef size_t PAIRS_IN_A_STEP = 8192     # of a larger refit, which takes a step after each pick
+
 cdef Part NO_PART
 memset(&NO_PART, 0, sizeof(Part))
 
@@ -15,6 +18,9 @@ cdef class Adaptive(Scoring):
     cdef Standings standings
     cdef Fit kept_fit        # The standings have another only while a new one has not yet led to a pick.
     cdef bint is_unchanged   # no pair has changed since that other one was made
+    cdef bint is_refitting   # in steps: first `next_fit` is made, and then the pairs are read under it
+    cdef Fit next_fit
+    cdef size_t unread       # the pairs that were last read under the fit before
     cdef size_t first_untried  # every agent before this one has a pair, or is out of the pool
 
     def __cinit__(self, Ledger ledger, config):
@@ -131,12 +137,15 @@ cdef class Adaptive(Scoring):
             self.refit()
         if self.weights[<int>COST] > self.standings.top_price:
             self.standings.top_price = 4 * self.weights[<int>COST]
-            self.standings.sum_up(self.ledger, self.standings.fit)
+            self.standings.stand_all(self.ledger)
         return 0
 
     cdef int refit(self) except -1:
         cdef Fit fit = self.standings.fit
         if fit is not self.kept_fit and fit is not None and self.is_unchanged and self.is_as_of_now(fit):
+            return 0
+        if self.can_refit_in_steps():
+            self.is_refitting = True
             return 0
         if not self.is_overdue():
             if fit is not self.kept_fit:
@@ -144,9 +153,40 @@ cdef class Adaptive(Scoring):
             if not self.is_outgrown():
                 return 0
         fit = Fit()
-        fit.fit(self.ledger, self.preferences)
+        fit.begin(self.ledger, self.preferences)
+        while not fit.step(self.ledger, SIZE_MAX):
+            pass
         self.standings.sum_up(self.ledger, fit)
         self.is_unchanged = True
+        return 0
+
+    cdef inline bint can_refit_in_steps(self) noexcept:
+        """Return whether a refit would take long, and the fit in use is near enough to serve meanwhile."""
+        cdef Fit fit = self.kept_fit
+        return (
+            fit is not None and fit is self.standings.fit and fit.pair_count > MOST_PAIRS_AT_ONCE
+            and fit.day >= self.ledger.calendar.today - 1 and fit.revision == self.ledger.revision
+            and self.standings.answers < 2 * fit.answers and not self.standings.has_news
+        )
+
+    cdef int take_refit_step(self) except -1:
+        cdef Fit fit = self.next_fit
+        if self.unread:
+            for _ in range(min(self.unread, PAIRS_IN_A_STEP)):
+                self.pair_changed(<int32_t>self.unread - 1)
+                self.unread -= 1
+            self.is_refitting = self.unread > 0
+            return 0
+        if fit is None:
+            fit = Fit()
+            fit.begin(self.ledger, self.preferences)
+        self.next_fit = None  # so that one that fails is dropped
+        if fit.step(self.ledger, PAIRS_IN_A_STEP):
+            self.ledger.notify_pair_listeners()
+            self.standings.take_up(self.ledger, fit)
+            self.kept_fit, self.unread = fit, self.standings.part_count
+        else:
+            self.next_fit = fit
         return 0
 
     cdef inline bint is_as_of_now(self, Fit fit) noexcept:
@@ -174,6 +214,7 @@ cdef class Adaptive(Scoring):
             and self.standings.answers - self.kept_fit.answers >= <int64_t>self.kept_fit.cell_count
         )
 
-    cdef void keep_terms(self) noexcept:
+    cdef int keep_terms(self) except -1:
         if self.kept_fit is not self.standings.fit:
-            self.kept_fit = self.standings.fit
+            self.kept_fit, self.is_refitting, self.next_fit, self.unread = self.standings.fit, False, None, 0
+        return self.take_refit_step() if self.is_refitting else 0

@@ -57,7 +57,7 @@ cdef class Pacer:
 
     cdef int set_price(self, Scoring scoring, Candidates candidates, int tried, double now) except -1:
         """Price a task that so many agents have had before."""
-        cdef int step = FREE, more = 0
+        cdef int step = FREE, more = 0, for_day
         if not self.unit / 2 < self.account.usual_task() < self.unit * 2 or self.account.cost_count < 8:
             self.unit = self.account.usual_task()  # seldom, as it has every index drawn anew
         self.cause = BY_WEIGHT
@@ -65,8 +65,10 @@ cdef class Pacer:
             step, self.cause = self.step_for_floor(scoring, candidates), BY_FLOOR
         elif not isnan(self.account.budget):
             step, self.cause = self.step_for_task(), BY_TASK_BUDGET
-        if not isnan(self.daily_budget) and (self.cause == BY_WEIGHT or self.step_for_day(now) > step):
-            step, self.cause = self.step_for_day(now), BY_DAILY_BUDGET
+        if not isnan(self.daily_budget):
+            for_day = self.step_for_day(now)
+            if self.cause == BY_WEIGHT or for_day > step:
+                step, self.cause = for_day, BY_DAILY_BUDGET
         self.price = self.price_at(step)
         if self.cost_weight > self.price:
             self.price, self.cause = self.cost_weight, BY_WEIGHT

@@ -23,6 +23,13 @@ cdef enum:
     FIT_ROUNDS = 4
     SHORTFALL = MEASURES  # follows the measures in `TypeFit.usual`
 
+cdef enum:  # The passes of a fit. Those before MEANS go over the pairs, and the rest over the cells.
+    GATHERING
+    USUAL
+    REGATHERING
+    MEANS
+    VARIANCES  # FIT_ROUNDS times
+
 
 cdef struct Preferences:
     double neutral_prior
@@ -52,10 +59,20 @@ cdef struct Cell:
     double reward
 
 
+cdef struct Effects:
+    # What a pass has summed so far: over all agents, and over the cells of the one in hand.
+    Mean agents
+    Mean pairs
+    double total, weight, total_total, total_weight, weight_weight
+
+
 @cython.final
 @cython.no_gc
 cdef class Fit:
-    """The fitted priors. They depend on the ledger's sums alone, so a new process needs nothing else."""
+    """The fitted priors. They depend on the ledger's sums alone, so a new process needs nothing else.
+
+    It is ready once `step` has returned True.
+    """
 
     cdef Preferences preferences
     cdef double pool_mean, pool_spread
@@ -71,36 +88,71 @@ cdef class Fit:
     cdef bint has_measures[MEASURES]
     cdef TypeFit* types    # one more than `type_count`, for any type that comes later
     cdef size_t type_count
-    cdef Cell* cells       # only while fitting
-    cdef size_t cell_count, cell_capacity
+    cdef size_t pair_count, cell_count
     # The ledger as it was.
     cdef int32_t day
     cdef size_t pool_size
     cdef uint64_t mark_count, revision
+    # Only while fitting.
+    cdef int stage
+    cdef size_t cursor
+    cdef Cell* cells
+    cdef size_t cell_capacity
+    cdef Mean* means       # MEASURES + 1 for each type
+    cdef Effects effects
 
-    cdef int fit(self, Ledger ledger, Preferences preferences) except -1:
+    def __dealloc__(self):
+        PyMem_RawFree(self.types)
+        PyMem_RawFree(self.cells)
+        PyMem_RawFree(self.means)
+
+    cdef int begin(self, Ledger ledger, Preferences preferences) except -1:
         self.preferences, self.pool_size = preferences, ledger.pool.size
         if preferences.is_paced:
             self.preferences.weights[<int>COST] = PACED_WEIGHT / (ledger.account.mean_cost() or 1)
         self.day = ledger.calendar.today
         self.mark_count, self.revision = ledger.drift.mark_count, ledger.revision
-        self.type_count = len(ledger.statistics.task_types)
+        self.type_count, self.pair_count = len(ledger.statistics.task_types), ledger.statistics.count
         self.types = <TypeFit*>zeroed(self.type_count + 1, sizeof(TypeFit))
-        cdef Mean* means = <Mean*>zeroed((self.type_count + 1) * (MEASURES + 1), sizeof(Mean))
-        try:
-            self.gather(ledger)
-            self.restored = self.share_to_restore(ledger)
-            if self.has_quality or self.preferences.weights[0] or self.preferences.weights[1]:
-                self.set_usual(ledger, means)
-                self.gather(ledger)
-            elif self.restored:
-                self.gather(ledger)
-            self.set_means(means)
-        finally:
-            PyMem_RawFree(means)
+        self.means = <Mean*>zeroed((self.type_count + 1) * (MEASURES + 1), sizeof(Mean))
         self.agent_variance, self.pair_variance = AGENT_VARIANCE, PAIR_VARIANCE
-        for _ in range(FIT_ROUNDS):
-            self.update_variances()
+        return 0
+
+    cdef bint step(self, Ledger ledger, size_t most) except -1:
+        """Take the present pass over so many more pairs or cells, and return whether the fit is ready."""
+        cdef size_t count = self.pair_count if self.stage < MEANS else self.cell_count
+        cdef size_t start = self.cursor, end = start + min(most, count - start)
+        if self.stage == USUAL:
+            self.add_usual(ledger, start, end)
+        elif self.stage < MEANS:
+            self.gather(ledger, start, end)
+        elif self.stage == MEANS:
+            self.add_means(start, end)
+        else:
+            self.add_effects(start, end)
+        self.cursor = end
+        if end == count:
+            self.cursor, self.stage = 0, self.end_pass(ledger)
+        if self.stage < VARIANCES + FIT_ROUNDS:
+            return False
+        self.finish(ledger)
+        return True
+
+    cdef int end_pass(self, Ledger ledger) except -1:
+        """Draw a pass's conclusions, and return the next."""
+        if self.stage == GATHERING:
+            self.restored = self.share_to_restore(ledger)
+            if not (self.has_quality or self.preferences.weights[0] or self.preferences.weights[1]):
+                return REGATHERING if self.restored else MEANS
+        elif self.stage == USUAL:
+            self.set_usual()
+        elif self.stage == MEANS:
+            self.set_means()
+        elif self.stage >= VARIANCES:
+            self.set_variances()
+        return self.stage + 1
+
+    cdef void finish(self, Ledger ledger) noexcept:
         self.agent_strength, self.pair_strength = 1 / self.agent_variance, 1 / self.pair_variance
         cdef size_t t
         for t in range(self.type_count + 1):
@@ -109,15 +161,11 @@ cdef class Fit:
         cdef double agents = max(<double>self.pool_size, 1.0)
         cdef double share = TRIAL_SHARE * (1 + agents / LARGE_POOL)
         self.trial = <int64_t>min(self.evidence / (share * agents), TRIAL_TRIES)
-        if preferences.is_paced:
+        if self.preferences.is_paced:
             self.usual_tries = self.types[self.type_count].usual[<int>COST] / ledger.account.usual_task()
         PyMem_RawFree(self.cells)
-        self.cells = NULL
-        return 0
-
-    def __dealloc__(self):
-        PyMem_RawFree(self.types)
-        PyMem_RawFree(self.cells)
+        PyMem_RawFree(self.means)
+        self.cells, self.means = NULL, NULL
 
     cdef inline const TypeFit* of(self, int32_t task_type) noexcept:
         return self.types + min(<size_t>task_type, self.type_count)
@@ -146,20 +194,22 @@ cdef class Fit:
         """Return what the usual time and cost take off a score at this price, in spreads."""
         return (self.preferences.weights[0] * kind.usual[0] + price * kind.usual[1]) * kind.per_spread
 
-    cdef int gather(self, Ledger ledger) except -1:
-        """Fill `cells`. It goes by the pairs, so that agents who were never tried cost nothing."""
+    cdef int gather(self, Ledger ledger, size_t start, size_t end) except -1:
+        """Fill `cells`. It goes by each agent's oldest pair, so that those never tried cost nothing."""
         cdef const Pair* pairs = ledger.statistics.pairs
-        cdef size_t count = ledger.statistics.count, first, t
+        cdef size_t oldest, t
         cdef int32_t pair
-        self.cell_count, self.evidence, self.answers = 0, 0, 0
-        for t in range(self.type_count):
-            self.types[t].evidence = self.types[t].answers = 0
-        for first in range(count):
-            prefetch_older(&pairs[min(first + LOOK_AHEAD, count - 1)].history, False)
-            pair = ledger.pool.agents[pairs[first].agent].first_pair
-            if <size_t>pair == first:
+        if start == 0:
+            self.cell_count, self.evidence, self.answers = 0, 0, 0
+            for t in range(self.type_count):
+                self.types[t].evidence = self.types[t].answers = 0
+        for oldest in range(start, end):
+            prefetch_older(&pairs[min(oldest + LOOK_AHEAD, end - 1)].history, False)
+            if pairs[oldest].sibling == NOBODY:
+                pair = ledger.pool.agents[pairs[oldest].agent].first_pair
                 while pair != NOBODY:
-                    self.add_cell(ledger, pair)
+                    if <size_t>pair < self.pair_count:
+                        self.add_cell(ledger, pair)
                     pair = pairs[pair].sibling
                 if self.cell_count:
                     self.cells[self.cell_count - 1].is_last = True
@@ -206,23 +256,28 @@ cdef class Fit:
         # Half an outcome is not worth a second pass, and may be only rounding.
         return bounded((THIN_EVIDENCE * self.cell_count - self.evidence) / taken, 0, 1) if taken > 0.5 else 0
 
-    cdef void set_usual(self, Ledger ledger, Mean* means) noexcept:
-        cdef Mean pooled
+    cdef void add_usual(self, Ledger ledger, size_t start, size_t end) noexcept:
         cdef Mean* mean
         cdef Pair* pair
-        cdef TypeFit* kind
         cdef Measures own
         cdef Day total
-        cdef size_t i, t
+        cdef size_t i
         cdef int j
-        for i in range(ledger.statistics.count):
+        for i in range(start, end):
             pair = ledger.statistics.pairs + i
-            mean = means + pair.task_type * (MEASURES + 1)
+            mean = self.means + pair.task_type * (MEASURES + 1)
             read_measures(ledger, <int32_t>i, &own)
             for j in range(MEASURES):
                 add_mean(mean + j, levelled(own.totals[j], own.counts[j], 1))
             add_up(&pair.history, &ledger.calendar, &total)
             add_mean(mean + <int>SHORTFALL, levelled(total.shortfall, rated_shortfall(&total).weight, 1))
+
+    cdef void set_usual(self) noexcept:
+        cdef Mean* means = self.means
+        cdef Mean pooled
+        cdef TypeFit* kind
+        cdef size_t t
+        cdef int j
         for j in range(MEASURES + 1):
             pooled = Mean(0, 0)
             for t in range(self.type_count):
@@ -234,21 +289,29 @@ cdef class Fit:
                 kind.usual[j] = shrunk(means[t * (MEASURES + 1) + j], pooled.total / pooled.weight, 1)
                 if j < MEASURES:
                     kind.burden += self.preferences.weights[j] * kind.usual[j]
+        memset(means, 0, (self.type_count + 1) * sizeof(Mean))
 
-    cdef void set_means(self, Mean* means) noexcept:
-        cdef Mean pooled = Mean(0, 0), own
+    cdef void add_means(self, size_t start, size_t end) noexcept:
+        cdef const Cell* cell
+        cdef size_t i
+        for i in range(start, end):
+            cell = self.cells + i
+            add_mean(
+                self.means + cell.task_type,
+                levelled(cell.reward, cell.answered, AGENT_VARIANCE + PAIR_VARIANCE),
+            )
+
+    cdef void set_means(self) noexcept:
+        cdef Mean pooled = Mean(0, 0)
         cdef TypeFit* kind
         cdef size_t i
-        memset(means, 0, (self.type_count + 1) * sizeof(Mean))
-        for i in range(self.cell_count):
-            own = levelled(self.cells[i].reward, self.cells[i].answered, AGENT_VARIANCE + PAIR_VARIANCE)
-            add_mean(means + self.cells[i].task_type, own)
-            add_mean(&pooled, own)
+        for i in range(self.type_count):
+            add_mean(&pooled, self.means[i])
         self.pool_mean = possible(shrunk(pooled, self.preferences.neutral_prior, 2))
         self.pool_spread = spread_at(self.pool_mean)
         for i in range(self.type_count + 1):
             kind = self.types + i
-            kind.mean = possible(shrunk(means[i], self.pool_mean, POOL_MEAN_WEIGHT))
+            kind.mean = possible(shrunk(self.means[i], self.pool_mean, POOL_MEAN_WEIGHT))
             kind.spread = spread_at(kind.mean)
             kind.per_spread, kind.optimism = 1 / kind.spread, optimism_at(kind.evidence, self.pool_size)
 
@@ -256,33 +319,39 @@ cdef class Fit:
         """Return what a pair says of its agent's effect. No number of outcomes outweighs its own effect."""
         return levelled((reward - answered * kind.mean) * kind.per_spread, answered, self.pair_variance)
 
-    cdef void update_variances(self) noexcept:
-        """Set each to the sum of its squared effects, over the number that the data have settled."""
-        cdef Mean agents = Mean(0, 0), pairs = Mean(0, 0), said
-        cdef double total = 0, weight = 0, total_total = 0, total_weight = 0, weight_weight = 0
+    cdef void add_effects(self, size_t start, size_t end) noexcept:
+        cdef Effects sums = self.effects
+        cdef Mean said
         cdef double doubt, effect
-        cdef Cell* cell
+        cdef const Cell* cell
         cdef size_t i
-        for i in range(self.cell_count):
+        for i in range(start, end):
             cell = self.cells + i
             said = self.effect_of(self.types + cell.task_type, cell.answered, cell.reward)
-            total += said.total
-            weight += said.weight
-            total_total += said.total * said.total
-            total_weight += said.total * said.weight
-            weight_weight += said.weight * said.weight
+            sums.total += said.total
+            sums.weight += said.weight
+            sums.total_total += said.total * said.total
+            sums.total_weight += said.total * said.weight
+            sums.weight_weight += said.weight * said.weight
             if cell.is_last:
-                doubt = 1 / (1 / self.agent_variance + weight)
-                effect = doubt * total
-                agents.total += effect * effect
-                agents.weight += doubt * weight
+                doubt = 1 / (1 / self.agent_variance + sums.weight)
+                effect = doubt * sums.total
+                add_mean(&sums.agents, Mean(effect * effect, doubt * sums.weight))
                 # A pair's effect is pair_variance * (said.total - said.weight * effect).
-                pairs.total += total_total - 2 * effect * total_weight + effect * effect * weight_weight
-                pairs.weight += weight - doubt * weight_weight
-                total = weight = total_total = total_weight = weight_weight = 0
+                add_mean(&sums.pairs, Mean(
+                    sums.total_total - 2 * effect * sums.total_weight + effect * effect * sums.weight_weight,
+                    sums.weight - doubt * sums.weight_weight,
+                ))
+                sums.total = sums.weight = sums.total_total = sums.total_weight = sums.weight_weight = 0
+        self.effects = sums
+
+    cdef void set_variances(self) noexcept:
+        """Set each to the sum of its squared effects, over the number that the data have settled."""
+        cdef Mean pairs = self.effects.pairs
         pairs = Mean(self.pair_variance * self.pair_variance * pairs.total, self.pair_variance * pairs.weight)
-        self.agent_variance = shrunk(agents, AGENT_VARIANCE, AGENT_GUESS_WEIGHT)
+        self.agent_variance = shrunk(self.effects.agents, AGENT_VARIANCE, AGENT_GUESS_WEIGHT)
         self.pair_variance = shrunk(pairs, PAIR_VARIANCE, PAIR_GUESS_WEIGHT)
+        memset(&self.effects, 0, sizeof(Effects))
 
 
 cdef inline double optimism_at(double evidence, size_t candidates) noexcept:

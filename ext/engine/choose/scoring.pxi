@@ -126,8 +126,9 @@ cdef class Scoring(PairListener):
         """Score one agent. `pair` is NOBODY if it has no history in this type."""
         return 0
 
-    cdef void keep_terms(self) noexcept:
+    cdef int keep_terms(self) except -1:
         """Keep the last terms, which led to a pick. Only now may taking them have a lasting effect."""
+        return 0
 
     cdef int pair_changed(self, int32_t pair) except -1:
         cdef PyObject* index = self.borrow_index(self.ledger.statistics.pairs[pair].task_type)

@@ -32,7 +32,7 @@ cdef class Standings:
     """A record for each agent that has a pair, under one fit."""
 
     cdef Fit fit               # None while the records are out of date
-    cdef uint64_t basis        # counts the times that all were summed anew
+    cdef uint64_t basis        # counts the times that all were worked out anew
     cdef Part* parts         # by pair
     cdef size_t part_count, part_capacity
     cdef Record* records       # by slot
@@ -100,24 +100,41 @@ cdef class Standings:
         self.fit = None
         for i in range(ledger.statistics.count):
             self.make_room(ledger, <int32_t>i)
-        self.fit, self.basis, self.outgrown, self.has_news = fit, self.basis + 1, 0, False
-        self.answers = 0
+        self.fit, self.outgrown, self.has_news, self.answers = fit, 0, False, 0
         for i in range(self.room_count):
             self.room[i] = self.room_at_first(i)
+        for i in range(self.count):
+            memset(&self.records[i].sums, 0, sizeof(Sums))
+        for i in range(ledger.statistics.count):
+            self.read_part(ledger, <int32_t>i, 0)
+        self.stand_all(ledger)
+        return 0
+
+    cdef void take_up(self, Ledger ledger, Fit fit) noexcept:
+        """Go over to another fit with the pairs as they were read. The caller then updates each."""
+        cdef size_t i
+        for i in range(self.room_count):
+            self.room[i] -= self.room_at_first(i)
+        self.fit, self.outgrown = fit, 0
+        for i in range(self.room_count):
+            self.room[i] += self.room_at_first(i)
+            self.outgrown += self.room[i] < 0
+        self.stand_all(ledger)
+
+    cdef void stand_all(self, Ledger ledger) noexcept:
+        """Work out every standing from its sums, for a new fit or a wider range of prices."""
+        cdef Fit fit = self.fit
+        cdef size_t i
+        self.basis += 1
         self.lowest_price, self.highest_price = INFINITY, 0
         for i in range(fit.type_count + 1):
             self.lowest_price = min(self.lowest_price, fit.toll(fit.types + i, self.least_price))
             self.highest_price = max(self.highest_price, fit.toll(fit.types + i, self.top_price))
         for i in range(self.count):
-            memset(&self.records[i].sums, 0, sizeof(Sums))
-        for i in range(ledger.statistics.count):
-            self.read_part(ledger, <int32_t>i, 0)
-        for i in range(self.count):
             self.stand_anew(self.records + i, ledger.pool.is_free(self.records[i].agent))
             self.tree.nodes[self.tree.width + i] = self.merits_of(self.records + i)
         self.tree.join_all()
         self.stand_anew(&self.untried, True)
-        return 0
 
     cdef inline int update(self, Ledger ledger, int32_t pair) except -1:
         """Take in a change to one pair."""

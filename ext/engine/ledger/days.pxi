@@ -1,4 +1,4 @@
-# Sums for each day, and their decay. A new day scales a history's sum, and seldom has to read its days.
+# A history: sums for each day, of which the newest is at hand and the older ones are packed.
 
 cdef enum:
     NO_DAY = -2000000000
@@ -26,8 +26,8 @@ cdef struct Decayed:
 cdef struct Older:
     # The days before a history's newest. A new day reads only this, which is allocated apart from the
     # days so that those of many pairs lie close together.
-    Day* days                  # their total, undecayed, and then `count` of them, oldest first
-    uint32_t count
+    Day* total                 # undecayed. The days follow it, packed, oldest first.
+    uint32_t count, size       # in days and in bytes
     int32_t anchor             # the day that `sums` are decayed to: the last one, unless that is yet to come
     int32_t horizons[CACHED_EXPIRIES]  # sums[k] holds until the horizon passes this; NO_DAY after a change
     Decayed sums[1]            # sums[k] leaves out the first k days. Subtracting them would leave rounding.
@@ -38,14 +38,6 @@ cdef struct History:
     Older* older      # or NULL
 
 
-cdef inline void start_day(Day* sums, int32_t day) noexcept:
-    sums[0] = Day(day, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
-
-
-cdef inline bint is_empty(const Day* sums) noexcept:
-    return not (sums.attempts or sums.unanswered or sums.errors)
-
-
 cdef inline void start_history(History* history) noexcept:
     start_day(&history.newest, NO_DAY)
     history.older = NULL
@@ -53,92 +45,151 @@ cdef inline void start_history(History* history) noexcept:
 
 cdef void free_older(History* history) noexcept:
     if history.older != NULL:
-        PyMem_RawFree(history.older.days)
+        PyMem_RawFree(history.older.total)
         PyMem_Free(history.older)
         history.older = NULL
 
 
-cdef inline uint32_t older_count(const History* history) noexcept:
-    return history.older.count if history.older else 0
+cdef inline uint8_t* packed_days(const Older* older) noexcept:
+    return <uint8_t*>(older.total + 1)
 
 
-cdef inline uint32_t day_count(const History* history) noexcept:
-    return (history.newest.day != NO_DAY) + older_count(history)
+cdef inline uint32_t older_size(const History* history) noexcept:
+    return history.older.size if history.older else 0
 
 
-cdef inline Day* day_at(History* history, uint32_t at) noexcept:
-    """Return one of the history's days, counted from the oldest. Some may have expired."""
-    return history.older.days + 1 + at if at < older_count(history) else &history.newest
+cdef inline bint next_day(const History* history, uint32_t* at, Day* out) noexcept:
+    """Read the days one by one, from the oldest, with `at` starting from 0. Some may have expired."""
+    if at[0] < older_size(history):
+        at[0] += unpack_day(packed_days(history.older) + at[0], out)
+        return True
+    out[0] = history.newest
+    at[0] += 1
+    return at[0] == older_size(history) + 1 and out.day != NO_DAY
+
+
+cdef int32_t day_before(const History* history, int32_t day) noexcept:
+    """Return the latest day before this one that the history has, or NO_DAY."""
+    if history.newest.day < day:
+        return history.newest.day
+    cdef uint32_t end = end_of_day(history, day - 1)
+    return packed_date(entry_before(history.older, end)) if end else NO_DAY
+
+
+cdef inline const uint8_t* entry_before(const Older* older, uint32_t end) noexcept:
+    return packed_days(older) + end - packed_days(older)[end - 1]
+
+
+cdef inline uint32_t end_of_day(const History* history, int32_t day) noexcept:
+    """Return where the older days up to this one end."""
+    cdef uint32_t end = older_size(history)
+    while end and packed_date(entry_before(history.older, end)) > day:
+        end -= packed_days(history.older)[end - 1]
+    return end
 
 
 cdef inline void prefetch_older(const History* history, bint with_total) noexcept:
     """Prefetch the older days' sums, or their total, which can be reached only once those are cached."""
     if history.older != NULL:
         if with_total:
-            prefetch(history.older.days, sizeof(Day))
+            prefetch(history.older.total, sizeof(Day))
         else:
             prefetch(history.older, sizeof(Older))
 
 
 # Changing
 
-cdef inline Day* sums_on(History* history, int32_t day, const Calendar* calendar) except NULL:
-    """Return the sums of a day within retention, for the caller to add to."""
-    return &history.newest if day == history.newest.day else other_day(history, day, calendar)
+cdef inline Day* open_day(History* history, int32_t day, const Calendar* calendar, Day* spare) except NULL:
+    """Return the sums of a day within retention, to change and give to `close_day`. They may be in `spare`."""
+    return &history.newest if day == history.newest.day else other_day(history, day, calendar, spare)
 
 
-cdef Day* other_day(History* history, int32_t day, const Calendar* calendar) except NULL:
-    cdef uint32_t at = older_count(history)
-    cdef Day* sums = &history.newest
+cdef Day* other_day(History* history, int32_t day, const Calendar* calendar, Day* spare) except NULL:
     if day > history.newest.day:
         if history.newest.day >= calendar.floor:
-            insert_older(history, at)[0] = history.newest
+            put_older(history, &history.newest)
+        start_day(&history.newest, day)
+        return &history.newest
+    read_day_of(history, day, spare)
+    return spare
+
+
+cdef void read_day_of(const History* history, int32_t day, Day* out) noexcept:
+    """Copy one day's sums, which are empty if the history lacks it."""
+    cdef uint32_t end = end_of_day(history, day)
+    if day == history.newest.day:
+        out[0] = history.newest
+    elif end and packed_date(entry_before(history.older, end)) == day:
+        unpack_day(entry_before(history.older, end), out)
     else:
-        while at and day_at(history, at - 1).day > day:
-            at -= 1
-        if at and day_at(history, at - 1).day == day:
-            forget_sums(history.older)
-            return day_at(history, at - 1)
-        sums = insert_older(history, at)
-    start_day(sums, day)
-    return sums
+        start_day(out, day)
 
 
-cdef Day* insert_older(History* history, uint32_t at) except NULL:
-    cdef uint32_t count = older_count(history)
+cdef inline int close_day(History* history, const Day* sums) except -1:
+    """Keep a changed day, unless it is empty. That could change the anchor, and so the sums' last bits."""
+    if sums != &history.newest:
+        return put_older(history, sums)
+    if is_empty(sums):
+        drop_newest(history)
+    return 0
+
+
+cdef int put_older(History* history, const Day* sums) except -1:
+    """Put a day among the older ones, in place of what they had for it."""
+    cdef uint8_t packed[LONGEST_DAY]
+    cdef uint32_t end = end_of_day(history, sums.day), former = 0
+    cdef uint32_t length = 0 if is_empty(sums) else pack_day(sums, packed)
+    if end and packed_date(entry_before(history.older, end)) == sums.day:
+        former = packed_days(history.older)[end - 1]
+    elif not length:
+        return 0
+    if length > former:
+        enlarge_older(history, length - former)
+    cdef Older* older = history.older
+    cdef uint8_t* start = packed_days(older) + end - former
+    memmove(start + length, start + former, older.size - end)
+    memcpy(start, packed, length)
+    older.count, older.size = older.count + (length > 0) - (former > 0), older.size + length - former
+    forget_sums(older)
+    return 0
+
+
+cdef int enlarge_older(History* history, uint32_t more) except -1:
+    """Make room for one more day, and so many bytes."""
+    cdef uint32_t count = history.older.count if history.older else 0
     cdef size_t size = sizeof(Older) + min(count, CACHED_EXPIRIES - 1) * sizeof(Decayed)
     cdef Older* older = <Older*>allocated(PyMem_Realloc(history.older, size))
     if history.older == NULL:
-        older.days, older.count = NULL, 0
+        older.total, older.count, older.size = NULL, 0, 0
     history.older = older
     forget_sums(older)
-    older.days = <Day*>allocated(PyMem_RawRealloc(older.days, (count + 2) * sizeof(Day)))
-    older.count, older.days.day = count + 1, NO_DAY
-    memmove(older.days + at + 2, older.days + at + 1, (count - at) * sizeof(Day))
-    return older.days + at + 1
+    older.total = <Day*>allocated(PyMem_RawRealloc(older.total, sizeof(Day) + older.size + more))
+    return 0
 
 
-cdef void drop_day(History* history, Day* sums) noexcept:
-    """Drop a day that is empty again. It could change the anchor, and so the last bits of the sums."""
-    cdef uint32_t count = older_count(history)
-    if count == 0:
+cdef void drop_newest(History* history) noexcept:
+    cdef Older* older = history.older
+    if not older_size(history):
         start_day(&history.newest, NO_DAY)
         return
-    if sums == &history.newest:
-        history.newest = day_at(history, count - 1)[0]
-    else:
-        memmove(sums, sums + 1, (day_at(history, count - 1) - sums) * sizeof(Day))
-    forget_sums(history.older)
-    history.older.count -= 1
+    forget_sums(older)
+    older.size -= unpack_day(entry_before(older, older.size), &history.newest)
+    older.count -= 1
+
+
+cdef int add_day(History* history, const Day* more, const Calendar* calendar) except -1:
+    cdef Day spare
+    cdef Day* sums = open_day(history, more.day, calendar, &spare)
+    add_sums(sums, more)
+    return close_day(history, sums)
 
 
 cdef int subtract_day(History* history, const Day* taken, const Calendar* calendar) except -1:
     """Take outcomes out of their day."""
-    cdef Day* sums = sums_on(history, taken.day, calendar)
+    cdef Day spare
+    cdef Day* sums = open_day(history, taken.day, calendar, &spare)
     subtract_sums(sums, taken)
-    if is_empty(sums):
-        drop_day(history, sums)
-    return 0
+    return close_day(history, sums)
 
 
 cdef void subtract_sums(Day* sums, const Day* taken) noexcept:
@@ -170,127 +221,4 @@ cdef inline void forget_sums(Older* older) noexcept:
     for k in range(CACHED_EXPIRIES):
         older.horizons[k] = NO_DAY
     if older.count:
-        older.days.day = NO_DAY
-
-
-# Reading. Equal histories give equal bits, however they came about.
-
-cdef inline void weigh(History* history, const Calendar* calendar, Decayed* out) noexcept:
-    """Decay the history to today."""
-    cdef Decayed own
-    cdef double weight = weigh_to_newest(history, calendar, &own)
-    out[0] = Decayed(0, 0, 0, 0, 0)
-    add_decayed(out, &own, weight)
-
-
-cdef inline double weigh_to_newest(History* history, const Calendar* calendar, Decayed* out) noexcept:
-    """Decay the history to its newest day, and return what that day weighs today."""
-    cdef int k
-    if history.newest.day < calendar.horizon:
-        out[0] = Decayed(0, 0, 0, 0, 0)
-        return 0
-    as_decayed(&history.newest, out)
-    if history.older != NULL:
-        k = first_holding(history.older, calendar.horizon)
-        if k == CACHED_EXPIRIES:
-            k = weigh_older(history, calendar)
-        if k < CACHED_EXPIRIES:
-            add_older(out, history.older, k, calendar, min(history.newest.day, calendar.today))
-    return weight_of(calendar, calendar.today, history.newest.day)
-
-
-cdef inline int first_holding(const Older* older, int32_t horizon) noexcept:
-    """Return which of its sums holds at that horizon; CACHED_EXPIRIES if none does."""
-    cdef int k = 0
-    while k < CACHED_EXPIRIES and older.horizons[k] < horizon:
-        k += 1
-    return k
-
-
-cdef inline void add_older(Decayed* out, Older* older, int k, const Calendar* calendar, int32_t day) noexcept:
-    add_decayed(out, <Decayed*>older.sums + k, weight_of(calendar, day, older.anchor))
-
-
-cdef int weigh_older(History* history, const Calendar* calendar) noexcept:
-    """Delete the days below the floor, sum those within retention, and return what `first_holding` would."""
-    cdef Older* older = history.older
-    cdef uint32_t gone = 0, hidden = 0, k
-    cdef Decayed running = Decayed(0, 0, 0, 0, 0), own
-    while gone < older.count and day_at(history, gone).day < calendar.floor:
-        gone += 1
-    if gone == older.count:
-        free_older(history)
-        return CACHED_EXPIRIES
-    cdef Day* days = day_at(history, 0)
-    older.count -= gone
-    if gone:
-        memmove(days, days + gone, older.count * sizeof(Day))
-    forget_sums(older)
-    while hidden < older.count and days[hidden].day < calendar.horizon:
-        hidden += 1
-    if hidden == older.count:
-        older.anchor, older.sums[0], older.horizons[0] = INT32_MAX, running, history.newest.day
-        return 0
-    cdef int32_t last = days[older.count - 1].day
-    older.anchor = min(last, calendar.today)
-    days += hidden
-    for k in reversed(range(older.count - hidden)):
-        as_decayed(days + k, &own)
-        add_decayed(&running, &own, weight_of(calendar, older.anchor, days[k].day))
-        if k < CACHED_EXPIRIES:
-            (<Decayed*>older.sums)[k] = running
-            older.horizons[k] = days[k].day if older.anchor == last else calendar.horizon
-    return 0
-
-
-cdef inline double weight_of(const Calendar* calendar, int32_t as_of, int32_t day) noexcept:
-    # A clock that runs a little ahead may date an outcome tomorrow.
-    return calendar.weights[as_of - min(day, as_of)]
-
-
-cdef inline void as_decayed(const Day* sums, Decayed* out) noexcept:
-    out.attempts, out.successes = judged(sums), sums.successes
-    out.unanswered, out.shortfall = sums.unanswered - <int64_t>sums.lost, sums.shortfall
-    out.tries = judged(sums) + sums.unanswered - sums.lost
-
-
-cdef inline void add_decayed(Decayed* sums, const Decayed* more, double weight) noexcept:
-    sums.attempts += weight * more.attempts
-    sums.successes += weight * more.successes
-    sums.unanswered += weight * more.unanswered
-    sums.shortfall += weight * more.shortfall
-    sums.tries += more.tries
-
-
-cdef inline void add_up(History* history, const Calendar* calendar, Day* out) noexcept:
-    """Add up the history's days, undecayed."""
-    start_day(out, 0)
-    if history.newest.day >= calendar.horizon:
-        if older_count(history):
-            add_sums(out, older_total(history, calendar.horizon))
-        add_sums(out, &history.newest)
-
-
-cdef const Day* older_total(History* history, int32_t horizon) noexcept:
-    """Return the total of the older days. It is dated as the oldest, so it holds until that expires."""
-    cdef Day* total = history.older.days
-    cdef uint32_t i
-    if total.day < horizon:
-        start_day(total, INT32_MAX)
-        for i in range(history.older.count):
-            if day_at(history, i).day >= horizon:
-                add_sums(total, day_at(history, i))
-                total.day = min(total.day, day_at(history, i).day)
-    return total
-
-
-cdef (double, double) weigh_outages(History* history, const Calendar* calendar) noexcept:
-    """Return the decayed failures and unanswered picks that `weigh` leaves out."""
-    cdef double failures = 0, lost = 0, weight
-    cdef uint32_t i
-    for i in range(day_count(history)):
-        if day_at(history, i).day >= calendar.horizon:
-            weight = weight_of(calendar, calendar.today, day_at(history, i).day)
-            failures += weight * (day_at(history, i).attempts - judged(day_at(history, i)))
-            lost += weight * day_at(history, i).lost
-    return failures, lost
+        older.total.day = NO_DAY

@@ -237,9 +237,8 @@ cdef class Drift:
         cdef Cusum cusum = self.find(pair)
         cdef History* history = &self.statistics.pairs[pair].history
         cdef History kept
-        cdef Day aside
-        cdef Day* own
-        cdef uint32_t i, j
+        cdef Day aside, own
+        cdef uint32_t at = 0
         agent, task_type = self.pool.names[self.statistics.pairs[pair].agent], self.statistics.type_of(pair)
         for key, change in list(self.changes.items()):
             if key[0] == agent and task_type.name in change[1] and since <= change[0] <= until:
@@ -257,12 +256,9 @@ cdef class Drift:
             marked.remove(pair)
             cusum.stamp = None
         else:  # A mark that stays can't set aside more of a day than the day still has.
-            for i in range(day_count(&cusum.aside)):
-                for j in range(day_count(history)):
-                    aside, own = day_at(&cusum.aside, i)[0], day_at(history, j)
-                    if own.day == aside.day:
-                        aside = own[0] if own.attempts < aside.attempts else aside
-                        add_sums(sums_on(&kept, own.day, self.calendar), &aside)
+            while next_day(&cusum.aside, &at, &aside):
+                read_day_of(history, aside.day, &own)
+                add_day(&kept, &own if own.attempts < aside.attempts else &aside, self.calendar)
         free_older(&cusum.aside)
         cusum.aside = kept
         return 0

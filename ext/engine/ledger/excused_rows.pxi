@@ -6,15 +6,16 @@ cdef set excused_rows(Ledger ledger):
     """Return the `address_of` each. The rows' corrections must have been applied."""
     cdef Statistics statistics = ledger.statistics
     cdef dict counts = {}, runs = {}, failures = {}  # by pair and day; by agent; by pair and day
-    cdef History* history
+    cdef Day sums
+    cdef uint32_t at
     cdef int32_t pair
     cdef Row* row
     cdef size_t i
     for pair in range(<int32_t>statistics.count):
-        history = &statistics.pairs[pair].history
-        for i in range(day_count(history)):
-            if day_at(history, i).excused:
-                counts[pair, day_at(history, i).day] = day_at(history, i).excused
+        at = 0
+        while next_day(&statistics.pairs[pair].history, &at, &sums):
+            if sums.excused:
+                counts[pair, sums.day] = sums.excused
                 runs[statistics.pairs[pair].agent] = [0]
     for i in range(ledger.rows.count if counts else 0):
         row = ledger.rows.at(i)

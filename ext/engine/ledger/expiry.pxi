@@ -5,8 +5,12 @@ cdef enum:
     PURGE_SAMPLE = 128
 
 
-cdef inline bint is_kept(Ledger ledger, const Day* sums) noexcept:
-    return sums.day >= ledger.calendar.horizon and not is_empty(sums)
+cdef inline bint next_kept_day(Ledger ledger, const History* history, uint32_t* at, Day* out) noexcept:
+    """Do as `next_day`, for the days within retention."""
+    while next_day(history, at, out):
+        if out.day >= ledger.calendar.horizon:
+            return True
+    return False
 
 
 cdef inline bint is_listed(Ledger ledger, const Row* row) noexcept:
@@ -63,5 +67,9 @@ cdef bint is_worth_purging(Ledger ledger) noexcept:
 
 
 cdef list kept_days(Ledger ledger, History* history):
-    cdef uint32_t i
-    return [day_at(history, i)[0] for i in range(day_count(history)) if is_kept(ledger, day_at(history, i))]
+    cdef list days = []
+    cdef Day sums
+    cdef uint32_t at = 0
+    while next_kept_day(ledger, history, &at, &sums):
+        days.append(sums)
+    return days

@@ -149,26 +149,30 @@ cdef class Ledger:
     cdef int add(self, int32_t pair, int32_t variant, const Day* sums, double last_updated) except -1:
         if sums.day < self.calendar.floor:
             return 0
-        cdef Day* own = self.pair_sums(pair, sums.day)
+        cdef Day spare
+        cdef Day* own = open_day(self.pair_history(pair), sums.day, &self.calendar, &spare)
         add_sums(own, sums)
         cdef uint32_t was_lost = own.lost > <uint32_t>max(own.unanswered, 0)  # It was answered after all.
         own.lost -= was_lost
-        if is_empty(own):
-            drop_day(&self.statistics.pairs[pair].history, own)
-        own = self.type_sums(pair, sums.day)
+        close_day(self.pair_history(pair), own)
+        own = open_day(self.type_history(pair), sums.day, &self.calendar, &spare)
         add_sums(own, sums)
         own.lost = min(own.lost - min(was_lost, own.lost), <uint32_t>max(own.unanswered, 0))
+        close_day(self.type_history(pair), own)
         self.count_answers(pair, judged(sums), sums.successes)
         self.account.learn_costs(sums.cost_count, sums.cost)
         if variant:
             self.add_to_variant(variant, sums)
         return self.note_answers(pair, sums.attempts + sums.unanswered, last_updated)
 
-    cdef inline Day* pair_sums(self, int32_t pair, int32_t day) except NULL:
-        return sums_on(&self.statistics.pairs[pair].history, day, &self.calendar)
+    cdef inline History* pair_history(self, int32_t pair) noexcept:
+        return &self.statistics.pairs[pair].history
 
-    cdef inline Day* type_sums(self, int32_t pair, int32_t day) except NULL:
-        return sums_on(&(<TaskType>self.statistics.borrow_type_of(pair)).history, day, &self.calendar)
+    cdef inline History* type_history(self, int32_t pair) noexcept:
+        return &(<TaskType>self.statistics.borrow_type_of(pair)).history
+
+    cdef inline History* variant_history(self, int32_t variant) noexcept:
+        return &(<Totals>PyList_GET_ITEM(self.statistics.variants, variant)).history
 
     cdef inline void count_answers(self, int32_t pair, int64_t answers, int64_t successes) noexcept:
         self.breaker.run.answers += answers
@@ -184,13 +188,11 @@ cdef class Ledger:
         return self.touch(pair)
 
     cdef int add_to_variant(self, int32_t variant, const Day* sums) except -1:
+        cdef Day plain = sums[0]
+        plain.lost = plain.excused = 0
         if sums.day >= self.calendar.floor:
-            add_sums(self.variant_sums(variant, sums.day), sums)
-            self.variant_sums(variant, sums.day).lost = self.variant_sums(variant, sums.day).excused = 0
+            add_day(self.variant_history(variant), &plain, &self.calendar)
         return 0
-
-    cdef Day* variant_sums(self, int32_t variant, int32_t day) except NULL:
-        return sums_on(&(<Totals>self.statistics.variants[variant]).history, day, &self.calendar)
 
     cdef inline int add_outcome(
         self, int32_t pair, int32_t variant, const Outcome* outcome, double picked_at, bint is_excused
@@ -205,13 +207,10 @@ cdef class Ledger:
             self.count_answers(pair, 1, outcome.result == SUCCESS)
         if not isnan(outcome.cost) and outcome.error < RATE_LIMIT:
             self.account.learn_costs(1, outcome.cost)
-        count_outcome(self.pair_sums(pair, day), outcome)
-        count_outcome(self.type_sums(pair, day), outcome)
+        count_in(self.pair_history(pair), day, outcome, is_excused, &self.calendar)
+        count_in(self.type_history(pair), day, outcome, is_excused, &self.calendar)
         if variant:
-            count_outcome(self.variant_sums(variant, day), outcome)
-        if is_excused:
-            shift_excused(self.pair_sums(pair, day), 1)
-            shift_excused(self.type_sums(pair, day), 1)
+            count_in(self.variant_history(variant), day, outcome, False, &self.calendar)
         return self.note_answers(pair, 1, outcome.time)
 
     cdef inline int add_ending(self, const OpenPick* pick, const Outcome* outcome) except -1:
@@ -309,10 +308,10 @@ cdef class Ledger:
         if sums.day < self.calendar.floor:
             return 0
         self.account.learn_costs(-sums.cost_count, -sums.cost)
-        subtract_day(&self.statistics.pairs[pair].history, sums, &self.calendar)
-        subtract_day(&self.statistics.type_of(pair).history, sums, &self.calendar)
+        subtract_day(self.pair_history(pair), sums, &self.calendar)
+        subtract_day(self.type_history(pair), sums, &self.calendar)
         if variant:
-            subtract_day(&(<Totals>self.statistics.variants[variant]).history, sums, &self.calendar)
+            subtract_day(self.variant_history(variant), sums, &self.calendar)
         return self.note_answers(pair, 0, -INFINITY)
 
     # Picks

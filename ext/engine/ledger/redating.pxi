@@ -4,11 +4,14 @@ cdef list active_days(Ledger ledger):
     """Return the days on which something happened, newest first."""
     cdef TaskType task_type
     cdef Writer writer
+    cdef Day sums
+    cdef uint32_t at
     cdef size_t i
     cdef set days = set()
     for task_type in ledger.statistics.task_types:
-        for i in range(day_count(&task_type.history)):
-            days.add(day_at(&task_type.history, i).day)
+        at = 0
+        while next_day(&task_type.history, &at, &sums):
+            days.add(sums.day)
     for writer in ledger.writers.values():
         if writer.last_active >= EARLIEST:
             days.add(day_of(writer.last_active))
@@ -87,8 +90,9 @@ cdef int redate_days(History* history, double now, const Calendar* calendar) exc
     cdef Day moved
     while history.newest.day > day_of(now + MAX_CLOCK_SKEW):
         moved = history.newest
-        drop_day(history, &history.newest)
-        add_sums(sums_on(history, day_of(now), calendar), &moved)
+        moved.day = day_of(now)
+        drop_newest(history)
+        add_day(history, &moved, calendar)
     if history.older != NULL:
         forget_sums(history.older)
     return 0

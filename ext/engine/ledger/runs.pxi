@@ -47,25 +47,36 @@ cdef int excuse_run(
     """Set the run's failures aside, from the newest day back; or, with a `way` of -1, count them again."""
     cdef int32_t index = pool.agents[agent].first_pair
     cdef int64_t left, count
-    cdef uint32_t at
     cdef Pair* pair
-    cdef Day* sums
+    cdef Day sums
     while index != NOBODY:
         pair = statistics.pairs + index
-        left, at = failures_in_run(pair, pool.agents + agent), day_count(&pair.history)
-        while left and at and day_at(&pair.history, at - 1).day >= calendar.floor:
-            at -= 1
-            sums = sums_on(&pair.history, day_at(&pair.history, at).day, calendar)
-            count = min(left, judged(sums) - sums.successes if way > 0 else sums.excused)
+        left, sums.day = failures_in_run(pair, pool.agents + agent), INT32_MAX
+        while left and day_before(&pair.history, sums.day) >= calendar.floor:
+            read_day_of(&pair.history, day_before(&pair.history, sums.day), &sums)
+            count = min(left, judged(&sums) - sums.successes if way > 0 else sums.excused)
             left -= count
-            shift_excused(sums, way * count)
-            shift_excused(sums_on(&statistics.type_of(index).history, sums.day, calendar), way * count)
+            excuse_on(&pair.history, sums.day, way * count, calendar)
+            excuse_on(&statistics.type_of(index).history, sums.day, way * count, calendar)
         index = pair.sibling
     return 0
 
 
-cdef inline void shift_excused(Day* sums, int64_t change) noexcept:
+cdef int excuse_on(History* history, int32_t day, int64_t change, const Calendar* calendar) except -1:
+    cdef Day spare
+    cdef Day* sums = open_day(history, day, calendar, &spare)
     sums.excused = <uint32_t>max(min(sums.excused + change, sums.attempts - sums.successes - sums.outages), 0)
+    return close_day(history, sums)
+
+
+cdef inline int count_in(
+    History* history, int32_t day, const Outcome* outcome, bint is_excused, const Calendar* calendar
+) except -1:
+    cdef Day spare
+    cdef Day* sums = open_day(history, day, calendar, &spare)
+    count_outcome(sums, outcome)
+    close_day(history, sums)
+    return excuse_on(history, day, 1, calendar) if is_excused else 0
 
 
 cdef inline double likelihood_of_failure(double chance, double length) noexcept:

@@ -96,22 +96,21 @@ cdef int write_turns(Ledger ledger, EventWriter events) except -1:
 cdef int write_pair(Ledger ledger, int32_t index, EventWriter events) except -1:
     cdef Pair* pair = ledger.statistics.pairs + index
     cdef str agent = ledger.pool.names[pair.agent], task_type = ledger.statistics.type_of(index).name
-    cdef uint32_t i
-    for i in range(day_count(&pair.history)):
-        if is_kept(ledger, day_at(&pair.history, i)):
-            put_sums(events, agent, task_type, day_at(&pair.history, i), pair.last_updated)
+    cdef Day sums
+    cdef uint32_t at = 0
+    while next_kept_day(ledger, &pair.history, &at, &sums):
+        put_sums(events, agent, task_type, &sums, pair.last_updated)
     return 0
 
 
 cdef int write_variants(Ledger ledger, EventWriter events) except -1:
     cdef Totals variant
-    cdef Day* sums
-    cdef uint32_t i
+    cdef Day sums
+    cdef uint32_t at
     for variant in ledger.statistics.variants_by_name.values():
-        for i in range(day_count(&variant.history)):
-            sums = day_at(&variant.history, i)
-            if is_kept(ledger, sums):
-                put_variant_sums(events, variant.name, sums)
+        at = 0
+        while next_kept_day(ledger, &variant.history, &at, &sums):
+            put_variant_sums(events, variant.name, &sums)
     return 0
 
 
