@@ -35,7 +35,7 @@ TARGETS = [
         for call in ("`preview`", "`explain=True`", "`rank(limit=10)`")
     ),
     Target("A full `rank` at 100,000 agents", "full rank", at_most=30, unit="ms"),
-    Target("The longest of a new day's first 101 calls, 100,000 by 12", "new day", at_most=20, unit="ms"),
+    Target("The longest of a new day's first 5,000 calls, 100,000 by 12", "new day", at_most=20, unit="ms"),
 ]
 
 
@@ -161,7 +161,7 @@ def test_a_new_day(figures):
     selector.record_many(selector.select_many(kinds), [True] * len(kinds))
     now[0] += 86_400
     figures["new day"] = 0
-    for number in range(101):
+    for number in range(5_000):  # which see its refit to the end
         start = time.perf_counter()
         selector.record(selector.select(task_type=kinds[number % len(kinds)]), True)
         figures["new day"] = max(figures["new day"], 1e3 * (time.perf_counter() - start))

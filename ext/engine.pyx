@@ -40,6 +40,7 @@ from heapq import heappop, heappush
 from logging import getLogger
 from operator import attrgetter
 from os import urandom
+from sys import intern
 from time import perf_counter
 from weakref import ref
 

@@ -68,8 +68,8 @@ def check(content):
 
 def work(selector, task_types):
     for task_type in task_types:
-        ranked = selector.view.rank(selector.strategy, Request(None, task_type), None)[0]
+        _, (_, names), _ = selector.view.rank(selector.strategy, Request(None, task_type), None)
         with suppress(NoAgentAvailable):
             pick = selector.select(task_type=task_type)
-            assert pick.agent in ranked
+            assert pick.agent.encode() in names
             assert selector.record(pick, False, duration=1.0)

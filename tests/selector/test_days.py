@@ -2,13 +2,14 @@
 
 import random
 
+import pyarrow as pa
 import pytest
 
 from draftpick import Config, Selector, reference
 from tests.clock import DAY
-from tests.selector.steps import feed, ranking
+from tests.selector.steps import feed, ranking, stats
 
-NAMES = [f"agent-{i}" for i in range(250)]  # enough for a contest to keep outlooks
+NAMES = [f"agent-{i}" for i in range(250)]  # enough for an index to keep decay caches
 
 
 def history(chance, now, days):
@@ -87,3 +88,30 @@ def test_equal_histories_tie_however_they_came_about(clock, days_later):
     rows = ranking(selector)
     assert list(rows) == ["plain", "older", "late"]
     assert len({row["score"] for row in rows.values()}) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_older_days_keep_every_sum_whatever_its_size_and_order(clock, seed):
+    chance = random.Random(seed)
+    native, twin = (kind(["a"], strategy="uct", clock=clock) for kind in (Selector, reference.Selector))
+    for count in [1, 1, 1, 2, 254, 255, 256] * 4:
+        outcome = {name: chance.choice([None, 0.0, 5e-324, 0.25]) for name in ("duration", "quality", "cost")}
+        outcome |= {"success": chance.random() < 0.6, "at": clock.now - chance.randrange(12) * DAY}
+        for selector in (native, twin):
+            for _ in range(count):
+                selector.observe("a", "x", **outcome)
+        assert stats(native)["a"] == approximately(stats(twin)["a"])
+
+
+def test_an_older_day_keeps_counts_past_16_bits(clock):
+    selector = Selector(["a"], config=Config(decay_factor=1, history_limit=0), clock=clock)
+    for count in (65_535, 65_536, 3):
+        selector.ingest(
+            pa.table({"agent": ["a"] * count, "task_type": ["x"] * count, "success": [True] * count})
+        )
+        clock.advance(days=1)
+    assert ranking(selector)["a"]["attempts"] == 131_074
+
+
+def approximately(row):
+    return {name: pytest.approx(value) if isinstance(value, float) else value for name, value in row.items()}

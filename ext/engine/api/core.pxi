@@ -36,12 +36,13 @@ cdef class State:
         self.ledger.breaker.is_on = config.circuit_breaker and not self.strategy.ignores_scores
 
     cdef Strategy strategy_named(self, str name):
-        if name not in self.strategies:
+        strategy = self.strategies.get(name)
+        if strategy is None:
             kind, scoring_kind, _ = NATIVE_STRATEGIES[name]
             shared = [each for each in self.ledger.pair_listeners if type(each) is scoring_kind]
             scoring = shared[0] if shared else scoring_kind(self.ledger, self.config)
-            self.strategies[name] = kind(name, scoring)
-        return self.strategies[name]
+            strategy = self.strategies[name] = kind(name, scoring)
+        return <Strategy>strategy
 
     cdef inline Candidates candidates_for(self, str task_type, list agents, list exclude):
         """Aim the candidates at a task. No Python code may run between this and their last use."""

@@ -8,25 +8,36 @@ cdef Strategy strategy_for(Core core, str name, str task_type, Request request):
 
 
 cdef tuple pack_ranking(Ranking ranking, str strategy):
-    """Return the names, each Entry's numbers, the reasons in one text, and where each of those ends."""
-    cdef Output numbers = Output(), text = Output(), ends = Output()
+    """Return each Entry's numbers, the names and the reasons. Texts come as where each ends, and UTF-8."""
+    cdef Output numbers = Output(), name_ends = Output(), names = Output(), ends = Output(), text = Output()
     cdef bint is_adaptive = strategy in ADAPTIVE
-    cdef list names = []
-    cdef Entry* entry
+    cdef const Entry* entry
+    cdef const char* name
     cdef char* start
-    cdef int64_t end = 0
+    cdef Py_ssize_t size
     cdef size_t i
-    ends.put_raw(&end, sizeof(int64_t))
     for i in range(ranking.count):
-        entry, start = ranking.entries + i, <char*>text.room_for(LONGEST_WORDS)
-        names.append(ranking.names[entry.choice.agent])
+        entry = ranking.entries + min(i + LOOK_AHEAD, ranking.count - 1)
+        prefetch(PyList_GET_ITEM(ranking.names, entry.choice.agent), 64)
+        entry = ranking.entries + i
         numbers.put_double(entry.choice.exploitation)
         numbers.put_double(entry.choice.exploration)
         numbers.put_double(entry.attempts)
         numbers.put_double(entry.in_flight)
-        text.size = end = end + (spell_choice(start, is_adaptive, &entry.choice) - start)
-        ends.put_raw(&end, sizeof(int64_t))
-    return names, numbers.written(), text.written(), ends.written()
+        name = PyUnicode_AsUTF8AndSize(<object>PyList_GET_ITEM(ranking.names, entry.choice.agent), &size)
+        put_end(name_ends, names)
+        names.put_raw(name, size)
+        put_end(ends, text)
+        start = <char*>text.room_for(LONGEST_WORDS)
+        text.size += spell_choice(start, is_adaptive, &entry.choice) - start
+    put_end(name_ends, names)
+    put_end(ends, text)
+    return numbers.written(), (name_ends.written(), names.written()), (ends.written(), text.written())
+
+
+cdef inline int put_end(Output ends, Output text) except -1:
+    cdef int64_t end = text.size
+    return ends.put_raw(&end, sizeof(int64_t))
 
 
 cdef bytearray pack_shares(Core core, str task_type, list names):

@@ -19,7 +19,7 @@ cdef class Ranking:
         cdef TaskType task_type = candidates.task_type
         cdef bint is_full = False
         cdef TypeTerms terms
-        cdef Summary summary
+        cdef Day total
         cdef Choice choice
         cdef int32_t agent, pair
         cdef size_t i
@@ -30,15 +30,15 @@ cdef class Ranking:
             agent = among.items[i]
             if not candidates.can_take(agent):
                 continue
-            pair = scoring.ledger.statistics.find(agent, task_type)
+            pair = scoring.ledger.find_pair(agent, task_type)
             scoring.score(task_type, agent, pair, &terms, &choice, shift)
             if is_full and better_first(&choice, &self.entries[limit - 1].choice) > 0:
                 continue
-            scoring.ledger.summarize(choice.pair, &summary)
+            add_up(&scoring.ledger.statistics.pair_at(pair).history, &scoring.ledger.calendar, &total)
             self.entries = <Entry*>grown(self.entries, &self.capacity, self.count + 1, sizeof(Entry))
             self.entries[self.count].choice = choice
-            self.entries[self.count].attempts = summary.total.attempts
-            self.entries[self.count].in_flight = summary.in_flight
+            self.entries[self.count].attempts = total.attempts
+            self.entries[self.count].in_flight = scoring.ledger.statistics.pair_at(pair).in_flight
             self.count += 1
             if self.count == 2 * limit:
                 self.keep_best(limit)

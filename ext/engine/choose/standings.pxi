@@ -3,9 +3,6 @@
 cdef double REFIT_GROWTH = 0.25
 cdef double REFIT_ANSWERS = 10   # that a task type needs beyond that growth, to call for a new fit
 
-cdef enum:
-    SHORT_CHAIN = 8
-
 
 cdef struct Part:
     # One pair's evidence, and its part in its agent's sums.
@@ -69,16 +66,9 @@ cdef class Standings:
         return &self.untried if slot == NOBODY else self.records + slot
 
     cdef inline int32_t pair_in(self, Ledger ledger, const Record* record, TaskType task_type) noexcept:
-        """Find an agent's pair, or NOBODY. Its own few are likelier to be in the cache than the table is."""
         if not record.task_types >> (task_type.index & 63) & 1:
             return NOBODY
-        cdef const Pair* pairs = ledger.statistics.pairs
-        cdef int32_t pair = ledger.pool.agents[record.agent].first_pair
-        for _ in range(SHORT_CHAIN if self.room_count <= 64 else 0):
-            if pair == NOBODY or pairs[pair].task_type == task_type.index:
-                return pair
-            pair = pairs[pair].sibling
-        return ledger.statistics.find(record.agent, task_type)
+        return ledger.find_pair(record.agent, task_type)
 
     cdef inline bint has_pair(self, Ledger ledger, const Record* record, TaskType task_type) noexcept:
         if not record.task_types >> (task_type.index & 63) & 1:

@@ -131,4 +131,4 @@ cdef int32_t first_after(Candidates candidates, int32_t last) except -2:
 cdef int assess(Scoring scoring, TaskType task_type, int32_t agent, Choice* choice) except -1:
     cdef TypeTerms terms
     scoring.read_terms(task_type, &terms)
-    return scoring.score(task_type, agent, scoring.ledger.statistics.find(agent, task_type), &terms, choice)
+    return scoring.score(task_type, agent, scoring.ledger.find_pair(agent, task_type), &terms, choice)

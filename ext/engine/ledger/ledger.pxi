@@ -116,6 +116,16 @@ cdef class Ledger:
             pair = self.statistics.pairs[pair].sibling
         return 0
 
+    cdef inline int32_t find_pair(self, int32_t agent, TaskType task_type) noexcept:
+        """Find an agent's pair, or NOBODY. Its own few are likelier to be in the cache than the table is."""
+        cdef const Pair* pairs = self.statistics.pairs
+        cdef int32_t pair = self.pool.agents[agent].first_pair
+        for _ in range(8 if PyList_GET_SIZE(self.statistics.task_types) <= 64 else 0):
+            if pair == NOBODY or pairs[pair].task_type == task_type.index:
+                return pair
+            pair = pairs[pair].sibling
+        return self.statistics.find(agent, task_type)
+
     cdef int32_t pair_of(self, int32_t agent, TaskType task_type) except -1:
         cdef int32_t pair = self.statistics.find(agent, task_type)
         if pair == NOBODY:

@@ -23,11 +23,14 @@ def ranking_table(rows: Sequence[Ranked]) -> pa.Table:
     return pa.concat_tables(pieces) if pieces else schema.empty_table()
 
 
-def packed_ranking_table(agents: list[str], numbers: bytes, reasons: bytes, ends: bytes) -> pa.Table:
+def packed_ranking_table(numbers: bytes, *texts: tuple[bytes, bytes]) -> pa.Table:
     exploitation, exploration, *counts = np.frombuffer(numbers).reshape(-1, 4).T
-    texts = pa.Array.from_buffers(pa.large_string(), len(agents), [None, *map(pa.py_buffer, (ends, reasons))])
-    columns = [pa.array(agents, pa.string()), exploitation + exploration, exploitation, exploration]
-    columns += [*(count.astype(np.int64) for count in counts), texts.cast(pa.string())]
+    agents, reasons = (
+        pa.Array.from_buffers(pa.large_string(), len(exploration), [None, *map(pa.py_buffer, buffers)])
+        for buffers in texts
+    )
+    columns = [agents.cast(pa.string()), exploitation + exploration, exploitation, exploration]
+    columns += [*(count.astype(np.int64) for count in counts), reasons.cast(pa.string())]
     return pa.table(columns, Ranked._fields)
 
 
