@@ -60,7 +60,9 @@ class Twins:
 
     def trusts(self):
         return {
-            name for name in ("content", "own content", "own context", "cost") if self.twin._model.trust(name)
+            name
+            for name in ("content", "own content", "own context", "cost")
+            if self.twin._ledger.model.trust(name)
         }
 
 

@@ -107,7 +107,7 @@ def follow(twin, ours, theirs):
         assert ours.score == close(theirs.score)
         assert (ours.exploitation, ours.exploration) != (theirs.exploitation, theirs.exploration)
         twin.cancel(theirs)
-        del twin._picks[theirs.id]
+        del twin._ledger.picks[theirs.id]
         with mock.patch.object(twin, "_choose", return_value=ours.agent):
             theirs = twin._pick(theirs.job)
     assert_same_pick(ours, theirs)

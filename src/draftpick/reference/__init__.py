@@ -6,6 +6,8 @@ It is slow on purpose: it keeps simple records and scans them. Read it in this o
     scores      from scores to an order, and the rule for ties
     history     from outcomes and open picks to the evidence that is scored
     pool        who is a candidate
+    ledger      all that is known, and what changes it
+    scoring     from the ledger to a task's price and scores
     selector    select and record, which tie these together
     tables      the same sums and scores over whole tables
 
