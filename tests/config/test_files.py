@@ -1,3 +1,4 @@
+import inspect
 import json
 import re
 from pathlib import Path
@@ -8,15 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from draftpick import Config, ConfigError, Selector, TaskType
-from draftpick.config.document import TOP, template
-from draftpick.config.settings import SETTINGS
+from draftpick.config.document import SETTINGS, TOP, template
 from draftpick.config.yaml_reader import parse_yaml
 from draftpick.limits import MAX_CONFIG_SIZE
 
-TEMPLATE = template(SETTINGS)
+TEMPLATE = template()
 SECTIONS = {
-    section: [each.name for each in SETTINGS if each.metadata["section"] == section]
-    for section in {each.metadata["section"] for each in SETTINGS} - {TOP}
+    section: [name for name, each in SETTINGS.items() if each.section == section]
+    for section in {each.section for each in SETTINGS.values()} - {TOP}
 }
 EXPECTED = Config(time_weight=0.001, retention_days=30, task_types=[TaskType("ops", ["défaut"])])
 SAMPLES = {
@@ -87,13 +87,13 @@ def test_the_manual_lists_each_setting_in_its_section():
     parts = re.findall(r"(?ms)^## `(\w+)`$(.*?)(?=^## )", page)
     listed = {section: set(re.findall(r"(?m)^\| `(\w+)` \|", text)) for section, text in parts}
     assert listed == {section: set(keys) for section, keys in SECTIONS.items()}
-    assert all(f"`{each.name}`" in page for each in SETTINGS)
+    assert all(f"`{name}`" in page for name in SETTINGS)
 
 
 def test_the_template_and_the_docstring_give_each_settings_help():
-    for each in SETTINGS:
-        assert f"\n    {each.name}: {each.metadata['help']}\n" in Config.__doc__
-        assert f"# {each.metadata['help']}\n" in TEMPLATE or each.name == "formula"
+    for name, each in SETTINGS.items():
+        assert f"\n    {name}: {each.help}\n" in inspect.getdoc(Config)
+        assert f"# {each.help}\n" in TEMPLATE or name == "formula"
 
 
 def test_a_plain_scalar_means_what_its_setting_needs(load):

@@ -1,5 +1,4 @@
 import copy
-import dataclasses
 import math
 import pickle
 import subprocess
@@ -33,7 +32,6 @@ COPIES = [
     copy.deepcopy,
     lambda config: pickle.loads(pickle.dumps(config)),
     lambda config: config.replace(enabled=False),
-    lambda config: dataclasses.replace(config, enabled=False),
     lambda config: Config.from_dict(config.to_dict()),
 ]
 
@@ -58,7 +56,7 @@ def test_the_defaults_are_the_schemas():
 
 def test_the_defaults_pass_the_checks_that_they_skip():
     plain = Config().to_dict()
-    plain["task_classification"]["task_types"] = [dataclasses.asdict(kind) for kind in BUILT_IN_TASK_TYPES]
+    plain["task_classification"]["task_types"] = [vars(kind) for kind in BUILT_IN_TASK_TYPES]
     assert Config.from_dict(pickle.loads(pickle.dumps(plain))) == Config()
 
 
@@ -146,8 +144,20 @@ def test_values_become_plain_and_immutable():
     assert hash(config) == hash(pickle.loads(pickle.dumps(config)))
     with pytest.raises(TypeError):
         config.max_in_flight["coder"] = 3
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    with pytest.raises(AttributeError, match="immutable"):
         config.enabled = True
+    with pytest.raises(AttributeError, match="immutable"):
+        del config.task_types[0].keywords
+
+
+def test_an_entry_takes_its_fields_by_place_or_by_name():
+    kind = TaskType("ops", ["page"]).replace(examples=["It is down"])
+    assert kind == TaskType(examples=("It is down",), keywords=("page",), type="ops", capable_agents=[])
+    assert repr(kind) == "TaskType(type='ops', keywords=('page',), examples=('It is down',))"
+    assert kind != Rule("ops", ["page"])
+    for build in (TaskType, lambda: TaskType("ops", type="ops"), lambda: Config("1.0.0")):
+        with pytest.raises(TypeError):
+            build()
 
 
 @pytest.mark.parametrize("duplicate", COPIES)
@@ -168,8 +178,6 @@ def test_giving_the_defaults_value_is_told_from_leaving_it_out(name, duplicate):
         assert given != Config()
         assert given.without(name) == Config()
     assert not duplicate(Config()).was_given(name)
-    changed = dataclasses.replace(Config(), **{name: 7})
-    assert dataclasses.replace(changed, **{name: value}).was_given(name)
 
 
 def test_other_settings_are_given_when_they_differ_from_the_default():
@@ -183,7 +191,6 @@ def test_other_settings_are_given_when_they_differ_from_the_default():
 
 def test_replacing_the_retention_gives_it():
     assert not Config().replace(retention_days=90).has_default_retention
-    assert not dataclasses.replace(Config(), retention_days=7).has_default_retention
 
 
 def test_every_setting_survives_the_nested_shape():
@@ -205,9 +212,7 @@ def test_every_setting_survives_the_nested_shape():
     document = config.to_dict()
     assert Config.from_dict(document) == config
     keys = {key for section in document.values() if isinstance(section, dict) for key in section}
-    assert {"version", "strategy", "relative_success", *keys} == {
-        field.name for field in dataclasses.fields(Config) if field.repr
-    }
+    assert {"version", "strategy", "relative_success", *keys} == set(Config.field_types)
 
 
 @pytest.mark.parametrize(

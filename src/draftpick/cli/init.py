@@ -8,7 +8,6 @@ from draftpick._base.fs import replacing
 from draftpick.cli.options import State, with_state
 from draftpick.cli.output import print_json, say
 from draftpick.config.document import template
-from draftpick.config.settings import SETTINGS
 from draftpick.store import config_path, ignore_in_git, set_retention
 
 
@@ -36,7 +35,7 @@ def command(state: State, force: bool, retention_days: int | None) -> None:
     ignore_in_git(path.parent)
     if written:
         with replacing(path) as temp_path:
-            temp_path.write_text(template(SETTINGS), encoding="utf-8")
+            temp_path.write_text(template(), encoding="utf-8")
 
     if state.as_json:
         print_json({"config": str(path), "written": written})

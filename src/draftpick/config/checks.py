@@ -1,6 +1,6 @@
-"""Check a frozen dataclass against its annotations, and word the errors.
+"""Check a frozen record against its annotations, and word the errors.
 
-A field is annotated with what it `Must` be, or as a sequence of such values or of checked dataclasses.
+A field is annotated with what it `Must` be, or as a sequence of such values or of checked records.
 msgspec judges each single value; the walk is ours, since an error names the entry and the nearest key.
 msgspec is imported for the first value that is not a default, since that takes longer than a pick.
 """
@@ -8,9 +8,19 @@ msgspec is imported for the first value that is not a default, since that takes 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import MISSING, dataclass, fields
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NoReturn,
+    Self,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 from draftpick._base.lookalike_urls import resembles_url
 from draftpick._base.text import shown
@@ -69,27 +79,72 @@ class FrozenMapping(Mapping[str, int]):
         return repr(self._items)
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True)
 class Checked:
-    """A frozen dataclass whose fields are checked, and made immutable, when it is built."""
+    """A record whose fields are checked, and made immutable, when it is built.
 
-    def __new__(cls, *_: object, **given: object) -> Self:
-        # The generated __init__ would raise a TypeError that suggests nothing.
-        refuse_unknown(given, cls.__dataclass_fields__)
-        return super().__new__(cls)
+    An instance holds the fields that were given, and its class the defaults. It is no dataclass, which can't
+    tell the two apart, and would add a third to the time of `import draftpick`.
+    """
 
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value is not field.default and not field.name.startswith("_"):
-                object.__setattr__(self, field.name, _checked(value, field.type, field.name))
+    field_types: ClassVar[dict[str, Any]] = {}
+    __match_args__: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls, *, kw_only: bool = False) -> None:
+        cls.field_types = cls.field_types | cls.__annotations__
+        cls.__match_args__ = () if kw_only else tuple(cls.field_types)  # type: ignore[misc]
+
+    def __init__(self, *values: object, **named: object) -> None:
+        kind, given = type(self), dict(zip(self.__match_args__, values, strict=False), **named)
+        if len(given) < len(values) + len(named):
+            raise TypeError(f"{kind.__name__}() got too many positional arguments")
+        refuse_unknown(given, kind.field_types)
+        for name in kind.field_types:
+            if name in given:
+                vars(self)[name] = given[name]
+            elif not hasattr(kind, name):
+                raise TypeError(f"{kind.__name__}() needs a {name!r}")
+        self._check()
+
+    def _check(self) -> None:
+        kind = type(self)
+        for name, value in vars(self).items():
+            if not (hasattr(kind, name) and value is getattr(kind, name)):
+                vars(self)[name] = _checked(value, kind.field_types[name], name)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed.
+
+        Args:
+            **changes: Any of the constructor's keywords.
+
+        Raises:
+            ConfigError: A key is unknown, or a value is bad.
+        """
+        return type(self)(**vars(self) | changes)
+
+    def _compared(self) -> tuple[object, ...]:
+        return tuple(getattr(self, name) for name in self.field_types)
+
+    def __eq__(self, other: object) -> bool:
+        return self._compared() == other._compared() if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._compared())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={item!r}' for name, item in vars(self).items())})"
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} is immutable; use replace({name}=...)")
+
+    __delattr__ = __setattr__
 
 
 def refuse_unknown(keys: Collection[Any], known: Collection[str], where: str = "") -> None:
     for key in keys:
         if key not in known:
-            public = [name for name in known if not name.startswith("_")]
-            hint = did_you_mean(str(key), public) or f"; the keys are {', '.join(public)}"
+            hint = did_you_mean(str(key), known) or f"; the keys are {', '.join(known)}"
             raise ConfigError(f"unknown key {shown(key)}{where}{hint}")
 
 
@@ -131,10 +186,9 @@ def _entry(mapping: Any, kind: type[Checked], key: str) -> Checked:
     given = given_in(mapping, key)
     if "type" in given:
         key = f"{key} ({shown(given['type'])})"
-    refuse_unknown(mapping, kind.__dataclass_fields__, f" in {key}")
-    for field in fields(kind):
-        if field.default is MISSING and field.name not in given:
-            raise ConfigError(f"{key} needs a {field.name!r}")
+    refuse_unknown(mapping, kind.field_types, f" in {key}")
+    if "type" not in given:
+        raise ConfigError(f"{key} needs a 'type'")
     try:
         return kind(**given)
     except ConfigError as error:

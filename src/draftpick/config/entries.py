@@ -1,7 +1,6 @@
 """The entries of the configuration's two lists: task types and rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 from draftpick.config.checks import Checked, Must
@@ -20,7 +19,6 @@ Example = Annotated[str, _text("a text", MAX_TEXT_LENGTH)]
 Pattern = Annotated[str, _text("a pattern", MAX_PATTERN_LENGTH)]
 
 
-@dataclass(frozen=True)
 class TaskType(Checked):
     """A kind of task: the words and examples that signal it, and the agents that may take it.
 
@@ -42,7 +40,6 @@ class TaskType(Checked):
     examples: Sequence[Example] = ()
 
 
-@dataclass(frozen=True)
 class Rule(Checked):
     """A rule for `rule_based`, such as `Rule("testing", any=["flaky"])`. All its conditions must hold.
 
@@ -65,8 +62,8 @@ class Rule(Checked):
     regex: Pattern = ""
     glob: Pattern = ""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check(self) -> None:
+        super()._check()
         if not (self.all or self.any or self.none or self.regex or self.glob):
             raise ConfigError("a rule needs at least one of all, any, none, regex and glob")
         if self.regex:

@@ -1,19 +1,14 @@
 """`Config`: the one definition of each setting, with its range, section, default and help."""
 
-# ruff: noqa: RUF009 (`setting` returns a dataclass field)
-
-import dataclasses
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from inspect import cleandoc
 from typing import Annotated, Any, Literal, Self
 
 from draftpick._base.text import shown
 from draftpick.config.built_in import BUILT_IN_TASK_TYPES, GENERAL
 from draftpick.config.checks import Checked, Must, refuse_unknown
-from draftpick.config.document import TOP, flatten, nest, setting
+from draftpick.config.document import SETTINGS, TOP, flatten, nest, setting
 from draftpick.config.entries import Name, Rule, TaskType
 from draftpick.errors import ConfigError, InvalidValue, did_you_mean
 from draftpick.limits import (
@@ -65,19 +60,12 @@ Metric = Literal[
 ]
 
 
-class _LeftOutInt(int):
-    """A default that can be told, by its identity, from the same number given by the user."""
-
-
-class _LeftOutFloat(float):
-    """The same for a float."""
-
-
+# Giving one of these has a meaning, even with the default's value.
+_MARKED = ("exploration_constant", "minimum_attempts", "retention_days")
 _DEFAULT_STATISTICS = ".aiwg/agent-selection/performance-stats.json"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config(Checked):
+class Config(Checked, kw_only=True):
     """The settings of a selector: flat, checked and immutable.
 
     Args:
@@ -102,13 +90,13 @@ class Config(Checked):
     enabled: Switch = setting(UCT, True, "If false, the first preferred agent is always picked.")
     exploration_constant: Weight = setting(
         UCT,
-        _LeftOutFloat(1.414),
+        1.414,
         "Higher tries the less-used agents more often. Giving it makes uct the default strategy.",
         "1.414",
     )
     minimum_attempts: Attempts = setting(
         UCT,
-        _LeftOutInt(3),
+        3,
         "Tries for each agent in a task type before scores count. Giving it makes uct the default strategy.",
         "3",
     )
@@ -161,7 +149,7 @@ class Config(Checked):
         "The statistics file's optional fields. There are also success_rate, average_cost and last_updated.",
     )
     retention_days: Days = setting(
-        TRACKING, _LeftOutInt(90), "Days to keep outcomes. Left out, an existing store's own holds.", "90"
+        TRACKING, 90, "Days to keep outcomes. Left out, an existing store's own holds.", "90"
     )
     history_limit: Rows | None = setting(
         TRACKING,
@@ -203,27 +191,18 @@ class Config(Checked):
     embedding_cache: LocalPath | None = setting(
         CLASSIFYING, None, "Where the types' embeddings are kept. Left out, in the user's cache.", ".cache"
     )
-    # Those of _MARKED that were left out. A field, so that copies carry it and comparisons see it.
-    _left_out: tuple[str, ...] = field(default=(), repr=False)
 
-    def __post_init__(self) -> None:
+    def _check(self) -> None:
         if isinstance(self.task_types, Sequence) and len(self.task_types) > MAX_TASK_TYPES:
             raise ConfigError(f"task_types has more than the limit of {MAX_TASK_TYPES:,} entries")
-        super().__post_init__()
-        self._note_left_out()
+        super()._check()
         if "".join(self.formula.split()) != FORMULA.replace(" ", ""):
             raise ConfigError(f"formula must be {FORMULA!r}, not {shown(self.formula)}")
         self._check_task_types()
         self._check_money()
 
-    def _note_left_out(self) -> None:
-        left_out = []
-        for name, default in _MARKED.items():
-            value = getattr(self, name)
-            if value is default or (name in self._left_out and value == default):
-                left_out.append(name)
-                object.__setattr__(self, name, default.real)  # a plain int or float
-        object.__setattr__(self, "_left_out", tuple(left_out))
+    def _compared(self) -> tuple[object, ...]:
+        return (*super()._compared(), *map(self.was_given, _MARKED))
 
     def _check_money(self) -> None:
         aims = [
@@ -276,10 +255,10 @@ class Config(Checked):
         Raises:
             ConfigError: There is no such setting.
         """
-        refuse_unknown([name], _DEFAULT_OF)
+        refuse_unknown([name], SETTINGS)
         if name == "task_types":
             return not self.has_built_in_types
-        return name not in self._left_out if name in _MARKED else getattr(self, name) != _DEFAULT_OF[name]
+        return name in vars(self) and (name in _MARKED or getattr(self, name) != SETTINGS[name].default)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -309,7 +288,7 @@ class Config(Checked):
         Raises:
             ConfigError: A key is unknown or in the wrong section, or a value is bad.
         """
-        return cls(**flatten(document, SETTINGS))
+        return cls(**flatten(document))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the nested shape that `from_dict` takes, in plain dicts and lists.
@@ -317,20 +296,7 @@ class Config(Checked):
         `exploration_constant`, `minimum_attempts`, `retention_days` and `task_types` appear only if they
         were given, since giving them has a meaning.
         """
-        left_out = [name for name in (*_MARKED, "task_types") if not self.was_given(name)]
-        return nest(self, [each for each in SETTINGS if each.name not in left_out])
-
-    def replace(self, **changes: Any) -> Self:
-        """Return a copy with some settings changed.
-
-        Args:
-            **changes: Any of the constructor's keywords.
-
-        Raises:
-            ConfigError: A key is unknown, or a value is bad.
-        """
-        left_out = tuple(name for name in self._left_out if name not in changes)
-        return dataclasses.replace(self, **changes, _left_out=left_out)
+        return nest(self, [name for name in (*_MARKED, "task_types") if not self.was_given(name)])
 
     def without(self, *names: str) -> Self:
         """Return a copy in which these settings were left out.
@@ -338,16 +304,14 @@ class Config(Checked):
         Raises:
             ConfigError: There is no such setting.
         """
-        refuse_unknown(names, _DEFAULT_OF)
-        return self.replace(**{name: _DEFAULT_OF[name] for name in names})
+        refuse_unknown(names, SETTINGS)
+        return type(self)(**{name: value for name, value in vars(self).items() if name not in names})
 
 
-SETTINGS = tuple(each for each in dataclasses.fields(Config) if each.metadata)
-_DEFAULT_OF = {each.name: each.default for each in SETTINGS}
-_MARKED = {name: each for name, each in _DEFAULT_OF.items() if isinstance(each, _LeftOutInt | _LeftOutFloat)}
-_ARGUMENTS = "\n    ".join(f"{each.name}: {each.metadata['help']}" for each in SETTINGS)
-Config.__doc__ = cleandoc(Config.__doc__ or "").format(settings=_ARGUMENTS)
-
+if Config.__doc__:
+    _NEW_LINE = "\n" + Config.__doc__.partition("{settings}")[0].rpartition("\n")[2]  # with its indent
+    _ARGUMENTS = _NEW_LINE.join(f"{name}: {each.help}" for name, each in SETTINGS.items())
+    Config.__doc__ = Config.__doc__.format(settings=_ARGUMENTS)
 
 _DEFAULTS = Config()
 
