@@ -60,7 +60,8 @@ def test_the_frontier_says_what_it_assumes(run):
     Path("o.csv").write_text(COSTS)
     command = "replay o.csv --frontier --budgets 0.5,2 --tasks 200 --runs 1"
     assert "For 1 outcome with no cost" in (text := run(command).stdout)
-    assert "flatter escalation" in text
+    assert "To measure escalation" in text
+    assert "flatter escalation" in run("replay o.csv --escalate --tasks 200 --runs 1").stdout
     result = json.loads(run(f"{command} --json").stdout)
     assert [each["budget"] for each in result["budgets"]] == [0.5, 2]
     assert [each["mean_cost"] for each in result["agents"]] == [0, 1]
@@ -73,7 +74,7 @@ def test_the_frontier_is_drawn_with_the_agents_names(run, source, name):
     Path("o.csv").write_text(COSTS)
     run(f"replay {source} --frontier --tasks 50 --runs 1 --plot f.svg")
     assert f">{name}<" in (picture := Path("f.svg").read_text(encoding="utf-8"))
-    assert "if every failure is noticed" in picture
+    assert ("if every failure is noticed" in picture) == (source == "--simulated")
 
 
 def test_a_replay_says_what_was_refused(run):

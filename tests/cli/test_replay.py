@@ -1,6 +1,9 @@
 import inspect
 import json
+import random
 from pathlib import Path
+
+import pytest
 
 from draftpick.cli.replay import command
 from draftpick.replay import replay
@@ -39,3 +42,16 @@ def test_mistakes(mistake):
     assert mistake("replay gone.csv").startswith("error: gone.csv: ")
     assert "tasks must be" in mistake("replay --tasks 0")
     assert "utc" in mistake("replay --strategies utc")
+
+
+@pytest.mark.parametrize(("rows", "edge", "is_luck"), [(5, 0, True), (500, 0.3, False)])
+def test_a_gain_that_luck_could_give_is_called_so(run, rows, edge, is_luck):
+    chance = random.Random(0)
+    lines = (f"a{n},t,{chance.random() < 0.5 + edge * (n == 0)}\n" for n in range(8) for _ in range(rows))
+    Path("few.csv").write_text("agent,task_type,success\n" + "".join(lines))
+    command = "replay few.csv --strategies adaptive --tasks 2000 --runs 2"
+    assert ("too few outcomes" in run(command).stdout) == is_luck
+    # The largest of eight normal draws lies 1.42 deviations above their mean.
+    assert json.loads(run(f"{command} --json").stdout)["luck"] == pytest.approx(
+        142 * 0.5 / rows**0.5, rel=0.1
+    )

@@ -141,3 +141,10 @@ def test_money_needs_costs(outcomes):
 def test_a_frontier_that_cannot_be_drawn_is_refused(options, message):
     with pytest.raises((InvalidValue, ConfigError), match=message):
         frontier(**options)
+
+
+def test_the_frontier_leaves_out_an_escalation_that_no_outcome_shows():
+    outcomes = solving(a=(range(50), 1.0), b=(range(50), 2.0))
+    [paired] = frontier(outcomes, budgets=[9], **QUICK).budgets
+    assert paired.escalated.success_rate == paired.one_attempt.success_rate  # They fail the same tasks.
+    assert frontier(outcomes.drop_columns("task_id"), budgets=[9], **QUICK).budgets[0].escalated is None

@@ -99,7 +99,10 @@ def test_a_sparse_table_has_the_figures_worked_out_by_hand():
     assert result["spy"].success_rate == pytest.approx(alone, abs=0.015)
     assert result["spy"].mean_duration == pytest.approx(result.best_agent.mean_duration, abs=0.05)
     assert result["spy"].mean_cost is result.random_agent.mean_cost is None
-    assert {(task_type, str(agents)) for task_type, agents, _ in spy.asked} == {("t", "None"), ("u", "['b']")}
+    assert {(task_type, str(agents)) for task_type, agents, _ in spy.asked} == {
+        ("t", "None"),
+        ("u", "('b',)"),
+    }
 
 
 def test_picks_in_flight_and_unanswered():
@@ -273,3 +276,9 @@ def test_a_change_within_a_run_is_not_logged(caplog):
 
     replay(strategies={"falling": Late}, tasks=1, runs=1)
     assert not caplog.records
+
+
+def test_the_difficulty_of_a_shared_task_is_no_luck():
+    outcomes = table(*((agent, "t", task % 2 == 0, task, None) for agent in "abc" for task in range(10)))
+    assert replay(outcomes, tasks=10, runs=1).luck == 0
+    assert replay(outcomes.drop_columns("task_id"), tasks=10, runs=1).luck > 10

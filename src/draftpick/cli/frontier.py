@@ -34,6 +34,8 @@ def print_frontier(result: "Frontier") -> None:
         say(f"For {counted(result.estimated_costs, 'outcome')} with no cost, the agent's mean was taken.")
     if escalated := [each.escalated for each in result.budgets if each.escalated]:
         say_what_escalation_assumes(escalated)
+    else:
+        say("To measure escalation, allow it, and give several agents' outcomes for one task_id.")
 
 
 def say_what_escalation_assumes(results: "list[StrategyResult]") -> None:

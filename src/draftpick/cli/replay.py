@@ -1,5 +1,6 @@
 """`draftpick replay`: compare strategies on recorded outcomes."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -111,14 +112,9 @@ def command(
 @contextmanager
 def _progress() -> Iterator[Callable[[int, int], None]]:
     """Show progress: a bar on a terminal; elsewhere, a line for each quarter of the work."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    if console.is_terminal:
-        with Progress(console=console, transient=True) as bar:
-            task = bar.add_task("Replaying", total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+    if sys.stderr.isatty():
+        with click.progressbar(length=100, label="Replaying", file=sys.stderr) as bar:
+            yield lambda done, total: bar.update(100 * done // total - bar.pos)
         return
     quarters = 0
 
@@ -167,6 +163,8 @@ def _print_result(result: "draftpick.replay.Replay") -> None:
         f"{each.refused_rate:.1%} for {each.name}" for each in result.strategies if each.refused_rate
     ]:
         say(f"Tasks that the daily budget refused, counted as failures: {', '.join(refused)}.")
+    if not result.simulated and 0 < max(each.gain for each in result.strategies) < 2 * result.luck:
+        say(f"There are too few outcomes to trust a gain: luck alone could give {result.luck:+.1f} points.")
     if result.runs == 1:
         say("One run can't show how much a strategy's luck varies; more runs give a surer interval.")
 

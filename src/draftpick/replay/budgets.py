@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -14,13 +13,12 @@ from draftpick._base import checks
 from draftpick.config import Config
 from draftpick.config.strategy import ignored_settings
 from draftpick.errors import InvalidValue
-from draftpick.replay.play import Game, Rules
+from draftpick.replay.play import Game, Rules, selectors
 from draftpick.replay.results import BudgetResult, Frontier, StrategyResult
 from draftpick.replay.scenario import priced_outcomes
 from draftpick.replay.sources import load, require_costs
 from draftpick.replay.tally import baselines, figures
 from draftpick.replay.world import World
-from draftpick.selector import Selector
 
 MONEY_SETTINGS = ("budget_per_task", "daily_budget", "relative_success", "cost_weight")
 _BUDGETS = 8
@@ -42,6 +40,7 @@ def frontier(
     """Measure success against cost: for each agent alone, and at each budget with and without escalation.
 
     Escalation needs failures that can be noticed, and these figures take every failure to be noticed.
+    It is left out unless a `task_id` has outcomes of several agents, or there are later attempts.
 
     Args:
         outcomes: As for `replay`. None gives simulated models with prices.
@@ -61,7 +60,6 @@ def frontier(
     if not config.enabled or "budget_per_task" in ignored_settings(Config(budget_per_task=1), [strategy]):
         cause = f"the strategy {strategy}" if config.enabled else "a configuration with enabled: false"
         raise InvalidValue(f"{cause} follows no budget, so it has no frontier")
-    config = config.without(*ignored_settings(config, [strategy]))
     priced = answers.filter(answers["cost"].is_valid())
     if unpriced := set(answers["agent"].unique().to_pylist()) - set(priced["agent"].unique().to_pylist()):
         warnings.warn(f"no cost is known for {', '.join(sorted(unpriced))}: left out", stacklevel=2)
@@ -73,11 +71,13 @@ def frontier(
     configs = [config.replace(budget_per_task=budget) for budget in checks.listed(budgets, "budgets")]
     if not configs:
         raise InvalidValue("give at least one budget")
-    can_escalate = len(agents) > 1 and config.max_escalations > 0
+    # First attempts at other tasks would flatter a retry, whose task is known to be a hard one.
+    shows_retries = len(world.by_task.sizes) > len(world.type_of_task) or bool(world.later_rows)
+    can_escalate = shows_retries and len(agents) > 1 and config.max_escalations > 0
     game = Game(world, rules, config, progress, len(configs) * (1 + can_escalate))
 
     def play(own: Config, escalate: bool) -> StrategyResult:
-        return figures(strategy, world, game.runs(partial(Selector, strategy=strategy, config=own), escalate))
+        return figures(strategy, world, game.runs(selectors(strategy, own), escalate))
 
     types_of = Counter(chain.from_iterable(world.candidates()))
     return Frontier(

@@ -1,20 +1,18 @@
 """`replay`: every strategy on the same tasks, run after run."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 
 from draftpick._base import checks
 from draftpick._core.engine import STRATEGIES
 from draftpick.config import Config
-from draftpick.config.strategy import ignored_settings, warn_of_ignored
+from draftpick.config.strategy import warn_of_ignored
 from draftpick.errors import InvalidValue
-from draftpick.replay.play import Game, PlayerFactory, Rules
+from draftpick.replay.play import Game, PlayerFactory, Rules, selectors
 from draftpick.replay.results import Replay
 from draftpick.replay.scenario import simulated_outcomes
 from draftpick.replay.sources import load, require_costs
-from draftpick.replay.tally import actual, baselines, checkpoints, figures
+from draftpick.replay.tally import actual, baselines, checkpoints, figures, luck
 from draftpick.replay.world import World
-from draftpick.selector import Selector
 
 DEFAULT_STRATEGIES = tuple(name for name in STRATEGIES if name != "contextual")
 
@@ -82,6 +80,7 @@ def replay(
         random_agent=random_agent,
         best_agent=best_agent,
         best_agent_task_types=sum(best_agent.name in agents for agents in world.candidates()),
+        luck=luck(world),
         checkpoints=tuple(checkpoints(rules.tasks).tolist()),
     )
 
@@ -99,9 +98,7 @@ def _players(
         if not isinstance(label, str):
             raise InvalidValue(f"{label!r} is no strategy's name; give your own as {{label: factory}}")
         if isinstance(strategy, str):
-            own = config.without(*ignored_settings(config, [strategy]))  # Those may be meant for another.
-            Selector(strategy=strategy, config=own)  # refuses an unknown name before any work is done
-            players[label] = partial(Selector, strategy=strategy, config=own)
+            players[label] = selectors(strategy, config)
         elif callable(strategy):
             players[label] = strategy
         else:

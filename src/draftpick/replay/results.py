@@ -50,6 +50,7 @@ class Replay:
     random_agent: Baseline  # exact, from the whole table
     best_agent: Baseline  # the best single agent in hindsight, likewise
     best_agent_task_types: int  # those that it has outcomes for; a random agent takes the others
+    luck: float  # the gain that the best pick for each task type would show, if all agents were alike
     checkpoints: tuple[int, ...] = field(repr=False)  # tasks done
 
     def __getitem__(self, name: str) -> StrategyResult:
@@ -66,7 +67,7 @@ class BudgetResult:
 
     budget: float
     one_attempt: StrategyResult
-    escalated: StrategyResult | None  # None if there is only one agent, or `max_escalations` is 0
+    escalated: StrategyResult | None  # None if no outcome shows a second attempt, or `max_escalations` is 0
 
 
 @dataclass(frozen=True, kw_only=True)

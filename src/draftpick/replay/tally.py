@@ -16,6 +16,7 @@ from draftpick.replay.world import Floats, Ints, World
 
 _MOST_CHECKPOINTS = 100
 _STRETCHES_OF_A_LONE_RUN = 5
+_DRAWN_RATES = 2_000
 _Z = NormalDist().inv_cdf(0.975)
 _SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
 
@@ -123,6 +124,21 @@ def baselines(world: World) -> list[Baseline]:
         return Baseline(name=name, success_rate=rate, rework_rate=1 - rate, gain=gain, **means)
 
     return [baseline(name, place) for place, name in enumerate([*world.agents, "a random agent"])]
+
+
+def luck(world: World) -> float:
+    """Return the points that the best agent of each type gains in a table of this shape, by luck alone."""
+    pairs, cells = world.by_type, world.by_task
+    kind, task = pairs.owner[pairs.of_row], cells.owner[cells.of_row]  # of each row
+    rows, shared = np.bincount(kind), np.bincount(task)[task]
+    rates = np.bincount(kind, world.success) / rows
+    # Where agents had the same task, its difficulty is no luck of theirs.
+    usual = np.where(shared > 1, np.bincount(task, world.success)[task] / shared, rates[kind])
+    variances = np.bincount(kind, (world.success - usual) ** 2 * shared / np.maximum(shared - 1, 1)) / rows
+    shape = (1 + _DRAWN_RATES // len(pairs.sizes), len(pairs.sizes))
+    edges = np.random.default_rng(0).normal(0, np.sqrt(variances[pairs.owner] / pairs.sizes), shape)
+    best = np.maximum.reduceat(edges, pairs.first_group[:-1], axis=1).mean(axis=0)
+    return 100 * float(best.clip(0, 1 - rates)[world.type_of_task].mean())
 
 
 def actual(world: World, errors: pa.Table) -> Baseline | None:

@@ -1,9 +1,5 @@
 """A table of outcomes as a world: it has tasks, and says what an agent would have done with one."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
-from typing import cast
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -22,22 +18,12 @@ class Groups:
             owner * agents + agent, return_index=True, return_inverse=True, return_counts=True
         )
         self.owner, self.agent = np.divmod(distinct, agents)
-        self._first_group = _fast(np.append(0, np.bincount(self.owner).cumsum()))  # of each owner
-        self._start = _fast(np.append(0, self.sizes.cumsum()))  # of each group, in _rows
-        self._rows = _fast(np.argsort(self.of_row, kind="stable"))
-        self._agents = _fast(self.agent)
+        self.first_group = np.append(0, np.bincount(self.owner).cumsum())  # of each owner
+        self.rows = np.argsort(self.of_row, kind="stable")
+        self.start = np.append(0, self.sizes.cumsum())  # of each group, in `rows`
 
     def means(self, values: Floats) -> Floats:
         return np.bincount(self.of_row, values) / self.sizes
-
-    def draw(self, owner: int, agent: int, luck: float) -> int | None:
-        """Return the group's row that `luck`, from 0 to 1, falls on; None if the group has no rows."""
-        end = self._first_group[owner + 1]
-        group = bisect_left(self._agents, agent, self._first_group[owner], end)
-        if group == end or self._agents[group] != agent:
-            return None
-        start = self._start[group]
-        return self._rows[start + int(luck * (self._start[group + 1] - start))]
 
 
 class World:
@@ -106,11 +92,6 @@ class World:
         """Return each agent's mean in each task type, and how far from that it lies on each of its tasks."""
         usual = self.by_type.means(values)
         return usual, self.by_task.means(values) - usual[self._pair_of_cell]
-
-
-def _fast(array: Ints) -> Sequence[int]:
-    """View an array as a memoryview, whose indexing gives a Python number and is several times faster."""
-    return cast(Sequence[int], array.data)
 
 
 def _encode(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
