@@ -1,8 +1,9 @@
 """A change in an agent's success rate, and how it is made known."""
 
-import logging
 from collections.abc import Callable
 from typing import NamedTuple
+
+from draftpick.errors import logger
 
 
 class Change(NamedTuple):
@@ -29,7 +30,7 @@ class Change(NamedTuple):
 
 def announce(change: Change, hook: Callable[[Change], object] | None) -> None:
     """Log a change and call the hook. Its error is only logged, since the outcome is recorded anyway."""
-    log = logging.getLogger(__name__)
+    log = logger(__name__)
     log.warning("%s", change)
     if hook is not None:
         try:

@@ -1,7 +1,11 @@
-"""Every error that draftpick raises."""
+"""Every error that draftpick raises, and the log for those that it only reports."""
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from logging import Logger
 
 # Past this many names a suggestion would take longer than the user cares to wait.
 _MOST_NAMES_COMPARED = 20_000
@@ -51,6 +55,13 @@ class UnknownPlugin(InvalidValue, KeyError):
     """No plugin has this name."""
 
     __str__ = Exception.__str__  # A KeyError would put its message in quotes.
+
+
+def logger(name: str) -> "Logger":
+    """Return a logger. Call it when there is something to log: `logging` is slow to import."""
+    import logging
+
+    return logging.getLogger(name)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ import re
 import reprlib
 
 # Control characters, line separators, what is no character and the marks that reorder text.
-_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_NOT_TEXT = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 _brief = reprlib.Repr()
 _brief.maxstring, _brief.maxother, _brief.maxlevel = 80, 80, 2
@@ -20,7 +20,7 @@ def shown(value: object) -> str:
 
 def plain(text: str) -> str:
     """Return `text` on one line, with whatever a terminal would obey spelled as an escape."""
-    return _NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_NOT_TEXT, lambda found: ascii(found[0])[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:

@@ -19,10 +19,7 @@ def command(state: State, agents: list[str] | None, strategy: str | None) -> Non
 
     Offers select, record and the other tools on standard input and output, until the client closes them.
     """
-    try:
-        from draftpick.integrations.mcp import build_server
-    except ModuleNotFoundError as error:
-        raise click.ClickException(str(error)) from error
+    from draftpick.integrations.mcp import build_server
 
     with state.open(agents=agents, strategy=strategy) as selector:
         build_server(selector).run()

@@ -16,7 +16,7 @@ from draftpick.errors import DraftpickError
 MISTAKE = 2
 INTERRUPTED = 130
 
-_CREDENTIALS = re.compile(r"(?<=://)\S*(?=@)|(?<=password=)[^&\s'\"]+")
+_CREDENTIALS = r"(?<=://)\S*(?=@)|(?<=password=)[^&\s'\"]+"
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def one_line_messages() -> Iterator[None]:
     except click.exceptions.NoArgsIsHelpError as request:
         click.echo(request.format_message())
         sys.exit(0)
-    except (click.ClickException, DraftpickError, OSError) as error:
+    except (click.ClickException, DraftpickError, OSError, ModuleNotFoundError) as error:
         _say("error", _cause(error))
         sys.exit(MISTAKE)
     except click.Abort:
@@ -58,4 +58,4 @@ def _cause(error: Exception) -> str:
 
 def _say(kind: str, message: str) -> None:
     line = " ".join(part.strip() for part in message.splitlines())
-    note(f"{kind}: {_CREDENTIALS.sub('***', line)}")
+    note(f"{kind}: {re.sub(_CREDENTIALS, '***', line)}")

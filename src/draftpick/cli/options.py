@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,15 +20,14 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Result = TypeVar("Result")
 
 
-@dataclass
 class State:
     """What the shared options chose. A command gets it as its first argument from `with_state`."""
 
-    store: str = field(default_factory=project_store)
-    config_file: Path | None = None
-    as_json: bool = False
-    accept_data_loss: bool = False
-    settings: dict[str, Any] = field(default_factory=dict)  # fields of Config given as flags
+    def __init__(self) -> None:
+        self.store = project_store()
+        self.config_file: Path | None = None
+        self.as_json = self.accept_data_loss = False
+        self.settings: dict[str, Any] = {}  # fields of Config given as flags
 
     def config(self) -> Config:
         """Return the configuration from --config, or else the store's, with the flags laid over it."""

@@ -3,7 +3,7 @@
 import math
 import sys
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 import click
@@ -37,9 +37,8 @@ def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], *, align: str, err: bool = False
 ) -> None:
     """Print columns that line up, and never cut a cell short. `align` has a < or > for each column."""
-    cells = [[plain(cell) for cell in row] for row in (headers, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    heading, *lines = ("  ".join(map(_pad, row, widths, align)).rstrip() for row in cells)
+    columns = map(_padded, zip(headers, *rows, strict=True), align)
+    heading, *lines = ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
     click.echo("\n".join([click.style(heading, bold=True), *lines]), err=err)
 
 
@@ -81,6 +80,9 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
 
 
-def _pad(cell: str, width: int, side: str) -> str:
-    padding = " " * (width - _width(cell))
-    return cell + padding if side == "<" else padding + cell
+def _padded(column: Sequence[str], side: str) -> Iterator[str]:
+    """Return a column's cells, all as wide as the widest. Most repeat, so each is worked out once."""
+    texts = {cell: plain(cell) for cell in set(column)}
+    width, pad = max(map(_width, texts.values())), str.ljust if side == "<" else str.rjust
+    padded = {cell: pad(text, width + len(text) - _width(text)) for cell, text in texts.items()}
+    return map(padded.__getitem__, column)

@@ -17,10 +17,7 @@ def command(state: State, host: str, port: int, agents: list[str] | None, strate
 
     If DRAFTPICK_TOKEN is set, callers must send it. Any address but loopback needs one.
     """
-    try:
-        from draftpick.service import app, server
-    except ModuleNotFoundError as error:
-        raise click.ClickException(str(error)) from error
+    from draftpick.service import app, server
 
     token = os.environ.get("DRAFTPICK_TOKEN", "").strip()
     with (

@@ -1,5 +1,7 @@
 """`draftpick stats`: what has been learned."""
 
+from itertools import repeat
+
 import click
 
 from draftpick.cli.options import State, complete_agent, complete_task_type, with_state
@@ -29,26 +31,28 @@ def command(state: State, agent: str | None, task_type: str | None) -> None:
 
     The first table has each task type apart. The second sets all agents on the same mix of tasks.
     """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     with state.read() as selector:
-        everything = selector.stats().to_pylist()
+        table = everything = selector.stats()
         health, now = selector.view.health(), selector.view.now()
-    rows = [
-        row
-        for row in everything
-        if agent in (None, row["agent_name"]) and task_type in (None, row["task_type"])
-    ]
-    rows.sort(key=lambda row: (row["task_type"], -(row["success_rate"] or 0), row["agent_name"]))
+    for column, wanted in (("agent_name", agent), ("task_type", task_type)):
+        if wanted is not None:
+            table = table.filter(pc.equal(table[column], wanted.encode(errors="surrogatepass")))
+    order = pa.table({"type": table["task_type"], "rate": table["success_rate"].fill_null(0)})
+    table = table.take(
+        pc.sort_indices(order, [("type", "ascending"), ("rate", "descending")])
+    )  # then by name
     if state.as_json:
-        print_json(rows)
+        print_json(table.to_pylist())
         return
-    if rows:
-        figures = [each for each in _FIGURES if each[1] != "errors" or any(row["errors"] for row in rows)]
+    if table:
+        figures = [each for each in _FIGURES if each[1] != "errors" or pc.sum(table["errors"]).as_py()]
         headers = ["task type", "agent", *(heading for heading, _, _ in figures)]
-        cells = (
-            [row["task_type"], row["agent_name"], *(figure(row[name], spec) for _, name, spec in figures)]
-            for row in rows
-        )
-        print_table(headers, cells, align="<<" + ">" * len(figures))
+        columns = [table["task_type"].to_pylist(), table["agent_name"].to_pylist()]
+        columns += [map(figure, table[name].to_pylist(), repeat(spec)) for _, name, spec in figures]
+        print_table(headers, zip(*columns, strict=True), align="<<" + ">" * len(figures))
         if task_type is None:
             _print_same_mix(selector, agent)
     elif everything:

@@ -1,18 +1,15 @@
 """Gives a task that was failed to another agent."""
 
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any, Protocol
 
 from draftpick import reasons
 from draftpick._core.engine import Pick, Request, Task, WritePort, pick_of_id, row_key
-from draftpick.errors import NoAgentAvailable
+from draftpick.errors import NoAgentAvailable, logger
 from draftpick.pool import Agents
 from draftpick.selector.history import Archive
 
-logger = logging.getLogger("draftpick.attempts")
+_LOGGER = "draftpick.attempts"
 
 
 def escalate(
@@ -52,42 +49,51 @@ class Escalator(Protocol):
 class Attempts:
     """The attempts at one task, each a block like `task()`, until one succeeds or no other is to be made."""
 
+    __slots__ = ("_task",)
+
     def __init__(self, selector: Escalator, description: str | None, options: dict[str, Any]) -> None:
-        self._selector = selector
-        self._block = partial(Task, selector, description, options, holds_errors=True)
+        self._task = selector, description, options
 
     def __iter__(self) -> Iterator[Task]:
-        block: Task | None = self._block()
-        while block is not None:
-            with _offered(block):
+        (selector, description, options), pick = self._task, None
+        while True:
+            block = Task(selector, description, options, pick, True)
+            try:
                 yield block
-                pick = block.failed and self._selector.escalate(block.failed)
-            block = self._after(block, pick)
+                pick = block.failed and selector.escalate(block.failed)
+            except BaseException:
+                _leave(block)
+                raise
+            if not _goes_on(block, pick):
+                return
 
     async def __aiter__(self) -> AsyncIterator[Task]:
-        block: Task | None = self._block()
-        while block is not None:
-            with _offered(block):
+        (selector, description, options), pick = self._task, None
+        while True:
+            block = Task(selector, description, options, pick, True)
+            try:
                 yield block
-                pick = block.failed and await self._selector.aescalate(block.failed)
-            block = self._after(block, pick)
-
-    def _after(self, block: Task, pick: Pick | None) -> Task | None:
-        if block.raised is not None:
-            if pick is None:
-                raise block.raised
-            logger.info("attempt %d raised %r, and %r tries next", pick.attempt - 1, block.raised, pick.agent)
-        return None if pick is None else self._block(pick)
+                pick = block.failed and await selector.aescalate(block.failed)
+            except BaseException:
+                _leave(block)
+                raise
+            if not _goes_on(block, pick):
+                return
 
 
-@contextmanager
-def _offered(block: Task) -> Iterator[None]:
-    """Leave no pick open and no exception unsaid, however the loop is left."""
-    try:
-        yield
-    except BaseException:
-        if block.raised is not None:
-            logger.warning("the loop was left after an attempt that raised", exc_info=block.raised)
-        raise
-    finally:
-        block.withdraw_if_unused()
+def _goes_on(block: Task, pick: Pick | None) -> bool:
+    """Return whether another attempt follows. If none does, raise what the block held."""
+    block.withdraw_if_unused()
+    if block.raised is not None:
+        if pick is None:
+            raise block.raised
+        message = "attempt %d raised %r, and %r tries next"
+        logger(_LOGGER).info(message, pick.attempt - 1, block.raised, pick.agent)
+    return pick is not None
+
+
+def _leave(block: Task) -> None:
+    """Leave no pick open and no exception unsaid, when the loop is left early."""
+    block.withdraw_if_unused()
+    if block.raised is not None:
+        logger(_LOGGER).warning("the loop was left after an attempt that raised", exc_info=block.raised)
