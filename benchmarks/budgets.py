@@ -201,12 +201,17 @@ def day(tables, runs):
     show("`daily_budget`, steady traffic", tables, rows)
 
 
+def late_clock(offset):
+    """A clock that stops short of midnight, since a new day would bring new money, and no refusal."""
+    return lambda: min(time.time() + offset, MIDNIGHT + DAY - 1)
+
+
 def spend(table, folder, budget, seconds, offset, seed, start):
     """Keep 16 tasks of `seconds` each in flight until the budget refuses one. Return what they cost."""
     logging.disable(logging.WARNING)
     random, waiting, spent, is_open = np.random.default_rng(seed), deque(), 0.0, True
     config = Config(daily_budget=budget)
-    with Selector.open(folder, config=config, clock=lambda: time.time() + offset) as selector:
+    with Selector.open(folder, config=config, clock=late_clock(offset)) as selector:
         start.wait()
         while is_open or waiting:
             try:
@@ -231,7 +236,7 @@ def cap(tables, runs):
             # The worst case: so late in the day, pacing holds nothing back and the dear agents are at work.
             budget, offset = TASKS * table.budgets[1], MIDNIGHT + 0.998 * DAY - time.time()
             with tempfile.TemporaryDirectory() as folder:
-                with Selector.open(folder, clock=lambda: time.time() + offset) as selector:
+                with Selector.open(folder, clock=late_clock(offset)) as selector:
                     selector.add_agents([str(agent) for agent in range(len(table.rates))])
                 start = manager.Barrier(4)
                 jobs = [(table, folder, budget, seconds, offset, [run, i], start) for i in range(4)]
