@@ -8,7 +8,6 @@ come from all the other repositories.
 """
 
 import argparse
-import dataclasses
 import math
 import tempfile
 from collections import Counter
@@ -24,7 +23,7 @@ from draftpick.config import BUILT_IN_TASK_TYPES, GENERAL
 
 # Each built-in list starts with the schema's keywords.
 SCHEMA_TYPES = [
-    dataclasses.replace(kind, keywords=kind.keywords[: 6 if kind.type == "deployment" else 5])
+    kind.replace(keywords=kind.keywords[: 6 if kind.type == "deployment" else 5])
     for kind in BUILT_IN_TASK_TYPES
 ]
 
@@ -37,9 +36,7 @@ def configured(config):
 def with_examples(config):
     def predict(texts, others):
         task_types = [
-            dataclasses.replace(
-                kind, examples=[row["text"] for row in others if row["task_type"] == kind.type]
-            )
+            kind.replace(examples=[row["text"] for row in others if row["task_type"] == kind.type])
             for kind in config.task_types
         ]
         return classify_many(classifier_for(config.replace(task_types=task_types)), texts)

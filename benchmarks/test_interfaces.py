@@ -12,7 +12,7 @@ from benchmarks.ratios import Target
 from benchmarks.test_cycle import cycles, pool_of, selector_loop
 from benchmarks.timing import Work, repeated
 from draftpick import Config, Experiment, NoAgentAvailable, Selector
-from draftpick.replay import replay
+from draftpick.replay import frontier, replay
 
 LARGE = 100_000
 
@@ -25,7 +25,9 @@ TARGETS = [
     Target("`async with selector.task()`", "async task", ("the plain cycle",), at_most=6),
     Target("`attempts()`, for each attempt", "attempts", ("the plain cycle",)),
     Target("An experiment", "experiment", ("the plain cycle",), at_most=1.5),
-    Target("`replay`, for each pick", "replay", ("the plain cycle",), at_most=1.5),
+    Target("`replay` with its default runs, for each pick", "replay", ("the plain cycle",), at_most=1.5),
+    Target("The same on the scenario, with 8 types and 3 measures", "scenario", ("the plain cycle",)),
+    Target("`frontier`, for each task", "frontier", ("the plain cycle",)),
     Target("`record_many` with dicts", "dicts", ("a loop over `record`",), at_most=1),
     Target("`agents=` with the same half of 10,000", "given", ("all 10,000",), at_most=3),
     Target("`exclude=` with the same half of 10,000", "barred", ("all 10,000",), at_most=3),
@@ -93,7 +95,9 @@ def test_blocks_experiments_and_replays(measure):
         cycles("async task", lambda outcomes: asyncio.run(in_coroutines(outcomes)), count),
         cycles("attempts", in_attempts, count),
         cycles("experiment", selector_loop(experiment), count),
-        Work("replay", lambda: replay(table, strategies=["adaptive"], tasks=count, runs=1), count),
+        Work("replay", lambda: replay(table, strategies=["adaptive"]), 20 * 5_000),
+        Work("scenario", lambda: replay(strategies=["adaptive"]), 20 * 5_000),
+        Work("frontier", lambda: frontier(budgets=[0.004], runs=2), 2 * 2 * 5_000),
     )
 
 

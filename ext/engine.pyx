@@ -37,7 +37,6 @@ from collections import deque
 from copyreg import __newobj__
 from functools import partial
 from heapq import heappop, heappush
-from logging import getLogger
 from operator import attrgetter
 from os import urandom
 from sys import intern
@@ -52,7 +51,7 @@ from draftpick._base.records import Commit
 from draftpick.changes import Change
 from draftpick.config import EVERYONE, GENERAL
 from draftpick.errors import (
-    BudgetExhausted, DraftpickError, InvalidPick, InvalidValue, NoAgentAvailable, StoreError,
+    BudgetExhausted, DraftpickError, InvalidPick, InvalidValue, NoAgentAvailable, StoreError, logger,
 )
 
 __all__ = [

@@ -1,6 +1,5 @@
 """Decisions and refusals in words. The native selector and the reference share them."""
 
-import logging
 import math
 import re
 import time
@@ -15,6 +14,7 @@ from draftpick.errors import (
     NoAgentAvailable,
     UnknownAgent,
     did_you_mean,
+    logger,
 )
 from draftpick.limits import SETTLE_DAYS
 
@@ -95,11 +95,11 @@ def budget_exhausted(
 
 def warn_of_no_costs() -> None:
     message = "no outcome has had a cost, so no budget can be kept; record each one's cost"
-    logging.getLogger("draftpick.budget").warning(message)
+    logger("draftpick.budget").warning(message)
 
 
 def warn_of_low_budget(budget: float, least: float) -> None:
-    logging.getLogger("draftpick.budget").warning(
+    logger("draftpick.budget").warning(
         "budget_per_task (%g) can't be kept: the cheapest agents cost %.3g for a task, and get the work",
         budget,
         least,
@@ -115,12 +115,12 @@ def wrong_vector_length(length: int, usual: int) -> InvalidValue:
 
 
 def warn_of_unrecorded(refusal: Exception) -> None:
-    logging.getLogger("draftpick.integrations").warning("a change was not recorded: %s", refusal)
+    logger("draftpick.integrations").warning("a change was not recorded: %s", refusal)
 
 
 def warn_of_lone_retry_after() -> None:
     message = 'pick.retry_after was ignored: it needs a pick.error, such as "rate_limit"'
-    logging.getLogger("draftpick.integrations").warning(message)
+    logger("draftpick.integrations").warning(message)
 
 
 def not_ended() -> InvalidPick:

@@ -81,5 +81,5 @@ cdef class Listeners:
                 try:
                     listener(record)
                 except Exception:  # The change is made, and its caller must not think otherwise.
-                    getLogger("draftpick.listeners").exception("a listener failed")
+                    logger("draftpick.listeners").exception("a listener failed")
         return 0

@@ -1,7 +1,7 @@
 """Files that only their owner can read, and writing one so that a crash leaves the old content or the new."""
 
 import os
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +29,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temp_path.touch(exist_ok=False)
         try:
             if target.exists():
-                shutil.copymode(target, temp_path)
+                temp_path.chmod(stat.S_IMODE(target.stat().st_mode))
             yield temp_path
             with temp_path.open("rb+") as written:
                 os.fsync(written.fileno())

@@ -22,4 +22,6 @@ def resembles_url(text: str) -> bool:
 
     plain = unicodedata.normalize("NFKC", unquote(text)).lower().replace("\\", "/")
     visible = "".join(filter(str.isprintable, plain))
+    if not any(mark in visible for mark in (":", "=", "//")):  # Each part has one, and is slow to compile.
+        return False
     return re.search("|".join(_PARTS_OF_A_URL), re.sub(_DRIVE, "", visible)) is not None

@@ -1,6 +1,5 @@
 """Classifiers, which give a task's description its type: by keywords, by rules or by embeddings."""
 
-import logging
 from functools import cache
 
 from draftpick.classify.embeddings import EmbeddingClassifier
@@ -8,10 +7,9 @@ from draftpick.classify.keywords import KeywordClassifier
 from draftpick.classify.protocol import Classifier, Explanation, classify_many, explain
 from draftpick.classify.rules import RuleClassifier
 from draftpick.config import BUILT_IN_TASK_TYPES, Config
+from draftpick.errors import logger
 
 __all__ = ["Classifier", "Explanation", "classifier_for", "classify_many", "explain"]
-
-logger = logging.getLogger(__name__)
 
 
 def classifier_for(config: Config) -> Classifier:
@@ -27,7 +25,9 @@ def classifier_for(config: Config) -> Classifier:
     """
     method = config.classification_method
     if config.rules and method != "rule_based":
-        logger.warning("the rules are not used, since classification_method is %s, not rule_based", method)
+        logger(__name__).warning(
+            "the rules are not used, since classification_method is %s, not rule_based", method
+        )
     keywords = _built_in_keywords() if config.has_built_in_types else KeywordClassifier(config.task_types)
     if method == "embedding_similarity":
         return EmbeddingClassifier(config, keywords)

@@ -1,8 +1,7 @@
 """What a classifier is, and the calls that work on any of them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from draftpick.errors import InvalidValue
 
@@ -15,14 +14,13 @@ class Classifier(Protocol):
         """Return the task type of a task's description."""
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     """Why a text got its task type. `scores` has the types that were in the running, best first."""
 
     task_type: str
     method: str
     reason: str
-    scores: Mapping[str, float] = field(default_factory=dict)
+    scores: Mapping[str, float] = {}
 
 
 def classify_many(classifier: Classifier, texts: Iterable[str]) -> list[str]:

@@ -1,7 +1,5 @@
 """`draftpick classify`: print a text's task type."""
 
-import dataclasses
-
 import click
 
 from draftpick.classify import classifier_for, explain
@@ -19,7 +17,7 @@ def command(state: State, text: str, with_reasons: bool) -> None:
     """Print the task type of TEXT."""
     found = explain(classifier_for(state.config()), text)
     if state.as_json:
-        print_json(dataclasses.asdict(found) if with_reasons else {"task_type": found.task_type})
+        print_json(found._asdict() if with_reasons else {"task_type": found.task_type})
         return
     say(found.task_type)
     if with_reasons:

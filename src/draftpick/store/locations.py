@@ -7,7 +7,6 @@ from typing import TypeAlias
 from draftpick._base.lookalike_urls import SCHEMES, resembles_url
 from draftpick.config import Config
 from draftpick.errors import InvalidValue
-from draftpick.store.urls import parse_url
 
 Location: TypeAlias = str | os.PathLike[str]
 
@@ -22,6 +21,8 @@ def server_url(location: Location) -> str | None:
     url = text.strip()
     scheme, separator, _ = url.partition("://")
     if separator and scheme.lower().partition("+")[0] in SCHEMES:
+        from draftpick.store.urls import parse_url
+
         parse_url(url)
         return url
     if resembles_url(text):

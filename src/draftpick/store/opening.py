@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from draftpick._core.engine import interrupt_safe_lock
 from draftpick.config import Config
 from draftpick.store.interface import Store, missing
 from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
 from draftpick.store.process_hooks import no_forking
-from draftpick.store.remains import Remains
+
+if TYPE_CHECKING:
+    from draftpick.store.remains import Remains
 
 
 def store_at(location: Location, *, read_only: bool = False, accept_data_loss: bool = False) -> Store:
@@ -22,7 +25,7 @@ def store_at(location: Location, *, read_only: bool = False, accept_data_loss: b
     return FolderStore(local_folder(location), accept_data_loss=accept_data_loss)
 
 
-def remains_at(location: Location) -> Remains:
+def remains_at(location: Location) -> "Remains":
     """Return what is left of the store at a location, however damaged it is."""
     if url := server_url(location):
         from draftpick.store.backends import valkey_salvage

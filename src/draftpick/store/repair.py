@@ -1,9 +1,8 @@
 """Repair: what a damaged store still holds goes into a new one."""
 
-import shutil
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from draftpick import limits
 from draftpick._core.engine import Core, Events, ReplicaPort, View, compact_log, unpack_summaries
@@ -13,7 +12,9 @@ from draftpick.store.interface import Store, naming, new_store_id
 from draftpick.store.local.gitignore import ignore_in_git
 from draftpick.store.locations import Location, config_path, local_folder, server_url
 from draftpick.store.opening import remains_at, store_at, visiting
-from draftpick.store.remains import Remains
+
+if TYPE_CHECKING:
+    from draftpick.store.remains import Remains
 
 DAY = 86400
 
@@ -55,7 +56,7 @@ def repair_into(location: Location, new_location: Location, *, accept_data_loss:
         ignore_in_git(local_folder(new_location))
         if not config_path(new_location).exists():
             with suppress(FileNotFoundError):
-                shutil.copyfile(config_path(location), config_path(new_location))
+                config_path(new_location).write_bytes(config_path(location).read_bytes())
     view = _loaded([snapshot], config).view
     outcomes = sum(row["total"]["attempts"] for row in unpack_summaries(view.summaries()[2]))
     return Repaired(outcomes, view.pool_size(), remains.losses)
@@ -70,7 +71,7 @@ def _refuse_occupied(store: Store) -> None:
     raise StoreError(f"a repair needs a new place for the store, but {store.name} holds one")
 
 
-def _settings(remains: Remains, default_limit: int) -> tuple[int, Config]:
+def _settings(remains: "Remains", default_limit: int) -> tuple[int, Config]:
     """Return the new store's id and settings, and note each that was lost."""
     store_id, days, limit = remains.store_id, remains.retention_days, remains.history_limit
     if store_id is None:
@@ -87,7 +88,7 @@ def _settings(remains: Remains, default_limit: int) -> tuple[int, Config]:
     return store_id, Config(retention_days=days, history_limit=limit)
 
 
-def _rebuilt_from_history(remains: Remains, config: Config) -> bytes:
+def _rebuilt_from_history(remains: "Remains", config: Config) -> bytes:
     """Return a batch with the sums and the pool that the history tells of, and the snapshot lacks."""
     from draftpick.tables.history import history_table
 

@@ -1,7 +1,6 @@
 """The files in a store's data folder: their names, their checksums, and how they reach the disk."""
 
 import os
-import shutil
 import struct
 import sys
 import time
@@ -207,6 +206,8 @@ def remove(path: Path) -> None:
     """Delete a file or a folder that nobody needs, if that is possible."""
     with suppress(OSError):
         if path.is_dir():
+            import shutil
+
             shutil.rmtree(path)
         else:
             path.unlink()
