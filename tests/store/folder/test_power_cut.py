@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from draftpick import Selector
+from draftpick._base import fs
 from draftpick.store import compaction, sync_thread
-from draftpick.store.backends.folder import files
 from tests.store.helpers import AGENTS, cycle, eventually, total
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="platform: can't sync a folder")
@@ -87,7 +87,7 @@ def test_the_store_opens_whole_with_all_that_was_synced(folder, tmp_path, monkey
     folder.mkdir()
     disk = Disk(folder, lambda: cuts.append((disk.after_a_cut(dice), set(synced))))
     with monkeypatch.context() as patch:
-        patch.setattr(files, "_sync", disk.sync)
+        patch.setattr(fs, "_sync", disk.sync)
         patch.setattr(compaction, "LEAST_WORTH_COMPACTING", 16_000)
         with Selector.open(folder, AGENTS) as staying:
             for _ in range(3):
@@ -103,7 +103,7 @@ def test_the_store_opens_whole_with_all_that_was_synced(folder, tmp_path, monkey
                         recorded.append(len(recorded))
                 synced.update(recorded)
     disk.close()
-    monkeypatch.setattr(files, "_sync", lambda descriptor: None)
+    monkeypatch.setattr(fs, "_sync", lambda descriptor: None)
 
     assert any(path.suffix == ".chunk" for path in cuts[-1][0])
     for number, (image, promised) in enumerate(cuts):
@@ -125,7 +125,7 @@ def test_commits_are_forced_to_the_disk_by_sync_by_close_and_in_the_background(d
         return was_forced
 
     log, forced = (data / "2.segment").stat().st_ino, []
-    monkeypatch.setattr(files, "_sync", lambda descriptor: forced.append(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr(fs, "_sync", lambda descriptor: forced.append(os.fstat(descriptor).st_ino))
     monkeypatch.setattr(sync_thread, "PERSIST_INTERVAL", 0)
     with Selector.open(folder) as staying:
         staying.add_agent("dee")

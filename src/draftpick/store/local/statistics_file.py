@@ -1,9 +1,11 @@
 """performance-stats.json: written from a selector's statistics, and read once to start a store."""
 
+import glob
 import itertools
 import json
 import logging
 import math
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -15,10 +17,9 @@ import msgspec
 
 from draftpick import limits
 from draftpick._base import checks
-from draftpick._base.fs import make_folder
+from draftpick._base.fs import drafting, make_folder, publish
 from draftpick._core.engine import View, iso_time, statistics_lines
 from draftpick.errors import InvalidValue, StoreError
-from draftpick.store.local.drafts import new_draft, publish
 from draftpick.store.local.shared_clock import DAY, note_reading
 
 # Our files begin with exactly these bytes, which tells them from one that someone else would miss.
@@ -109,13 +110,19 @@ class StatisticsFile:
             raise StoreError(f"can't keep a copy of {self._path}: {error.strerror or error}") from error
 
     def replace(self, view: View, catch_up: Callable[[], None]) -> None:
-        """Write the file anew. It calls `catch_up` once its draft exists, so older figures don't win.
+        """Write the file anew, with no lock.
 
-        The store has all that the file would, so a failure is only a warning.
+        It deletes the drafts that were begun earlier, and only then calls `catch_up`, so older figures don't
+        win. The store has all that the file would, so a failure is only a warning.
         """
         try:
             make_folder(self._path.parent)
-            with new_draft(self._path, supersede=True) as draft:
+            pattern = _draft_name(Path(glob.escape(self._path.name)), "[0-9a-f]" * 12)
+            earlier = list(self._path.parent.glob(pattern))  # first, or two could delete each other's
+            with drafting(_new_draft(self._path)) as draft:
+                for other in earlier:
+                    with suppress(FileNotFoundError, PermissionError):  # Windows can't delete an open file.
+                        other.unlink()
                 catch_up()
                 if not self._has_the_same_seal():
                     self._content = self._read()
@@ -125,7 +132,8 @@ class StatisticsFile:
                     self.check()
                     if not self.is_ours:
                         self._keep_original()
-                    publish(draft, self._path, changed)
+                    with suppress(FileNotFoundError):  # A later writer has deleted the draft.
+                        publish(draft, self._path, changed)
         except (OSError, StoreError) as error:
             logger.warning("%s was not updated: %s", self._path, error)
 
@@ -164,7 +172,7 @@ class StatisticsFile:
         for number in itertools.count(1):
             copy = self._path.with_stem(f"{self._path.stem}.original{f'-{number}' if number > 1 else ''}")
             if not copy.exists():
-                with new_draft(copy, supersede=False) as draft:
+                with drafting(_new_draft(copy)) as draft:
                     publish(draft, copy, [self._content])
             if copy.read_bytes() == self._content:
                 return
@@ -173,6 +181,14 @@ class StatisticsFile:
         return StoreError(
             f"{self._path} is damaged or is not a statistics file ({cause}); repair it, or move it away"
         )
+
+
+def _draft_name(path: Path, tag: str) -> str:
+    return f".{path.stem}.{tag}{path.suffix}.draft"
+
+
+def _new_draft(path: Path) -> Path:
+    return path.with_name(_draft_name(path, os.urandom(6).hex()))
 
 
 def _seal(pieces: Iterable[bytes | memoryview]) -> bytes:

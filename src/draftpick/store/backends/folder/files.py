@@ -2,16 +2,15 @@
 
 import os
 import struct
-import sys
 import time
 from binascii import crc32
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from draftpick._base.fs import owner_only
+from draftpick._base.fs import drafting, once_free, publish, sync_file, sync_folder
 from draftpick._core.segments import SEGMENT_SPAN, Segment
 from draftpick.errors import StoreError
 from draftpick.store.interface import FORMAT, Header, check_format, checked_header, damaged, gone
@@ -27,8 +26,6 @@ HEADERS = ("header", "header.spare")  # Only a repair reads the spare.
 _HEADER = struct.Struct("<IQ")  # The least reader and the store's id. Later formats may add to it.
 _NUMBER = struct.Struct("<Q")
 _GAP = struct.Struct("<QQ")
-
-Result = TypeVar("Result")
 
 
 class Listing(NamedTuple):
@@ -103,7 +100,7 @@ class Files:
 
     def read(self, name: str) -> bytes:
         """Return what `write` was given, or raise if the file has changed."""
-        with _once_free(lambda: FileIO(f"{self.name}{os.sep}{name}")) as file:
+        with once_free(lambda: FileIO(f"{self.name}{os.sep}{name}")) as file:
             checksum, content = file.read(CHECKSUM_SIZE), file.readall()
         if checksum != self._checksum(name, content):
             if name not in HEADERS:
@@ -113,13 +110,8 @@ class Files:
 
     def write(self, name: str, content: bytes) -> None:
         """Replace a file, whole or not at all. Its name is durable only after `sync_folder`."""
-        draft = new_draft(self.path)
-        try:
-            write_durably(draft, self._checksum(name, content), content)
-            _once_free(lambda: draft.replace(self.path / name))
-        except BaseException:
-            remove(draft)
-            raise
+        with drafting(new_draft(self.path)) as draft:
+            publish(draft, self.path / name, [self._checksum(name, content), content])
 
     def remove_dead_drafts(self) -> None:
         for draft in self.path.glob(f"{DRAFT_PREFIX}*"):
@@ -168,7 +160,8 @@ def build(path: Path, header: Header, snapshot: bytes = b"", blobs: Iterable[byt
     try:
         draft.mkdir(0o700)
         (draft / "history").mkdir(0o700)
-        write_durably(draft / ".gitignore", b"*\n")  # One that an earlier version wrote doesn't name us.
+        with drafting(new_draft(draft)) as ignore:  # It holds even if the outer one can't be written.
+            publish(ignore, draft / ".gitignore", [b"*\n"])
         files = Files(draft, header.store_id)
         files.write_header()
         files.write(f"{FIRST_SEGMENT}.snapshot", snapshot)
@@ -211,43 +204,3 @@ def remove(path: Path) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
-
-
-def write_durably(path: Path, *parts: bytes) -> None:
-    with open(path, "xb", opener=owner_only) as file:
-        file.writelines(parts)
-        file.flush()
-        _sync(file.fileno())
-
-
-def sync_file(path: Path) -> None:
-    with open(path, "rb+", buffering=0) as file:
-        _sync(file.fileno())
-
-
-def sync_folder(path: Path) -> None:
-    if sys.platform != "win32":  # which can't open a folder, and journals its names
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            _sync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _once_free(use: Callable[[], Result]) -> Result:
-    """Open or replace a file. Windows refuses that for a moment while another process does the other."""
-    for _ in range(200 if sys.platform == "win32" else 0):
-        with suppress(PermissionError):
-            return use()
-        time.sleep(0.001)
-    return use()
-
-
-def _sync(descriptor: int) -> None:
-    if sys.platform == "darwin":  # There a plain fsync leaves data in the drive's cache.
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-            return
-    os.fsync(descriptor)

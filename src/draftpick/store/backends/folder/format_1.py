@@ -9,15 +9,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from draftpick._base.fs import drafting, publish, sync_folder
 from draftpick.errors import StoreError
-from draftpick.store.backends.folder.files import (
-    DATA_FOLDER,
-    DEFAULT_HISTORY_LIMIT,
-    new_draft,
-    remove,
-    sync_folder,
-    write_durably,
-)
+from draftpick.store.backends.folder.files import DATA_FOLDER, DEFAULT_HISTORY_LIMIT, new_draft, remove
 from draftpick.store.batches import sound_batches
 from draftpick.store.interface import FORMAT, Header, check_format, checked_header, damaged
 from draftpick.store.remains import Remains
@@ -152,12 +146,12 @@ def _write_tombstone(path: Path, put: Callable[[Path, Path], object]) -> None:
             f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)};"
         )
         content = connection.serialize()
-    draft = new_draft(path.parent)
     try:
-        write_durably(draft, content)
-        put(draft, path)
-    finally:
-        remove(draft)
+        with drafting(new_draft(path.parent)) as draft:
+            publish(draft, path, [content], put)
+    except OSError:
+        if not os.path.lexists(path):  # A process that was first may have deleted the draft.
+            raise
     if _is_plain_tombstone(path):
         for suffix in ("-journal", "-wal", "-shm"):  # SQLite would play them into the new file.
             remove(Path(f"{path}{suffix}"))
@@ -169,12 +163,8 @@ def _link_unless_there(draft: Path, path: Path) -> None:
     try:
         os.link(draft, path)
     except OSError:  # Some file systems have no links.
-        try:
-            if not os.path.lexists(path):
-                draft.rename(path)
-        except OSError:
-            if not os.path.lexists(path):
-                raise
+        if not os.path.lexists(path):
+            draft.rename(path)
 
 
 def _is_plain_tombstone(path: Path) -> bool:

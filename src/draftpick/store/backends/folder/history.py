@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from draftpick.store.backends.folder.files import FIRST_SEGMENT, Files, numbered, remove, sync_folder
+from draftpick._base.fs import sync_folder
+from draftpick.store.backends.folder.files import FIRST_SEGMENT, Files, numbered, remove
 from draftpick.store.interface import Chunk, damaged
 
 _CHUNK_NAME = re.compile(r"(\d+)-(\d+)\.(\d+)\.(-?\d+)\.chunk")

@@ -8,7 +8,7 @@ from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
 from typing import cast
 
-from draftpick._base.fs import make_folder
+from draftpick._base.fs import make_folder, sync_file, sync_folder
 from draftpick._core.segments import SEGMENT_SPAN, Appender, Segment
 from draftpick.errors import StoreError
 from draftpick.store.backends.folder import format_1
@@ -20,8 +20,6 @@ from draftpick.store.backends.folder.files import (
     build,
     numbered,
     remove,
-    sync_file,
-    sync_folder,
 )
 from draftpick.store.backends.folder.history import add_chunk, chunks_before, trim_history
 from draftpick.store.backends.folder.reading import read_before_frame, read_stretch, read_tail
