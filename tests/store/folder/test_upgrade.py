@@ -7,10 +7,12 @@ from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 
 from draftpick import Selector, StoreError
 from draftpick.cli import main
-from draftpick.store import exists, file_lock
+from draftpick.store import exists
+from draftpick.store.backends.folder import format_1
 from tests.clock import Clock
 from tests.store.format_1.make_stores import HERE
 from tests.store.helpers import AGENTS, Child, counts, files_in, total
@@ -115,10 +117,10 @@ def test_an_old_reader_delays_only_the_tombstone(old_file, folder):
 
 
 def test_an_old_writer_that_never_lets_go_is_an_error_and_nothing_changes(old_file, folder, monkeypatch):
-    monkeypatch.setattr(file_lock, "LOCK_TIMEOUT", 0.01)
+    monkeypatch.setattr(format_1, "BUSY_TIMEOUT", 0.01)
     before = old_file.read_bytes()
-    with closing(file_lock.FileLock(folder / "store.lock")) as lock, lock:
-        with pytest.raises(StoreError, match=r"another process has held .*store\.lock"):
+    with FileLock(folder / "store.lock"):
+        with pytest.raises(StoreError, match=r"store\.lock.* could not be acquired"):
             Selector.open(folder)
         assert old_file.read_bytes() == before
     Selector.open(folder).close()

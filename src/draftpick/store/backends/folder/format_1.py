@@ -55,14 +55,17 @@ def is_tombstone(folder: Path) -> bool:
 
 def freeze(folder: Path) -> Content | None:
     """Stop all writing to a sound store of format 1, and return the whole of it; None if there is none."""
-    from draftpick.store.file_lock import FileLock
+    from filelock import FileLock
 
     if read(folder, whole=True) is None:  # A damaged one is refused before anything is written.
         return None
     with _connected(path := folder / FILE_NAME, "upgrade", to_write=True) as connection:
         if _version(connection, path) < FORMAT:
             # The writers of format 1 take turns by this lock, as SQLite's own are not enough.
-            with closing(FileLock(folder / "store.lock")) as lock, lock:
+            # They keep its file open, and with long pauses a busy one would starve us.
+            with FileLock(
+                folder / "store.lock", BUSY_TIMEOUT, 0o600, poll_interval=0.001, preserve_lock_file=True
+            ):
                 connection.execute("BEGIN IMMEDIATE")
                 for statement in _FREEZE if _version(connection, path) < FORMAT else ():
                     connection.execute(statement)
