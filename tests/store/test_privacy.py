@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -106,9 +107,34 @@ def test_files_added_later_to_the_working_folder_stay_visible():
     assert seen_by_git() == {"main.py", ".gitignore"}
 
 
-def test_the_users_gitignore_is_kept(folder):
+@needs_git
+@pytest.mark.parametrize("own", [b"", b"/mine", b"/mine\r\n# caf\xe9\r\n", b"\xef\xbb\xbf/mine\n"])
+def test_the_users_gitignore_gains_the_stores_files_once(folder, own):
     folder.mkdir()
-    (folder / ".gitignore").write_text("mine")
+    (path := folder / ".gitignore").write_bytes(own)
+    (folder / "mine").touch()
+    mode = path.stat().st_mode
     use(folder)
+    assert seen_by_git() == {"state/.gitignore"} | (set() if own else {"state/mine"})
+    content = path.read_bytes()
+    assert content.endswith(own.removeprefix(b"\xef\xbb\xbf"))
     run("init", "--force", "--store", folder)
-    assert (folder / ".gitignore").read_text() == "mine"
+    assert (path.read_bytes(), path.stat().st_mode) == (content, mode)
+
+
+@needs_git
+def test_a_file_that_the_user_lets_in_stays_visible(folder):
+    folder.mkdir()
+    (folder / ".gitignore").write_text("!/performance-stats.json\n")
+    use(folder)
+    assert seen_by_git() == {"state/.gitignore", "state/performance-stats.json"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="platform: needs POSIX links")
+def test_a_gitignore_that_is_a_link_is_not_written_through(folder, caplog):
+    folder.mkdir()
+    Path("other").write_text("mine")
+    (folder / ".gitignore").symlink_to("../other")
+    use(folder)
+    assert Path("other").read_text() == "mine"
+    assert "git may see" in caplog.text
