@@ -9,6 +9,7 @@ from draftpick import Config, Experiment, Selector, TaskType
 from draftpick.report import build
 from draftpick.report.building import on_the_same_mix
 from draftpick.report.document import headline
+from draftpick.store import clear_budgets
 from tests.clock import Clock
 from tests.report.worlds import observe, thrifty
 
@@ -147,6 +148,8 @@ def test_a_report_that_was_not_told_of_the_budget_keeps_the_cheap_agent(tmp_path
         tmp_path, [*RATES], config=Config(budget_per_task=0.01), flush_interval=60
     ) as selector:
         play(selector, 3_000)
+    assert "budget_per_task 0.01" in build(Selector.open(tmp_path, read_only=True)).to_markdown()
+    clear_budgets(tmp_path)
     with Selector.open(tmp_path, read_only=True) as selector:
         assert actions(selector) == []
         assert "no budget" in build(selector).to_markdown()

@@ -117,17 +117,31 @@ def test_a_child_that_is_forked_during_a_fold_compacts_by_itself(location, held)
 
 
 @pytest.mark.parametrize("flush_interval", [None, 0.01])
-def test_changes_wait_for_the_fold_of_an_overgrown_log(folder, held, monkeypatch, flush_interval):
+def test_changes_keep_a_slow_pace_while_an_overgrown_log_is_folded(folder, held, monkeypatch, flush_interval):
+    monkeypatch.setattr(sync_thread, "SLOW_PACE", 0)
     monkeypatch.setattr(compaction, "LEAST_OVERGROWN", 2000)
     with Selector.open(folder, AGENTS, flush_interval=flush_interval) as selector:
         count = held.provoke(selector)
-        writer = threading.Thread(target=selector.observe, args=("ann", "work", True))
+        writer = threading.Thread(target=cycle, args=(selector, 20))
         writer.start()
         writer.join(0.05)
         assert writer.is_alive()
+        monkeypatch.setattr(sync_thread, "SLOW_PACE", 1e6)
+        writer.join()  # though the fold has not ended
         held.go_on.set()
-        writer.join()
-    assert stored(folder) == count + 1
+    assert stored(folder) == count + 20
+
+
+@needs_fork
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_child_of_a_fork_during_such_a_fold_is_not_slowed(folder, held, monkeypatch):
+    monkeypatch.setattr(sync_thread, "SLOW_PACE", 0)
+    monkeypatch.setattr(compaction, "LEAST_OVERGROWN", 2000)
+    with Selector.open(folder, AGENTS) as selector:
+        count = held.provoke(selector)
+        Child(cycle, selector, 5).result()
+        held.go_on.set()
+    assert stored(folder) == count + 5
 
 
 def test_a_fold_that_fails_is_tried_again(folder, monkeypatch, caplog):

@@ -1,13 +1,14 @@
 """A server that is down or frozen fails nobody's work, and keeps nobody waiting in line."""
 
 import asyncio
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
 from draftpick import Config, Selector, StoreError
-from draftpick.store import turns
+from draftpick.store import local_folder, sync_thread, turns
 from draftpick.store.backends import valkey
 from tests.store.helpers import Child, eventually, needs_fork, total
 from tests.store.server import Server
@@ -165,3 +166,92 @@ def test_a_fork_during_an_outage_doubles_nothing(server, selector):
     child.result()
     recover(selector)
     assert stored(server) == 2
+
+
+def test_an_observation_whose_reply_is_lost_counts_once_and_one_that_raises_never(server, monkeypatch):
+    monkeypatch.setattr(sync_thread, "TICK", 3600)  # The thread must not be the one to find the outage.
+    with Selector.open(f"{server.url}?socket_timeout={TIMEOUT}", ["ann"]) as selector:
+        selector.observe("ann", "work", True)
+        with server.frozen():
+            selector.observe("ann", "work", True)  # The server runs it when it wakes.
+            assert spooled()
+            with pytest.raises(StoreError):
+                selector.observe("ann", "work", True)
+        selector.observe("ann", "work", True)
+        assert total(selector) == 3
+    assert (stored(server), spooled()) == (3, [])
+
+
+def test_observations_from_many_threads_count_just_as_they_were_answered(server, selector):
+    with server.frozen(), ThreadPoolExecutor(8) as threads:
+        futures = [threads.submit(selector.observe, "ann", "work", True) for _ in range(8)]
+        returned = [future.exception() for future in futures].count(None)
+    selector.observe("ann", "work", True)
+    assert total(selector) == stored(server) == returned + 1
+
+
+def spooled():
+    return sorted(local_folder().glob("store.unsent-*"))
+
+
+def work_until_killed(url, block, opened, is_down, worked):
+    valkey.PATIENCE = turns.PATIENCE = TIMEOUT
+    selector = Selector.open(url, ["ann"])
+    opened.set()
+    is_down.wait()
+    for _ in range(3):
+        block(selector, str)
+    worked.set()
+    Child.context.Event().wait()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize(("block", "outage"), [(plain_block, Server.frozen), (async_block, killed)])
+def test_what_was_held_outlasts_its_process_and_counts_once(server, block, outage):
+    opened, is_down, worked = events = [Child.context.Event() for _ in range(3)]
+    child = Child(work_until_killed, f"{server.url}?socket_timeout={TIMEOUT}", block, *events)
+    assert opened.wait(30)
+    with outage(server):
+        is_down.set()
+        assert worked.wait(30)
+        child.kill()
+    [path] = spooled()
+    shutil.copy(path, f"{path}0")  # as if a sender had died before it deleted the file
+    Selector.open(f"{server.url}?prefix=another").close()
+    assert len(spooled()) == 2
+    with Selector.open(server.url) as selector:
+        assert (total(selector), total(selector, "in_flight"), stored(server), spooled()) == (3, 0, 3, [])
+
+
+def test_a_running_selector_sends_what_another_left_but_for_a_torn_end(server, monkeypatch, caplog):
+    monkeypatch.setattr(sync_thread, "PERSIST_INTERVAL", 0)
+    selector = Selector.open(server.url, ["ann"])
+    leaving = Selector.open(f"{server.url}?socket_timeout={TIMEOUT}")
+    with killed(server):
+        plain_block(leaving, str)
+        leaving.observe("ann", "work", True, wait=False)
+        with pytest.raises(StoreError, match=r"wait in .*agent-selection"):
+            leaving.close()
+        with spooled()[0].open("ab") as file:
+            file.write(spooled()[0].read_bytes()[:20])
+    eventually(lambda: total(selector) == 2 and not spooled())
+    selector.close()
+    assert " 20 bytes" in caplog.text
+
+
+def test_a_file_that_was_taken_from_a_living_selector_is_begun_again(server, selector):
+    with killed(server):
+        plain_block(selector, str)
+        taken = spooled()[0].rename("taken").read_bytes()
+        plain_block(selector, str)
+        assert spooled()[0].read_bytes().startswith(taken)
+    eventually(lambda: stored(server) == 2 and not spooled())
+
+
+def test_changes_that_no_disk_can_hold_are_an_error_in_the_log(server, selector, caplog):
+    shutil.rmtree(local_folder())
+    with killed(server):
+        plain_block(selector, str)
+        plain_block(selector, str)
+        assert caplog.text.count("will be lost if this process ends") == 1
+    eventually(lambda: stored(server) == 2)

@@ -41,6 +41,8 @@ def key(url, name):
         (["--maxmemory-policy", "allkeys-lru"], "maxmemory-policy noeviction"),
         (["--appendonly", "no", "--rename-command", "CONFIG", ""], "appendonly yes"),
         (["--maxmemory-policy", "allkeys-lfu", *ALL_BUT_CONFIG], "maxmemory-policy noeviction"),
+        (["--rename-command", "CONFIG", "", "--rename-command", "INFO", ""], "neither by CONFIG nor by INFO"),
+        ([*ALL_BUT_CONFIG, "-info"], "neither by CONFIG nor by INFO"),
     ],
 )
 def test_a_server_that_would_lose_data_is_refused_with_the_remedy(tmp_path, options, remedy):
@@ -56,13 +58,11 @@ def test_a_server_that_would_lose_data_is_refused_with_the_remedy(tmp_path, opti
 @pytest.mark.parametrize(
     "options",
     [
-        ["--appendonly", "no", "--rename-command", "CONFIG", "", "--rename-command", "INFO", ""],
-        ["--appendonly", "no", *ALL_BUT_CONFIG, "-info"],
         ALL_BUT_CONFIG,
         ["--maxmemory-policy", "volatile-lru"],
     ],
 )
-def test_hidden_or_harmless_settings_pass(tmp_path, options):
+def test_harmless_settings_pass_even_if_only_info_shows_them(tmp_path, options):
     with Server(tmp_path, *options) as server, Selector.open(server.url, AGENTS) as selector:
         cycle(selector)
 

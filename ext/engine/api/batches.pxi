@@ -28,6 +28,8 @@ cdef list pick_many(Core core, Listeners listeners, dispatch, task_types):
         withdraw(core, picks)
         listeners.notify()
         raise
+    if core.shares_caps and dispatch is None and lost_slot(listeners, picks):
+        return pick_many(core, listeners, None, names)
     return picks
 
 

@@ -3,8 +3,8 @@
 cdef class Committer:
     """The part of a replica that sends changes to a store, and applies the log in its order.
 
-    A subclass has `turns`, `queue` and `compactor`, and the rare cases: `commit_in_turn`, `send_backlog`
-    and `start_from`. All calls but `commit` need the caller to hold the lock of `turns`.
+    A subclass has `turns`, `queue` and `compactor`, and the slow cases: `commit_in_turn`, `send_together`,
+    `send_backlog` and `start_from`. All calls but `commit` need the lock of `turns`.
     """
 
     cdef readonly ReplicaPort port
@@ -30,6 +30,8 @@ cdef class Committer:
         if (self.shares_commits and (self.queue.waiting or self.queue.answered)) or not lock.acquire(False):
             return self.commit_in_turn(events)
         try:
+            if self.shares_commits:
+                return self.send_together([events])[0]
             return self.send_with_journal([b"" if events is None else self.port.seal(events)])[0]
         finally:
             lock.release()

@@ -76,6 +76,9 @@ cdef class Core:
 
     # The rest matter only with a store.
     cdef object commit             # has the store take some Events, and then applies them
+    cdef object connection         # for the changes that need more than `commit`
+    cdef bint is_remote            # the store's reply to a write may be lost
+    cdef bint shares_caps          # other processes may be filling the same `max_in_flight`
     cdef bint defers               # outcomes and pauses go to the journal, as picks always do
     cdef EventWriter journal       # changes that are applied here, and not yet in the store
     cdef list closed_journals      # older ones, as bytes

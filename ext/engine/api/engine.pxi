@@ -73,8 +73,9 @@ cdef class Engine:
                 pick = pick_best(
                     core, core.state.strategy, <str>description, type_name, <list>agents, <list>exclude, None
                 )
-            end_picking(port.listeners, pick)
-        return pick
+            if end_picking(port.listeners, pick):
+                return pick
+        return self.requested(description, type_name, agents, exclude, is_explained, key, None, None, None)
 
     @cython.final
     cdef object requested(
@@ -197,7 +198,7 @@ cdef class Engine:
 
         Raises:
             InvalidValue: An argument is wrong; `UnknownAgent` for the agent.
-            StoreError: The store can't take it, or the selector is closed.
+            StoreError: The store can't take it, or the selector is closed. Nothing was counted.
         """
         cdef WritePort port = self.ready_port()
         cdef Outcome outcome

@@ -14,8 +14,13 @@ cdef inline int begin_picking(Core core, Listeners listeners, list agents) excep
     return core.resume_change()
 
 
-cdef inline int end_picking(Listeners listeners, Pick pick) except -1:
-    return tell_or_withdraw(listeners, [pick]) if listeners.has_news() else 0
+cdef inline bint end_picking(Listeners listeners, Pick pick) except -1:
+    """Return whether the pick stands. If not, another process was first to its agent's last slot."""
+    if listeners.core.shares_caps and lost_slot(listeners, [pick]):
+        return False
+    if listeners.has_news():
+        tell_or_withdraw(listeners, [pick])
+    return True
 
 
 cdef int tell_or_withdraw(Listeners listeners, list picks) except -1:

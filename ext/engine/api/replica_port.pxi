@@ -27,10 +27,17 @@ cdef class ReplicaPort:
                 core.journal, core.closed_journals, core.settles_ahead = EventWriter(), [], defer
                 core.state.ledger.rows = None  # The store keeps them.
 
+    def connect(self, connection, *, bint is_remote):
+        """Give an attached core an object with `flush()` and `commit_or_hold(events)`."""
+        cdef Core core = self.core
+        with cython.critical_section(core):
+            core.connection, core.is_remote = connection, is_remote
+            core.shares_caps = len(core.state.ledger.pool.capacities) > 0
+
     def detach(self):
-        """Let go of `commit`, for a core that a guard has closed and that nobody is using."""
+        """Let go of the store, for a core that a guard has closed and that nobody is using."""
         with cython.critical_section(self.core):
-            self.core.commit = None
+            self.core.commit = self.core.connection = None
 
     def add_guard(self, guard):
         """Call `guard()` before each change, which it may delay, or refuse by raising."""
@@ -122,6 +129,16 @@ cdef class ReplicaPort:
     @needs_reload.setter
     def needs_reload(self, bint value):
         self.core.needs_reload = value
+
+    def note(self, str topic not None, str key not None):
+        """Return a note, or None. Unlike the view, it doesn't read the user's clock, which may raise."""
+        with cython.critical_section(self.core):
+            return self.core.state.ledger.notes.get(topic, key)
+
+    def reconfigure(self, config):
+        """Ask for a reload, with which other budgets take effect."""
+        with cython.critical_section(self.core):
+            self.core.state.config, self.core.needs_reload = config, True
 
     def reload(self, blobs):
         """Start again from a snapshot, the log after it, and what is sealed but unsent."""

@@ -118,7 +118,7 @@ cdef int observe(Core core, agent, task_type, Outcome* outcome, at, bint wait) e
     if wait and core.writes_through():
         events = Events()
         put_observe(events, name, type_name, outcome)
-        core.commit(events)
+        (core.connection.commit_or_hold if core.is_remote else core.commit)(events)
     else:
         index = ledger.pair_of(index, ledger.statistics.task_type(type_name))
         core.observation_count += 1

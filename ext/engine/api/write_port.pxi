@@ -135,8 +135,9 @@ cdef class WritePort:
                 pick = pick_explained(core, chosen, description, stage, agents, exclude, request, NULL)
             else:
                 pick = pick_best(core, chosen, description, stage, agents, exclude, request)
-            end_picking(self.listeners, pick)
-        return pick
+            if end_picking(self.listeners, pick):
+                return pick
+        return self.pick(strategy, request)
 
     def assign(
         self, Request request not None, str agent not None, str strategy not None, double score,
@@ -165,7 +166,8 @@ cdef class WritePort:
             if not request.is_preview:
                 number = core.state.ledger.statistics.strategy_number(strategy)
                 open_pick(core, candidates.task_type, pick, &choice, number, False)
-                end_picking(self.listeners, pick)
+                if not end_picking(self.listeners, pick):
+                    return None
         return pick
 
     @cython.boundscheck(True)
@@ -199,6 +201,8 @@ cdef class WritePort:
                 pick.given_reason, pick.label = why[i], label
                 open_pick(core, candidates.task_type, pick, &choice, number, False)
                 picks.append(pick)
+            if core.shares_caps and lost_slot(self.listeners, picks):
+                return None
             tell_or_withdraw(self.listeners, picks)
         return id_of_team(picks), picks
 

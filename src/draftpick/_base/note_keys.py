@@ -12,6 +12,7 @@ TEAMS_RECORDED: Final = ("teams", "recorded")
 INGEST_KEYS: Final = "import"
 IMPORT_TURNS: Final = "imported files: turns"
 REVISIONS: Final = "revisions"  # by agent: how often its outcomes have been amended or forgotten
+BUDGETS: Final = "budgets"  # by the setting's name, as decimal text
 SPLITS: Final = "experiment"  # by digest
 
 # Keys in an agent's own topic, which `topic_of` gives.

@@ -8,7 +8,7 @@ from draftpick._base.fs import replacing
 from draftpick.cli.options import State, with_state
 from draftpick.cli.output import print_json, say
 from draftpick.config.document import template
-from draftpick.store import config_path, ignore_in_git, set_retention
+from draftpick.store import clear_budgets, config_path, ignore_in_git, set_retention
 
 
 @click.command("init")
@@ -18,8 +18,9 @@ from draftpick.store import config_path, ignore_in_git, set_retention
     type=int,
     help="Set how long the store keeps outcomes. Older ones are dropped for good.",
 )
+@click.option("--clear-budgets", "clears", is_flag=True, help="Remove the budgets that the store keeps.")
 @with_state
-def command(state: State, force: bool, retention_days: int | None) -> None:
+def command(state: State, force: bool, retention_days: int | None, clears: bool) -> None:
     """Write a commented configuration to edit.
 
     It goes in the store's folder, and holds the defaults. The other commands work without it.
@@ -28,6 +29,8 @@ def command(state: State, force: bool, retention_days: int | None) -> None:
         state.settings["retention_days"] = retention_days
         state.open().close()
         set_retention(state.store, retention_days)
+    if clears:
+        clear_budgets(state.store)
 
     path = config_path(state.store)
     written = force or not os.path.lexists(path)
@@ -43,3 +46,5 @@ def command(state: State, force: bool, retention_days: int | None) -> None:
     say(f"Wrote {path}." if written else f"Kept {path}, which was there; --force replaces it.")
     if retention_days is not None:
         say(f"The store keeps outcomes for {retention_days:,} days.")
+    if clears:
+        say("The store keeps no budget.")

@@ -126,7 +126,7 @@ class Config(Checked, kw_only=True):
     daily_budget: Money | None = setting(
         MONEY,
         None,
-        "The most to spend in a UTC day, over all processes. It is paced to last the day.",
+        "The most to spend in a UTC day, over all processes. A store keeps it until `init --clear-budgets`.",
         "20",
         also_in=UCT,
     )

@@ -115,7 +115,10 @@ class Selector(Engine):
 
     @property
     def config(self) -> Config:
-        """The settings."""
+        """The settings, with the store's budgets where they have none."""
+        live, own = self.view.config, self._config
+        if live.budget_per_task != own.budget_per_task or live.daily_budget != own.daily_budget:
+            self._config = own.replace(budget_per_task=live.budget_per_task, daily_budget=live.daily_budget)
         return self._config
 
     @property
@@ -205,7 +208,7 @@ class Selector(Engine):
 
     def stored_retention_days(self) -> int:
         """Return the store's retention, which may be longer than `config.retention_days`."""
-        return self._config.retention_days if self._connection is None else self._connection.retention_days()
+        return self.config.retention_days if self._connection is None else self._connection.retention_days()
 
     def close(self) -> None:
         """Save everything and let go of the store, if there is one. Reading goes on working.
@@ -318,7 +321,7 @@ class Selector(Engine):
 
     def spending(self) -> Spending:
         """Return what today has cost, the mean for a task, and the budget that is left."""
-        return Spending.of(*self.view.spending(), self._config.daily_budget, self._config.budget_per_task)
+        return Spending.of(*self.view.spending(), self.config.daily_budget, self.config.budget_per_task)
 
     def preview(
         self,
@@ -367,12 +370,12 @@ class Selector(Engine):
         return await in_thread(partial(self.classify, description), "picking")
 
     async def aselect(self, description: str | None = None, **options: Any) -> Pick:
-        """Do as `select`, in a thread if it needs a model or a strategy that is written in Python.
+        """Do as `select`, in a thread if it needs a model, a strategy that is written in Python, or a server.
 
         Cancelling it leaves no pick open.
         """
         is_slow = self._classifier.is_slow and options.get("task_type") is None
-        if self._strategy in STRATEGIES and not is_slow:
+        if self._picks_at_once and not is_slow:
             return self.select(description, **options)
         from draftpick.selector.aio import select_in_thread
 
@@ -380,7 +383,7 @@ class Selector(Engine):
 
     async def aescalate(self, pick_or_id: Pick | str, **options: Any) -> Pick | None:
         """Do as `escalate`, in a thread if it needs the store or a strategy that is written in Python."""
-        if self._strategy in STRATEGIES and self.view.ending(pick_of_id(pick_or_id)):
+        if self._picks_at_once and self.view.ending(pick_of_id(pick_or_id)):
             return self.escalate(pick_or_id, **options)
         from draftpick.selector.aio import select_in_thread
 
@@ -396,9 +399,16 @@ class Selector(Engine):
 
     async def aflush(self) -> bool:
         """Do as `flush`, without blocking the event loop. Cancelling it doesn't stop the commit."""
-        if self._connection is None or self._connection.is_failing:
-            return self._connection is None and self.flush()
+        if self._connection is None:
+            return self.flush()
+        if self._connection.is_failing:
+            self._connection.spool()
+            return False
         return await self._commits_to(self._connection).add(self, None)
+
+    @property
+    def _picks_at_once(self) -> bool:
+        return self._strategy in STRATEGIES and not (self.is_remote and self.config.max_in_flight)
 
     def _commits_to(self, connection: "Connection") -> "LoopCommits":
         if (commits := self._loop_commits) is None:
@@ -453,7 +463,7 @@ class Selector(Engine):
             events.once(INGEST_KEYS, checks.name(key, "import"))
         ingested = ingest(self.port, outcomes, events, self.history_limit())
         if ingested.expired:
-            reasons.warn_of_expired(ingested.expired, self._config.retention_days, stacklevel=3)
+            reasons.warn_of_expired(ingested.expired, self.config.retention_days, stacklevel=3)
         return ingested
 
     @property

@@ -11,12 +11,13 @@ from draftpick.store.locations import (
     project_store,
     reports_folder,
 )
-from draftpick.store.opening import exists, set_history_limit, set_retention
+from draftpick.store.opening import clear_budgets, exists, set_history_limit, set_retention
 from draftpick.store.repair import Repaired, repair_into
 
 __all__ = [
     "DEFAULT_LOCATION",
     "Repaired",
+    "clear_budgets",
     "config_path",
     "exists",
     "find_pick",

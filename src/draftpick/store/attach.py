@@ -14,10 +14,12 @@ from draftpick._core.engine import Engine, Events, ReplicaPort, WritePort, inter
 from draftpick.config import Config, config_or_default
 from draftpick.errors import InvalidValue
 from draftpick.store.archive import LoadedArchive, StoredArchive, shown_rows
+from draftpick.store.budgets import Budgets
 from draftpick.store.connection import Connection
 from draftpick.store.interface import Header, Store, naming
 from draftpick.store.local.decision_log import DecisionLog
 from draftpick.store.local.gitignore import ignore_in_git
+from draftpick.store.local.spool import Spool
 from draftpick.store.local.statistics_file import StatisticsFile, Totals
 from draftpick.store.locations import Location, load_config, local_folder, server_url, statistics_path
 from draftpick.store.opening import store_at
@@ -96,6 +98,8 @@ def _load(
         blobs = [tail.snapshot or b"", *tail.blobs]
         with naming(store):
             port.reload(blobs)
+            if Budgets(port).follow():
+                port.reload(blobs)
     store.disconnect()
     if not any(blobs) and _may_import(file := _statistics_file(location, config), location):
         _import(selector.port, file.totals())
@@ -135,7 +139,8 @@ def _join(
     retention_days = max(selector.view.config.retention_days, header.retention_days)
     log = DecisionLog(folder, retention_days, log_task_text=config.log_task_text)
     log.expire_if_due(selector.view.now())
-    replica, listeners = Replica(store, ReplicaPort(selector.port.core)), selector.port.listeners
+    spool = Spool(folder, header.store_id) if server_url(location) else None  # A full disk has no room.
+    replica, listeners = Replica(store, ReplicaPort(selector.port.core), spool), selector.port.listeners
     selector.port.take_clock()
     replica.port.attach(header.store_id, replica.commit, defer=flush_interval is not None)
     if config.selection_log:
@@ -144,6 +149,9 @@ def _join(
     if replica.is_blank and _may_import(file, location) and (totals := file.totals()):
         file.keep_original()
         _import(selector.port, totals)
+    if budgets := replica.budgets.to_store():
+        selector.port.write(budgets)
+    replica.send_spooled()
     # Only where the last writers ended without closing, as this one may before its thread has had a turn.
     replica.compactor.compact_if_overdue()
     connection = Connection(replica, file, log, listeners, flush_interval=flush_interval, is_seeded=is_seeded)

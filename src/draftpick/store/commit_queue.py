@@ -71,7 +71,7 @@ class CommitQueue:
         self._wake_next()
         if isinstance(answer := ticket.answer, BaseException):
             # Threads that raised one object would write over each other's tracebacks.
-            raise StoreError(*answer.args) if isinstance(answer, StoreError) else answer
+            raise type(answer)(*answer.args) if isinstance(answer, StoreError) else answer
         return answer
 
     def _refuse_if_overdue(self, ticket: Ticket) -> None:

@@ -23,10 +23,11 @@ class Compactor:
         self._store, self._view = store, view
         self.snapshot_size = 0
         self.backlog = 0  # an estimate of the log since the snapshot
+        self.measured = 0  # the part of that which a compaction in progress will fold
 
     @property
     def is_outrun(self) -> bool:
-        """Whether the log has grown so far that writers should wait for the next compaction."""
+        """Whether the log has grown so far that writers should slow down for the next compaction."""
         return self.backlog > max(LEAST_OVERGROWN, 4 * self.snapshot_size)
 
     @property
@@ -36,6 +37,7 @@ class Compactor:
 
     def measure(self, whole: Tail) -> None:
         self.snapshot_size, self.backlog = len(whole.snapshot or b""), size_of(whole.blobs)
+        self.measured = self.backlog
 
     def compact_if_due(self, is_stopped: Callable[[], bool], meanwhile: Callable[[], None]) -> None:
         """Compact a long log, calling `meanwhile` often. Leave the store alone once `is_stopped()`."""

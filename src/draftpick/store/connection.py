@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from draftpick._base import checks
 from draftpick._base.records import StoreStatus
-from draftpick._core.engine import Listeners
+from draftpick._core.engine import Events, Listeners
 from draftpick.errors import StoreError
 from draftpick.store import process_hooks, turns
-from draftpick.store.interface import gone
+from draftpick.store.interface import Unanswered, gone
 from draftpick.store.local.decision_log import DecisionLog
 from draftpick.store.local.statistics_file import StatisticsFile
 from draftpick.store.replica import Replica
@@ -42,6 +42,7 @@ class Connection:
         self._statistics_file, self._log, self._is_seeded = statistics_file, log, is_seeded
         self._is_closed = self._is_dropped = self._is_held_for_fork = False
         self._refuse_as_closed = refusal(f"this selector on {replica.store.name} is closed")
+        replica.port.connect(self, is_remote=replica.store.shares_commits)
 
     @property
     def is_closed(self) -> bool:
@@ -78,8 +79,9 @@ class Connection:
         self._log.write_all()
 
     def flush(self) -> bool:
-        """Send the journal unless the store is failing, and return whether it was sent."""
+        """Send the journal, or spool it if the store is failing. Return whether it was sent."""
         if self.is_failing or self._is_closed or self.replica.is_interrupted:
+            self.spool()
             return False
         try:
             self.replica.commit(None)
@@ -87,6 +89,26 @@ class Connection:
             self.background.note_failure(error)
             return False
         return True
+
+    def spool(self) -> None:
+        """Copy what a server has yet to get to this machine's disk, without waiting for the server."""
+        if not (self._is_closed or self.replica.is_interrupted):
+            self.replica.spool_unsent()
+
+    def commit_or_hold(self, events: Events) -> None:
+        """Commit events that would count twice if their caller tried again. If it raises, they never count.
+
+        So those that get no answer are held, and sent until they do.
+        """
+        if self.is_failing:
+            self.replica.commit(Events())  # This waits for the store, and raises with nothing in doubt.
+        try:
+            self.replica.to_resend.add(events)
+            self.replica.commit(events)
+        except Unanswered as error:
+            self.background.note_failure(error)
+        finally:
+            self.replica.to_resend.discard(events)
 
     def close(self, finish_commits: Callable[[], None] | None = None) -> None:
         """Save and stop. `finish_commits` waits for those that are on their way from other threads."""
@@ -194,7 +216,7 @@ class Connection:
             if stop():  # Our turn never came.
                 self._log.write_all()
                 if self.replica.unsent_size:
-                    raise _unsaved(error) from error
+                    raise self._unsaved(error) from error
 
     def _save(self) -> None:
         try:
@@ -202,7 +224,7 @@ class Connection:
                 self.replica.port.journal_weights()
                 self.replica.flush()
             except StoreError as error:
-                raise _unsaved(error) from error
+                raise self._unsaved(error) from error
             self._statistics_file.replace(self.replica.port.view, self.replica.follow)
             if self.replica.turns.failure is None:  # Otherwise it would only be another wait.
                 self.replica.compactor.tidy()
@@ -211,6 +233,9 @@ class Connection:
             self._log.write_all()
         self.replica.store.persist()  # The last process to disconnect has nothing left to do here.
 
-
-def _unsaved(error: StoreError) -> StoreError:
-    return StoreError(f"{error}; the selector's latest changes were not saved")
+    def _unsaved(self, error: StoreError) -> StoreError:
+        message = f"{error}; the selector's latest changes were not saved"
+        if (spool := self.replica.spool) is not None and self.replica.spool_unsent():
+            spool.persist()
+            message += f" there, but wait in {spool.path.parent} for the next selector that writes to it"
+        return StoreError(message)

@@ -32,6 +32,10 @@ class Tail(msgspec.Struct, gc=False):
     start: Position = None  # of the blobs, where there is a snapshot
 
 
+class Unanswered(StoreError):
+    """The store did not answer, so a write may or may not have landed."""
+
+
 class Store(Protocol):
     """Every failure is a StoreError that names the store.
 

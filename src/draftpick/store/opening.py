@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from draftpick._core.engine import interrupt_safe_lock
+from draftpick._core.engine import Core, ReplicaPort, interrupt_safe_lock
 from draftpick.config import Config
+from draftpick.store.budgets import clearing
 from draftpick.store.interface import Store, missing
 from draftpick.store.locations import DEFAULT_LOCATION, Location, local_folder, server_url
 from draftpick.store.process_hooks import no_forking
@@ -51,7 +52,9 @@ def set_retention(location: Location, days: int) -> None:
 
     Raises ConfigError if `days` is out of range, and StoreError if there is no store or it can't be written.
     """
-    _configure(location, retention_days=Config(retention_days=days).retention_days)
+    days = Config(retention_days=days).retention_days
+    with _changing(location) as store:
+        store.configure(retention_days=days)
 
 
 def set_history_limit(location: Location, rows: int) -> None:
@@ -59,15 +62,30 @@ def set_history_limit(location: Location, rows: int) -> None:
 
     Raises ConfigError if `rows` is out of range, and StoreError if there is no store or it can't be written.
     """
-    _configure(location, history_limit=Config(history_limit=rows).history_limit)
+    limit = Config(history_limit=rows).history_limit
+    with _changing(location) as store:
+        store.configure(history_limit=limit)
 
 
-def _configure(location: Location, **settings: int | None) -> None:
+def clear_budgets(location: Location) -> None:
+    """Remove the `budget_per_task` and `daily_budget` that a store keeps. A selector keeps those it gave.
+
+    Raises StoreError if there is no store or it can't be written.
+    """
+    port = ReplicaPort(Core(Config(), "uct", None, 0))
+    port.view.now()  # A batch is dated by the last reading of the clock.
+    with _changing(location) as store:
+        store.append(port.seal(clearing()), None)
+        store.persist()
+
+
+@contextmanager
+def _changing(location: Location) -> Iterator[Store]:
     with visiting(store_at(location, accept_data_loss=True)) as store:  # Its creator judged that.
         if (header := store.header()) is None:
             raise missing(store.name)
         store.create(header.retention_days, header.history_limit)
-        store.configure(**settings)
+        yield store
 
 
 @contextmanager

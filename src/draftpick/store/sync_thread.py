@@ -4,8 +4,8 @@ import logging
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from draftpick import limits
 from draftpick._core.engine import Listeners, interrupt_safe_lock
@@ -15,6 +15,7 @@ from draftpick.store.replica import LARGEST_SEND, Replica
 
 TICK = 0.1  # seconds between two looks at the store
 PERSIST_INTERVAL = 1.0  # seconds of commits that a power cut may take
+SLOW_PACE = 1024 * 1024  # bytes of changes in a second, while a log that has outrun compaction is folded
 
 logger = logging.getLogger("draftpick.store")
 
@@ -30,7 +31,7 @@ class SyncThread:
         self._tick = min(TICK, max(flush_interval or TICK, 0.001))
         self._stop = threading.Event()
         self._last_job: Callable[[], object] | None = None
-        self._refusal: Callable[[], None] | None = None  # the guard that is up while too much is unsent
+        self._guards: dict[str, Callable[[], None] | None] = {}  # those that are up, by role
         self.is_failing = False
         self.read_at = time.monotonic()  # when the store last answered
 
@@ -39,6 +40,7 @@ class SyncThread:
         now, self._stop = time.monotonic(), threading.Event()
         self._round_at, self._flush_at = now + self._tick, now + self._flush_interval
         self._persist_at = now + PERSIST_INTERVAL
+        self._set_guard("pace", None)  # The parent may have been compacting.
         self.thread = threading.Thread(target=self._run, name="draftpick", daemon=True)
         self.thread.start()
 
@@ -60,16 +62,17 @@ class SyncThread:
         if self.is_failing:
             logger.info("%s works again", self._replica.store.name)
             self.is_failing = False
-            self._set_refusal(None)
+            self._set_guard("refusal", None)
 
     def note_failure(self, error: Exception) -> None:
-        """Log the first error of an outage, and refuse changes once too many are waiting."""
-        if not self.is_failing:
+        """Log the first error of an outage, spool the changes, and refuse more once too many wait."""
+        was_failing, self.is_failing = self.is_failing, True  # first, as other threads may have failed too
+        if not was_failing:
             logger.warning("%s; trying on", error, exc_info=not isinstance(error, StoreError))
-        self.is_failing = True
+        self._replica.spool_unsent()
         if self._replica.unsent_size > limits.MAX_UNSENT_BYTES:
             cause = f"over {limits.MAX_UNSENT_BYTES:,} bytes of changes are waiting for the store: {error}"
-            self._set_refusal(refusal(cause))
+            self._set_guard("refusal", refusal(cause))
 
     def tell_listeners(self) -> None:
         """Deliver what other processes did. The caller must not hold the replica's lock."""
@@ -80,12 +83,14 @@ class SyncThread:
         """Compact the log if that is due. It never raises."""
         compactor = self._replica.compactor
         try:
-            with self._back_pressure() if compactor.is_outrun else nullcontext():
-                if not self.is_failing:
-                    compactor.compact_if_due(self._stop.is_set, self._do_round_if_due)
+            if not self.is_failing:
+                self._set_guard("pace", self._back_pressure() if compactor.is_outrun else None)
+                compactor.compact_if_due(self._stop.is_set, self._do_round_if_due)
         except Exception:  # such as a MemoryError, which must not end this thread
             logger.exception("the log was not compacted")
             compactor.backlog = 0
+        finally:
+            self._set_guard("pace", None)
 
     def _run(self) -> None:
         pause = self._tick
@@ -130,37 +135,41 @@ class SyncThread:
             try:
                 if not self.is_stopped:
                     self.exchange(flush=flush or self._replica.unsent_size > LARGEST_SEND)
+                    if time.monotonic() >= self._persist_at:
+                        self._replica.send_spooled()
             except Exception as error:
                 self.note_failure(error)
 
     def _persist(self) -> None:
         try:
-            self._replica.store.persist()
+            self._replica.persist()
         except StoreError as error:
             logger.warning("%s", error)
 
-    def _set_refusal(self, guard: Callable[[], None] | None) -> None:
-        earlier, self._refusal = self._refusal, guard
+    def _set_guard(self, role: str, guard: Callable[[], None] | None) -> None:
+        earlier, self._guards[role] = self._guards.get(role), guard
         if guard is not None:
             self._replica.port.add_guard(guard)
         if earlier is not None:
             self._replica.port.remove_guard(earlier)
 
-    @contextmanager
-    def _back_pressure(self) -> Iterator[None]:
-        """Hold changes back, or busy threads could write faster than this one compacts, without bound."""
-        lock, port = self._replica.lock, self._replica.port
+    def _back_pressure(self) -> Callable[[], None]:
+        """Return a guard that keeps changes to a slow pace, or busy threads could outrun every compaction.
 
-        def wait_for_lock() -> None:
-            with interrupt_safe_lock(lock):
-                pass
+        To stop them altogether would make one call wait for all of it, which takes seconds.
+        """
+        replica, compactor = self._replica, self._replica.compactor
+        began, compacting = time.monotonic(), threading.current_thread()
+        compactor.measured, unsent = compactor.backlog, replica.unsent_size
 
-        with interrupt_safe_lock(lock):
-            port.add_guard(wait_for_lock)
-            try:
-                yield
-            finally:
-                port.remove_guard(wait_for_lock)
+        def keep_pace() -> None:
+            while self._guards["pace"] is keep_pace and threading.current_thread() is not compacting:
+                written = compactor.backlog - compactor.measured + replica.unsent_size - unsent
+                if written <= SLOW_PACE * (time.monotonic() - began):
+                    return
+                time.sleep(0.001)
+
+        return keep_pace
 
 
 def refusal(cause: str) -> Callable[[], None]:

@@ -13,6 +13,7 @@ from draftpick.store.interface import (
     Header,
     Position,
     Tail,
+    Unanswered,
     check_format,
     checked_header,
     damaged,
@@ -102,10 +103,14 @@ class ValkeyStore:
 
     def _refuse_lossy_server(self) -> None:
         faults = []
-        if self._link.setting("appendonly", "aof_enabled") in ("no", "0"):
+        appends = self._link.setting("appendonly", "aof_enabled")
+        policy = self._link.setting("maxmemory-policy", "maxmemory_policy")
+        if not (appends and policy):
+            faults.append("it shows its settings neither by CONFIG nor by INFO (allow this user `+info`)")
+        if appends in ("no", "0"):
             faults.append("it keeps no append-only file (set `appendonly yes`)")
         # The volatile-* policies evict only keys that have an expiry, and ours have none.
-        if (policy := self._link.setting("maxmemory-policy", "maxmemory_policy")).startswith("allkeys"):
+        if policy.startswith("allkeys"):
             faults.append(f"it evicts keys by {policy} (set `maxmemory-policy noeviction`)")
         if faults:
             raise lossy(self.name, " and ".join(faults))
@@ -121,4 +126,6 @@ class ValkeyStore:
                 check_format(self.name, int(detail))
             if code in (scripts.NEWER, scripts.DAMAGED, "WRONGTYPE"):
                 raise damaged(self.name, f"see the keys {', '.join(self._keys)}") from None
+            if refusal.was_retry:
+                raise Unanswered(*refusal.args) from None
             raise

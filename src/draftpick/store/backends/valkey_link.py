@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from draftpick.errors import StoreError
+from draftpick.store.interface import Unanswered
 from draftpick.store.urls import Address
 
 try:
@@ -41,6 +42,7 @@ class Refusal(StoreError):
     """The server answered with an error."""
 
     reply = ""
+    was_retry = False  # so an earlier try may have landed
 
 
 class Link:
@@ -94,12 +96,12 @@ class Link:
                 return result
             except _ERRORS as error:
                 if not self._may_pass(error):
-                    raise self._failure(action, error) from None
+                    raise self._failure(action, error, was_retry=pause > 0) from None
                 self._server.disconnect(has_failed=True)
                 # A first timeout uses up the patience, and may be only that of a stale connection.
                 was_down, self._is_down = self._is_down or pause > 0, True
                 if not patience or (was_down and time.monotonic() + pause >= deadline):
-                    raise self._failure(action, error) from None
+                    raise Unanswered(*self._failure(action, error).args) from None
             except BaseException:  # After Ctrl-C, the next command could be handed this one's reply.
                 self.disconnect()
                 raise
@@ -114,7 +116,7 @@ class Link:
             return self._address.topology == "cluster"
         return isinstance(error, _PASSING) or _PASSING_REPLY.search(str(error)) is not None
 
-    def _failure(self, action: str, error: Exception) -> StoreError:
+    def _failure(self, action: str, error: Exception, *, was_retry: bool = False) -> StoreError:
         cause = str(error)
         for password in self._address.passwords:
             cause = cause.replace(password, "***")
@@ -125,9 +127,9 @@ class Link:
             cause = "it runs no Lua scripts; if it is a Sentinel, start the URL with redis+sentinel://"
         message = f"can't {action} {self._address.name}: {cause}"
         if not isinstance(error, redis.ResponseError):
-            return StoreError(message)
+            return Unanswered(message) if was_retry else StoreError(message)
         refusal = Refusal(message)
-        refusal.reply = str(error)
+        refusal.reply, refusal.was_retry = str(error), was_retry
         return refusal
 
 
