@@ -8,15 +8,16 @@ lacks: "use case" is found in useCase, and "github" in GitHub, but "adr" not in 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pyport cimport PY_SSIZE_T_MAX
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free, realloc
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memchr, memcpy, strchr, strcspn, strlen, strspn
 
 import unicodedata
 
 
 cdef extern from "Python.h":
+    bint unlikely(bint condition) nogil  # Cython's own macro
     bint PyUnicode_IS_ASCII(object text)
     Py_UCS4 Py_UNICODE_TOLOWER(Py_UCS4 character)
     Py_UCS4 Py_UNICODE_TOUPPER(Py_UCS4 character)
@@ -81,20 +82,19 @@ cdef class Matcher:
         """Return the set of keywords in the text, even those that overlap or share a spelling."""
         cdef Letters letters
         cdef Walk walk
-        cdef Py_ssize_t start
+        cdef Py_ssize_t word
         cdef int32_t keyword
         found = set()
         letters.items = NULL
         try:
             read_letters(&letters, text)
-            for start in range(letters.count):
-                if letters.items[start] & STARTS_WORD:
-                    walk = Walk(start, start, 0, 0)
-                    while advance(&self.lexicon, &letters, &walk):
+            for word in range(letters.words):
+                walk = walk_from(&letters, word)
+                while advance(&self.lexicon, &letters, &walk):
+                    keyword = next_keyword(&self.lexicon, &letters, &walk)
+                    while keyword >= 0:
+                        found.add(keyword)
                         keyword = next_keyword(&self.lexicon, &letters, &walk)
-                        while keyword >= 0:
-                            found.add(keyword)
-                            keyword = next_keyword(&self.lexicon, &letters, &walk)
         finally:
             free_letters(&letters)
         return found

@@ -5,6 +5,7 @@ cdef enum:
     CODE_POINT = 0x1FFFFF
     STARTS_WORD = 1 << 21  # a keyword may start here, and end just before
     AFTER_GAP = 1 << 22  # white space or a separator came before it
+    IS_KEPT = 1 << 23  # The character becomes a letter.
     INLINE_LETTERS = 256
     NORMALISED_AT_ONCE = 256
 
@@ -19,15 +20,16 @@ cdef enum Kind:
     IGNORED
     KIND_COUNT
 
-cdef struct Step:  # what to do with a character
-    uint32_t flags
-    uint8_t kept  # 1 if it becomes a letter
-    uint8_t before  # the Kind that the next character follows
+ctypedef fused CodeUnit:
+    uint8_t
+    uint16_t
+    uint32_t
 
 cdef struct Letters:
     uint32_t* items  # `inline_items`, or a block of the heap for a long text
-    Py_ssize_t count
-    uint32_t inline_items[INLINE_LETTERS]
+    uint32_t* starts  # the place of each word's first letter, and then `count`; in the same block
+    Py_ssize_t count, words
+    uint32_t inline_items[2 * INLINE_LETTERS + 2]
 
 # Korean has spaces, but joins its particles to the word, so each syllable stands alone too.
 cdef tuple UNSPACED_SCRIPTS = (
@@ -86,58 +88,78 @@ cdef inline bint starts_word(Kind before, Kind kind, bint lower_follows) noexcep
     return kind == DIGIT and before != DIGIT
 
 
-cdef Step step_for(Kind before, Kind kind, bint lower_follows) noexcept:
+cdef inline uint32_t letter_for(Py_UCS4 character, Kind before, Kind kind, bint lower_follows) noexcept:
     if kind == GAP or kind == IGNORED:
-        return Step(0, 0, GAP if kind == GAP else before)
+        return 0
+    cdef uint32_t letter = fold(character, kind) | IS_KEPT
     if kind == MARK and before != GAP:
-        return Step(0, 1, before)
-    cdef uint32_t flags = AFTER_GAP if before == GAP else 0
-    if starts_word(before, kind, lower_follows):
-        flags |= STARTS_WORD
-    return Step(flags, 1, kind)
+        return letter
+    return letter | AFTER_GAP * (before == GAP) | STARTS_WORD * starts_word(before, kind, lower_follows)
 
 
-cdef Step steps[<int>KIND_COUNT][<int>KIND_COUNT][2]
+# What an ASCII character becomes after each kind, unless the next one has a say. A table, since a CPU
+# can't guess where words end.
+cdef uint32_t ascii_letters[<int>KIND_COUNT][128]
+cdef uint32_t LOOKS_AHEAD = CODE_POINT
 
 
-cdef void fill_steps() noexcept:
-    cdef int before, kind, lower_follows
+cdef int fill_ascii_letters() except -1:
+    cdef int before, code
+    cdef uint32_t letter
     for before in range(<int>KIND_COUNT):
-        for kind in range(<int>KIND_COUNT):
-            for lower_follows in range(2):
-                steps[before][kind][lower_follows] = step_for(<Kind>before, <Kind>kind, lower_follows)
+        for code in range(128):
+            letter = letter_for(code, <Kind>before, kind_of(code), False)
+            if code == c"." or letter != letter_for(code, <Kind>before, kind_of(code), True):
+                letter = LOOKS_AHEAD
+            ascii_letters[before][code] = letter
+    return 0
 
 
-fill_steps()
+fill_ascii_letters()
 
 
 cdef int read_letters(Letters* letters, str text) except -1:
     """Read a text into `letters`, whose `items` must be NULL. Call `free_letters` after, even on an error."""
     if not PyUnicode_IS_ASCII(text):
         text = normalised(text)
-    cdef Py_ssize_t length = len(text), index, count = 0
-    cdef int width = PyUnicode_KIND(text)
-    cdef void* data = PyUnicode_DATA(text)
-    cdef Py_UCS4 character
-    cdef Kind before = GAP, kind, after
-    cdef Step step
-    cdef uint32_t* items = letters.inline_items
+    cdef size_t length = len(text)
+    letters.items = letters.inline_items
     if length > INLINE_LETTERS:
-        items = <uint32_t*>allocate(length, sizeof(uint32_t))
-    letters.items = items
+        letters.items = <uint32_t*>malloc((2 * length + 2) * sizeof(uint32_t)) if length < 1 << 28 else NULL
+        if letters.items == NULL:
+            raise MemoryError()
+    letters.starts = letters.items + length + 1
+    if PyUnicode_KIND(text) == 1:
+        return read_characters(letters, <uint8_t*>PyUnicode_DATA(text), length)
+    if PyUnicode_KIND(text) == 2:
+        return read_characters(letters, <uint16_t*>PyUnicode_DATA(text), length)
+    return read_characters(letters, <uint32_t*>PyUnicode_DATA(text), length)
 
-    after = kind_of(PyUnicode_READ(width, data, 0)) if length else GAP
+
+cdef int read_characters(Letters* letters, CodeUnit* data, size_t length) except -1:
+    cdef uint32_t* items = letters.items
+    cdef uint32_t* starts = letters.starts
+    cdef size_t index, count = 0, words = 0, before = GAP
+    cdef uint32_t code, letter
+    cdef Kind kind, after
     for index in range(length):
-        character, kind = PyUnicode_READ(width, data, index), after
-        after = kind_of(PyUnicode_READ(width, data, index + 1)) if index + 1 < length else GAP
-        if character == "." and before <= DIGIT and after <= DIGIT:
-            kind = GAP  # inside a name, as in setup.py; elsewhere it ends a phrase
-        # No branch on the kinds, since a CPU can't guess where words end.
-        step = steps[<int>before][<int>kind][after == LOWER]
-        items[count] = fold(character, kind) | step.flags
-        count += step.kept
-        before = <Kind>step.before
-    letters.count = count
+        code = data[index]
+        letter = ascii_letters[before][code] if code < 128 else LOOKS_AHEAD
+        if unlikely(letter == LOOKS_AHEAD):
+            kind = kind_of(code)
+            after = kind_of(data[index + 1]) if index + 1 < length else GAP
+            if code == c"." and before <= DIGIT and after <= DIGIT:
+                kind = GAP  # inside a name, as in setup.py; elsewhere it ends a phrase
+            letter = letter_for(code, <Kind>before, kind, after == LOWER)
+            if kind != IGNORED and (kind != MARK or before == GAP):
+                before = kind
+        else:
+            before = kinds[code]
+        items[count], starts[words] = letter, <uint32_t>count
+        count += letter // IS_KEPT
+        words += letter // STARTS_WORD & 1
+    items[count], starts[words] = STARTS_WORD | AFTER_GAP, <uint32_t>count
+    letters.count, letters.words = count, words
     return 0
 
 

@@ -37,20 +37,22 @@ cdef const char* REVERSALS = b"forget|hesitate|skip|omit|ignore|only|just|know|u
 cdef enum:
     SHORT_CLAUSE = 4  # words
     LONGEST_LIST = 8  # items
-    WINDOW_SLOTS = 1 << 13
+    WINDOW_SLOTS = 1 << 15
 
-# A window is the last five characters, at five bits each. One that is a gap and then the start of a cue has
-# that cue's bit in its slot, so the scan seldom has to stop.
+# A window is the last five characters, at five bits each. One that is a gap and then the start of some cues
+# has those in its slot, so the scan seldom has to stop, and then has few to try.
 cdef uint8_t letter_bits[128]
-cdef uint8_t cues_in_slot[WINDOW_SLOTS]
+cdef uint8_t slot_numbers[WINDOW_SLOTS]
+cdef list phrases_by_number = [None]
 
 
 cdef inline uint32_t slot_of(uint32_t window) noexcept:
-    return <uint32_t>(window << 7) * 0x9E3779B1U >> 19
+    return window * <uint32_t>(0x9E3779B1U << 7) >> 17
 
 
 cdef int fill_slots() except -1:
     cdef uint32_t window
+    cdef dict by_slot = {}
     cdef int cue
     for character in range(128):
         letter_bits[character] = character & 31 if is_letter(character) else 0
@@ -60,7 +62,10 @@ cdef int fill_slots() except -1:
                 window = 0
                 for character in (b"%b %c" % (phrase, follower))[:4]:
                     window = window << 5 | letter_bits[character]
-                cues_in_slot[slot_of(window)] |= 1 << cue
+                by_slot.setdefault(slot_of(window), {})[phrase] = None
+    for slot, phrases in by_slot.items():
+        slot_numbers[<uint32_t>slot] = len(phrases_by_number)
+        phrases_by_number.append(b"|".join(phrases))
     return 0
 
 
@@ -72,15 +77,16 @@ cdef str without_ruled_out(str text, bint keep_mentions):
     cdef const char* at = excerpt.start
     cdef const char* end = excerpt.end
     cdef uint32_t window = 0
-    cdef int cue, cues
+    cdef int cue, number
     while at < end:
         window = window << 5 | letter_bits[<uint8_t>at[0]]
         at += 1
-        cues = cues_in_slot[slot_of(window)]
-        if cues and at - excerpt.uncut >= 4 and not window >> 20 & 31:
-            for cue in range(<int>CUE_COUNT):
-                if cues >> cue & 1 and cut_clause(excerpt, at - 4, <Cue>cue, keep_mentions):
-                    break
+        number = slot_numbers[slot_of(window)]
+        if unlikely(number) and at - excerpt.uncut >= 4 and not window >> 20 & 31:
+            if past_choice(at - 4, <bytes>phrases_by_number[number]):
+                for cue in range(<int>CUE_COUNT):
+                    if cut_clause(excerpt, at - 4, <Cue>cue, keep_mentions):
+                        break
     return excerpt.rest()
 
 
