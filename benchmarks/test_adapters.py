@@ -1,4 +1,4 @@
-"""A request through LiteLLM's Router, with and without routing. The provider is a mock that takes no time."""
+"""What each adapter adds to a call of its host. The agents are mocks that take no time."""
 
 import asyncio
 import gc
@@ -6,10 +6,12 @@ import os
 import statistics
 import time
 from contextlib import asynccontextmanager, nullcontext
+from typing import TypedDict
 
 import pytest
 
 from benchmarks.ratios import Target
+from benchmarks.timing import Work, repeated
 from draftpick import Selector
 
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
@@ -28,17 +30,26 @@ TARGETS = [
         f"A LiteLLM request, {case}",
         f"routed, {case}",
         (f"the Router alone, {case}",),
-        at_most=None if parameters else 1.1,
+        at_most=1.1,
     )
-    for case, parameters in CASES.items()
+    for case in CASES
 ]
-TARGETS.append(
+TARGETS += [
     Target(
         "The same 200, against a filter that only takes the first",
         "routed, 200 deployments",
         ("any filter, 200 deployments",),
-    )
-)
+    ),
+    *(
+        Target(
+            f"A LangGraph run, {size} agents",
+            f"supervised, {size}",
+            (f"a node that takes the first of {size}",),
+        )
+        for size in (4, 200)
+    ),
+    Target("An MCP call, select or record", "MCP call", ("an empty tool",)),
+]
 
 
 class First(litellm.integrations.custom_logger.CustomLogger):
@@ -91,3 +102,65 @@ def test_litellm(figures, case):
         figures[f"{way}, {case}"] = statistics.median(times)
     gc.unfreeze()
     assert selector.history().num_rows == ROUNDS * REQUESTS
+
+
+@pytest.mark.parametrize("size", [4, 200])
+def test_langgraph(measure, size):
+    from langgraph.graph import START, StateGraph
+    from langgraph.types import Command
+
+    from draftpick.integrations.langgraph import Assignment, add_supervisor
+
+    class State(TypedDict):
+        task: str
+        pick: Assignment
+
+    names, selector = [f"agent{number}" for number in range(size)], Selector()
+    plain, supervised = StateGraph(State), StateGraph(State)
+    for name in names:
+        plain.add_node(name, lambda state: None)
+        supervised.add_node(name, lambda state: None)
+    plain.add_node("supervisor", lambda state: Command(goto=names[0]), destinations=tuple(names))
+    add_supervisor(supervised, selector, names)
+
+    def running(name, builder):
+        graph = builder.add_edge(START, "supervisor").compile()
+        return repeated(name, lambda: graph.invoke({"task": MESSAGES[0]["content"]}), REQUESTS)
+
+    measure(
+        running(f"supervised, {size}", supervised), running(f"a node that takes the first of {size}", plain)
+    )
+    assert selector.history().num_rows >= ROUNDS * REQUESTS
+
+
+def test_mcp(measure):
+    """The SDK's client calls the server in the same process."""
+    from mcp import Client
+
+    from draftpick.integrations.mcp import build_server
+
+    server = build_server(selector := Selector([f"agent{number}" for number in range(100)]))
+    task = {"description": MESSAGES[0]["content"]}
+
+    @server.tool()
+    async def empty(description: str) -> str:
+        return ""
+
+    async def cycle(client):
+        pick = await client.call_tool("select", task)
+        await client.call_tool("record", {"pick_id": pick.structured_content["id"], "success": True})
+
+    async def nothing(client):
+        await client.call_tool("empty", task)
+        await client.call_tool("empty", task)
+
+    def calling(name, calls):
+        async def run():
+            async with Client(server) as client:
+                for _ in range(100):
+                    await calls(client)
+
+        return Work(name, lambda: asyncio.run(run()), 200)
+
+    measure(calling("MCP call", cycle), calling("an empty tool", nothing))
+    assert selector.history().num_rows >= ROUNDS * 100

@@ -3,6 +3,7 @@
 import random
 import re
 import string
+import time
 
 import onnxruntime
 import pytest
@@ -138,6 +139,9 @@ def test_embeddings(measure, tmp_path):
     tokenizer.enable_truncation(512)
     model = onnxruntime.InferenceSession(try_to_load_from_cache(config.embedding_model, "onnx/model.onnx"))
 
+    def rest():
+        time.sleep(0.3)  # A session's threads spin after a run, and would slow the other's.
+
     def embed(text):
         tokens = tokenizer.encode(text)
         inputs = {
@@ -148,8 +152,8 @@ def test_embeddings(measure, tmp_path):
         return model.run(None, {name: [row] for name, row in inputs.items()})
 
     measure(
-        classifying("embeddings", classifier, sample),
-        Work("the model on all of it", lambda: [embed(text) for text in sample], len(sample)),
+        classifying("embeddings", classifier, sample)._replace(setup=rest),
+        Work("the model on all of it", lambda: [embed(text) for text in sample], len(sample), rest),
         rounds=7,
     )
 

@@ -143,28 +143,45 @@ def call(number, agent="general-purpose"):
     return {"tool_name": "Agent", "tool_input": arguments, "tool_use_id": f"toolu_{number}"}
 
 
+REWRITTEN = call(1, "test-engineer")["tool_input"]
+ROUTED = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": REWRITTEN}}
+DONE = {"tool_response": {"status": "completed"}}
+
+
+def verdicts(project):
+    """The recorded successes. Nothing may be left waiting."""
+    selector = Selector.open(project / ".aiwg/agent-selection", read_only=True)
+    assert selector.open_picks() == []
+    assert not any((project / ".aiwg/agent-selection/claude-code").iterdir())
+    assert set(selector.history()["agent"].to_pylist()) <= {"test-engineer"}
+    return selector.history()["success"].to_pylist()
+
+
 @pytest.mark.slow
 def test_the_claude_code_hook(hook, tmp_path):
-    assert hook("PreToolUse", **call(0, "Explore")) is None
-    routed = {"hookEventName": "PreToolUse", "updatedInput": call(1, "test-engineer")["tool_input"]}
-    for number in (1, 2, 3, 4):
-        assert hook("PreToolUse", **call(number)) == {"hookSpecificOutput": routed}
-
     # In the foreground a subagent stops before its call returns, and in the background after.
+    assert hook("PreToolUse", **call(1)) == ROUTED
+    assert hook("PreToolUse", **call(0, "Explore")) is None
     assert hook("SubagentStop", agent_id="a1", passes=False) is None
-    assert hook("PostToolUse", **call(1), tool_response={"status": "completed", "agentId": "a1"}) is None
-    for number in (2, 3):
-        hook(
-            "PostToolUse", **call(number), tool_response={"status": "async_launched", "agentId": f"a{number}"}
-        )
-    hook("SubagentStop", agent_id="a2", passes=False)
-    hook("StopFailure", agent_id="a3", error="unknown")
+    assert hook("PostToolUse", **call(1), **DONE) is None
+    for number, ending in ((2, "SubagentStop"), (3, "StopFailure")):
+        hook("PreToolUse", **call(number))
+        hook("PostToolUse", **call(number), tool_response={"status": "async_launched", "agentId": "a"})
+        hook(ending, agent_id="a", passes=False)
+    hook("PreToolUse", **call(4))
     hook("PostToolUseFailure", **call(4), error="Interrupted", is_interrupt=True)
+    assert verdicts(tmp_path) == [True, False]
 
-    store = tmp_path / ".aiwg/agent-selection"
-    selector = Selector.open(store, read_only=True)
-    assert selector.history().select(["agent", "task_type", "success"]).to_pylist() == [
-        {"agent": "test-engineer", "task_type": "testing", "success": success} for success in (True, False)
-    ]
-    assert selector.stats()["in_flight"].to_pylist() == [0]
-    assert not any((store / "claude-code").iterdir())
+
+@pytest.mark.slow
+def test_the_hook_blames_no_subagent_for_the_work_of_another(hook, tmp_path):
+    for other, order in (("general-purpose", (1, 2)), ("reviewer", (2, 1))):
+        assert hook("PreToolUse", **call(1)) == ROUTED
+        assert hook("PreToolUse", **call(2, other)) == (None if other == "reviewer" else ROUTED)
+        for number in order:
+            hook("PostToolUse", **call(number), **DONE, passes=False)
+    hook("PreToolUse", **call("denied"))
+    os.utime(tmp_path / ".aiwg/agent-selection/claude-code/toolu_denied", (0, 0))
+    assert hook("PreToolUse", **call(3), passes=False) == ROUTED
+    hook("PostToolUse", **call(3), **DONE, passes=False)
+    assert verdicts(tmp_path) == []

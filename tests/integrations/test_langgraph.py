@@ -19,7 +19,7 @@ from langgraph.errors import NodeCancelledError, NodeTimeoutError
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import CachePolicy, Command, RetryPolicy, Send, interrupt
 
-from draftpick import Selector
+from draftpick import Config, Selector
 from draftpick.errors import InvalidValue, NoAgentAvailable
 from draftpick.integrations.langgraph import HANDOVER_SECONDS, Assignment, add_supervisor
 from tests.clock import Clock
@@ -107,6 +107,53 @@ def test_each_try_of_a_retried_node_is_an_outcome(selector, run):
     retry = RetryPolicy(initial_interval=0, jitter=False)
     run(build(selector, {"flaky": flaky}, node={"retry_policy": retry}).compile(), TASK)
     assert tally(selector) == {"flaky": (1, 2)}
+
+
+@pytest.mark.parametrize("how", ["policy", "supervisor", "edge"])
+def test_reruns_after_a_failure_are_one_task_to_the_budget(run, how):
+    answers = []
+
+    def agent(state):
+        if (answer := answers.pop(0)) == "wrong" and how == "policy":
+            raise ConnectionError
+        return {"answer": answer}
+
+    selector = Selector(config=Config(budget_per_task=1), clock=Clock())
+    node = {"retry_policy": RetryPolicy(initial_interval=0, jitter=False)}
+    graph = build(selector, {"a": agent}, node=node, judge=is_right, cost=lambda state, update: 0.25)
+    again = "a" if how == "edge" else "supervisor"
+    graph = graph.add_conditional_edges("a", lambda state: END if is_right(0, state) else again).compile()
+    for _ in range(2):
+        answers += ["wrong", "wrong", "right"]
+        run(graph, TASK)
+    assert selector.history()["attempt"].to_pylist() == [1, 2, 3] * 2
+    assert (selector.spending().tasks, selector.open_picks()) == (2, [])
+
+
+def test_the_next_task_on_a_thread_is_no_retry_of_a_failed_one(selector, run):
+    graph = build(selector, {"a": answering("wrong")}, judge=is_right).compile(InMemorySaver())
+    for task in ("Add tests", "Add more tests"):
+        run(graph, {"task": task}, THREAD)
+    assert selector.history()["attempt"].to_pylist() == [1, 1]
+
+
+def test_a_callers_timeout_counts_once_the_run_is_overdue():
+    async def agent(state):
+        if selector.history().num_rows:
+            clock.advance(10)
+            deadline.reschedule(0)
+            await hanging(state)
+
+    async def main():
+        await graph.ainvoke(TASK)
+        async with deadline:
+            await graph.ainvoke(TASK)
+
+    selector, deadline = Selector(clock=(clock := Clock())), asyncio.Timeout(None)
+    graph = build(selector, {"a": agent}).compile()
+    with pytest.raises(TimeoutError):
+        asyncio.run(main())
+    assert errors(selector) == [None, "timeout"]
 
 
 def test_an_error_is_a_failure_and_reaches_the_caller(selector, run):

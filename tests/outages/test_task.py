@@ -1,6 +1,8 @@
 """Errors through `task` and `arecord`."""
 
 import asyncio
+import math
+import random
 import time
 from collections import Counter
 from contextlib import suppress
@@ -31,6 +33,12 @@ def endings(selector):
     return heard
 
 
+class Touchy(Exception):
+    @property
+    def response(self):
+        raise RuntimeError("there is none")
+
+
 def linked(exception, **links):
     for name, other in links.items():
         setattr(exception, f"__{name}__", other or exception)
@@ -50,6 +58,7 @@ def linked(exception, **links):
         (linked(KeyError(), context=TimeoutError()), None),
         (linked(KeyError(), cause=None), None),  # its own cause
         (FileNotFoundError(), None),
+        (Touchy(), None),
     ],
 )
 def test_an_exception_gives_the_kind_of_error(selector, endings, raised, error):
@@ -122,6 +131,49 @@ def test_an_agent_whose_blocks_keep_being_cancelled_goes_out(strategy):
     asyncio.run(main())
     assert picked.count("hung") <= 30
     assert health(selector, "hung")["reason"] == "cancellations in a row"
+
+
+@pytest.mark.parametrize(
+    ("answered_in", "raised", "ending"),
+    [
+        (2, asyncio.CancelledError, (False, "timeout", None)),
+        (4, asyncio.CancelledError, (None, None, None)),
+        (None, asyncio.CancelledError, (None, None, None)),
+        (2, KeyboardInterrupt, (None, None, None)),
+    ],
+)
+def test_a_cancellation_that_comes_after_every_answer_would_have_is_a_timeout(answered_in, raised, ending):
+    clock, heard = Clock(), []
+    selector = Selector(["a"], clock=clock)
+    if answered_in:
+        with selector.task(task_type="x"):
+            clock.advance(answered_in)
+    selector.subscribe(heard.append)
+    with suppress(raised), selector.task(task_type="x"):
+        clock.advance(3)
+        raise raised
+    outcome = heard[-1].outcome
+    assert (outcome.success, outcome.error, outcome.retry_after) == ending
+
+
+@pytest.mark.parametrize(("hangs", "quits", "is_kept"), [(0.3, 0, False), (0, 0.3, True)])
+def test_an_agent_that_hangs_on_some_calls_loses_its_share_and_not_for_callers_who_quit(
+    strategy, hangs, quits, is_kept
+):
+    clock, chance, picked = Clock(), random.Random(0), []
+    selector = Selector(["best", "steady"], strategy=strategy, clock=clock, seed=0)
+    for _ in range(2_000):
+        with suppress(asyncio.CancelledError), selector.task(task_type="x") as pick:
+            picked.append(pick.agent)
+            is_hung = pick.agent == "best" and chance.random() < hangs
+            needs = math.inf if is_hung else chance.lognormvariate(0, 0.5)
+            waits = chance.random() * min(needs, 10) if chance.random() < quits else 10
+            clock.advance(min(needs, waits))
+            if waits < needs:
+                raise asyncio.CancelledError
+            pick.success = chance.random() < (0.9 if pick.agent == "best" else 0.8)
+    share = picked.count("best") / len(picked)
+    assert share > 0.6 if is_kept else share < 0.4
 
 
 @pytest.mark.parametrize("wait", [True, False])

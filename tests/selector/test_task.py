@@ -10,6 +10,7 @@ import pytest
 
 from draftpick import InvalidValue, Pick, Selector
 from draftpick.plugins import register_scorer, reset_selection_registry
+from tests.clock import Clock
 from tests.selector.steps import stats
 
 
@@ -64,7 +65,9 @@ def test_a_bad_or_misspelt_measure_is_refused_where_it_is_set(selector):
     assert counts(selector) == [(1, 0, 0)]
 
 
-def test_an_async_block_records_and_a_cancelled_one_withdraws(selector):
+def test_an_async_block_records_and_a_cancelled_one_withdraws():
+    selector = Selector(["a"], clock=Clock())
+
     async def work(seconds):
         async with selector.task(task_type="x"):
             await asyncio.sleep(seconds)

@@ -59,7 +59,7 @@ cdef class TaskPick(Pick):
 
 @cython.final
 cdef class Task:
-    """An attempt as a block. An exception is a failure; a cancellation or Ctrl-C withdraws the pick.
+    """An attempt as a block. An exception is a failure; Ctrl-C or an early cancellation withdraws it.
 
     One that is `given` its pick doesn't select. One that `holds_errors` keeps an exception as `raised`.
     """
@@ -126,7 +126,7 @@ cdef class Task:
         cdef Outcome outcome = (<TaskPick?>self.shown).outcome
         outcome.duration = <double>perf_counter() - self.started
         if error is not None:
-            end_by_exception(&outcome, error)
+            end_by_exception(&outcome, error, port, self.pick)
             self.shown.outcome.result, self.shown.outcome.error = FAILURE, outcome.error
         if outcome.error:
             outcome.result = FAILURE
@@ -146,12 +146,32 @@ cdef class Task:
             return port.core.writes_through()
 
 
-cdef int end_by_exception(Outcome* outcome, error) except -1:
+cdef int end_by_exception(Outcome* outcome, error, WritePort port, Pick pick) except -1:
     outcome.result = FAILURE
     if outcome.error:
         return 0
-    if failures.is_cancellation(error):
+    if not failures.is_cancellation(error):
+        kind, retry_after = failures.failure_of(error) or failures.Failure()
+        outcome.error = ANSWERED if kind is None else error_number(kind)
+        if retry_after is not None and isnan(outcome.retry_after):
+            outcome.retry_after = retry_after
+    elif failures.may_be_deadline(error) and is_overdue(port, pick):
+        outcome.error = error_number("timeout")
+    else:
         outcome[0] = unmeasured(CANCELLED, 0)
-    elif failure := failures.failure_of(error):
-        outcome.error = error_number(failure.error)
     return 0
+
+
+cpdef bint is_overdue(WritePort port, Pick pick) except -1:
+    """Return whether a pick has taken longer than every recent answer in its task type, if there was one.
+
+    To cancel it then is to time it out: a deadline comes after all answers, and other causes seldom do.
+    """
+    cdef Statistics statistics
+    if port is None or pick is None:
+        raise TypeError("is_overdue needs a port and a pick")
+    with cython.critical_section(port.core):
+        statistics = port.core.tick().ledger.statistics
+        if not statistics.knows(pick.stage):
+            return False
+        return 0 <= statistics.recent.slowest < port.core.now - pick.timestamp

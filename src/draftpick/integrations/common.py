@@ -51,7 +51,7 @@ def newcomers(selector: Selector, names: list[str]) -> list[str]:
     return selector.view.not_supplied(names, False)
 
 
-def in_pool(selector: Selector, names: list[str]) -> list[str]:
+def in_pool(selector: Selector, names: Iterable[str]) -> list[str]:
     return list(filter(selector.view.is_in_pool, names))
 
 
@@ -87,7 +87,7 @@ def description(texts: list[str]) -> str:
     return "\n".join(texts)[:MAX_TEXT_LENGTH]
 
 
-def backing_off(selector: Selector, names: list[str]) -> list[str]:
+def backing_off(selector: Selector, names: Iterable[str]) -> list[str]:
     """Return those that only a short pause after a 429 keeps out. The host alone would try them."""
     soon, wanted = selector.view.now() + _LONGEST_BACK_OFF, set(names)
     limited = [row for row in selector.view.health() if row.reason == "rate limited" and row.agent in wanted]

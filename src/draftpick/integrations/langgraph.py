@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypedDict
@@ -15,6 +15,7 @@ from draftpick._core.engine import Pick
 from draftpick.config import GENERAL
 from draftpick.errors import (
     BudgetExhausted,
+    DraftpickError,
     InvalidValue,
     NoAgentAvailable,
     StoreError,
@@ -22,7 +23,6 @@ from draftpick.errors import (
 )
 from draftpick.integrations import common
 from draftpick.integrations.common import UNUSED, Judge, logger
-from draftpick.integrations.provider_errors import provider_failure
 from draftpick.selector import Selector
 from draftpick.selector.aio import in_thread
 from draftpick.selector.attempt import Attempt
@@ -41,6 +41,7 @@ HANDOVER_SECONDS = 60.0  # A pick whose agent has not started by then is withdra
 
 # LangGraph's timeout reaches a node as a cancellation, and its clock starts a little before ours.
 _SHARE_OF_TIMEOUT = 0.9
+_KEPT_FAILURES = 10_000
 
 
 class Assignment(TypedDict):
@@ -130,6 +131,7 @@ class _Supervisor:
     cost: Callable[[Any, Any], float | None] | None
     key: str
     unclaimed: dict[str, Pick] = field(default_factory=dict)  # by id, oldest first
+    failed: dict[str, tuple[str, int | None]] = field(default_factory=dict)  # see `note_failure`
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def route(self, state: Any) -> Command[str]:
@@ -146,7 +148,8 @@ class _Supervisor:
         text = common.description(self.texts(state)) if common.reads_text(selector) else None
         follows = last["id"] if last and _is_in_tool_loop(state) else None
         try:
-            pick = selector.select(text, task_type=task_type, agents=agents, follows=follows)
+            retry = self.retry(state, agents, needs_text=True)
+            pick = retry or selector.select(text, task_type=task_type, agents=agents, follows=follows)
         except StoreError as error:
             if selector.config.daily_budget is not None:  # Nothing would count the cost.
                 raise
@@ -161,9 +164,38 @@ class _Supervisor:
         if self.nodes[pick.agent].cache_policy:  # An id would spoil the cache's key, and a hit runs nothing.
             common.withdraw(selector, pick)
             return Assignment(id=None, agent=pick.agent, task_type=pick.task_type)
+        return self.hand_over(pick)
+
+    def hand_over(self, pick: Pick) -> Assignment:
         with self.lock:
             self.unclaimed[pick.id] = pick
         return Assignment(id=pick.id, agent=pick.agent, task_type=pick.task_type)
+
+    def note_failure(self, state: Any, pick_id: str | None) -> None:
+        """Remember a failed pick and its task, under the id that the state will have if it is run again."""
+        if pick_id and (last := _field(state, self.key)) and last["id"]:
+            failure = pick_id, self.digest(state)
+            with self.lock:
+                self.failed[last["id"]] = failure
+                if len(self.failed) > _KEPT_FAILURES:
+                    del self.failed[next(iter(self.failed))]
+
+    def retry(self, state: Any, agents: list[str], *, needs_text: bool = False) -> Pick | None:
+        """Return the next attempt, if this task has just failed. As a new task it would add to the budget."""
+        last = _field(state, self.key)
+        with self.lock:
+            failure = self.failed.pop(last["id"], None) if last else None
+        if failure is None or failure[1] != self.digest(state) or (needs_text and failure[1] is None):
+            return None
+        with suppress(DraftpickError):
+            return self.selector.escalate(failure[0], agents=agents, force=True)
+        return None
+
+    def digest(self, state: Any) -> int | None:
+        """Return a number that tells one task from the next, or None if the state has no text."""
+        with suppress(Exception):  # as in `unpicked`
+            return hash(tuple(texts)) if any(texts := self.texts(state)) else None
+        return None
 
     def type_of(self, state: Any) -> str:
         if self.task_type is not None:
@@ -201,6 +233,8 @@ class _Supervisor:
 
     def unpicked(self, agent: str, state: Any) -> Assignment:
         """Describe any other run. The state's pick may be another process's, or that of an earlier task."""
+        if pick := self.retry(state, [agent]):
+            return self.hand_over(pick)
         last: Assignment | None = _field(state, self.key)
         if not last or last["agent"] != agent:
             last = Assignment(id=None, agent=agent, task_type=GENERAL)
@@ -212,26 +246,26 @@ class _Supervisor:
         """Wrap a node so that each run is one outcome, whether or not its pick is still open."""
 
         def run(state: Any, config: RunnableConfig) -> Any:
-            attempt = self.begin(self.assigned(agent, state) or self.unpicked(agent, state))
-            try:
-                result = node.invoke(state, config)
-            except BaseException as error:
-                attempt.finish(*self.ending_of_error(attempt.elapsed(), state, error, agent))
-                raise
-            attempt.finish(*self.ending_of_result(attempt.elapsed(), state, result))
+            with self.attempt(self.assigned(agent, state) or self.unpicked(agent, state), state) as attempt:
+                try:
+                    result = node.invoke(state, config)
+                except BaseException as error:
+                    attempt.finish(*self.ending_of_error(attempt, state, error, agent))
+                    raise
+                attempt.finish(*self.ending_of_result(attempt.elapsed(), state, result))
             return result
 
         async def run_async(state: Any, config: RunnableConfig) -> Any:
             assignment = self.assigned(agent, state) or await in_thread(
                 partial(self.unpicked, agent, state), "picking"
             )
-            attempt = self.begin(assignment)
-            try:
-                result = await node.ainvoke(state, config)
-            except BaseException as error:
-                await attempt.afinish(*self.ending_of_error(attempt.elapsed(), state, error, agent))
-                raise
-            await attempt.afinish(*self.ending_of_result(attempt.elapsed(), state, result))
+            with self.attempt(assignment, state) as attempt:
+                try:
+                    result = await node.ainvoke(state, config)
+                except BaseException as error:
+                    await attempt.afinish(*self.ending_of_error(attempt, state, error, agent))
+                    raise
+                await attempt.afinish(*self.ending_of_result(attempt.elapsed(), state, result))
             return result
 
         supervised = _Supervised(run, run_async, name="draftpick")
@@ -240,11 +274,17 @@ class _Supervisor:
             setattr(supervised, name, getattr(function, name, None))
         return supervised
 
-    def begin(self, assignment: Assignment) -> Attempt:
+    @contextmanager
+    def attempt(self, assignment: Assignment, state: Any) -> Iterator[Attempt]:
         with self.lock:
             pick = self.unclaimed.pop(assignment["id"] or "", None)
         pair = assignment["agent"], assignment["task_type"]
-        return Attempt(self.selector, pick or assignment["id"], pair=pair)
+        attempt = Attempt(self.selector, pick or assignment["id"], pair=pair)
+        try:
+            yield attempt
+        finally:
+            if attempt.has_failed:
+                self.note_failure(state, assignment["id"])
 
     def ending_of_result(self, duration: float, state: Any, result: Any) -> tuple[Outcome, Question | None]:
         update, cost = result.update if isinstance(result, Command) else result, None
@@ -256,8 +296,9 @@ class _Supervisor:
         return Outcome(True, duration, cost=cost), common.question(self.judge, state, update)
 
     def ending_of_error(
-        self, duration: float, state: Any, error: BaseException, agent: str
+        self, attempt: Attempt, state: Any, error: BaseException, agent: str
     ) -> tuple[Outcome, Question | None]:
+        duration = attempt.elapsed()
         if isinstance(error, ParentCommand):
             return self.ending_of_result(duration, state, error.args[0])
         if isinstance(error, GraphBubbleUp):
@@ -267,11 +308,13 @@ class _Supervisor:
                 return Outcome(False, duration), None
             policy = self.nodes[agent].timeout
             limits = (policy.run_timeout, policy.idle_timeout) if policy else ()
-            if any(limit and duration >= limit * _SHARE_OF_TIMEOUT for limit in limits):
+            if attempt.is_overdue() or any(
+                limit and duration >= limit * _SHARE_OF_TIMEOUT for limit in limits
+            ):
                 return Outcome(False, duration, error="timeout"), None
         if not isinstance(error, Exception):
             return Outcome(), None
-        failure = failure_of(error, provider_failure) or Failure()
+        failure = failure_of(error) or Failure()
         return Outcome(False, duration, None, None, *failure), None
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from draftpick import reasons
 from draftpick._base.records import Outcome
-from draftpick._core.engine import Pick, WritePort
+from draftpick._core.engine import Pick, WritePort, is_overdue
 from draftpick.errors import DraftpickError, InvalidPick
 
 if TYPE_CHECKING:  # It imports asyncio, which a command can't afford.
@@ -41,11 +41,16 @@ class Attempt:
         self, selector: Recorder, pick: Pick | str | None, *, pair: tuple[str, str] | None = None
     ) -> None:
         self._selector, self._pick, self._pair = selector, pick, pair
+        self.has_failed = False
         self._started = time.perf_counter()
 
     def elapsed(self) -> float:
         """Return the seconds since the attempt began."""
         return time.perf_counter() - self._started
+
+    def is_overdue(self) -> bool:
+        """Return whether it has outlasted its task type's recent answers, so that a cancel is a timeout."""
+        return isinstance(self._pick, Pick) and is_overdue(self._selector.port, self._pick)
 
     def finish(self, outcome: Outcome, question: "Question | None" = None) -> None:
         """Settle the attempt, and wait for the store if `record` would. `question()` gives the verdict."""
@@ -85,6 +90,7 @@ class Attempt:
         """Record the outcome, or log why not. Return whether `record` would have waited for the store."""
         try:
             self._record(outcome)
+            self.has_failed = outcome.success is False
         except DraftpickError as error:
             reasons.warn_of_unrecorded(error)
             self.withdraw()

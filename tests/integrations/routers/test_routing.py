@@ -207,6 +207,28 @@ async def test_a_cancelled_call_is_withdrawn(routed, selector, provider):
         assert tally(selector) == {}
 
 
+@pytest.mark.parametrize("has_own_task", [True, False])
+async def test_a_callers_timeout_counts_once_the_call_is_overdue(routed, provider, has_own_task):
+    async def expire(deadline):
+        await until(lambda: "hang" in provider.served)
+        clock.advance(10)
+        deadline.reschedule(0)
+
+    selector = Selector(clock=(clock := Clock()))
+    async with routed(provider.deployment("good", "other"), "hang", on=selector) as router:
+        await router.acompletion("other", [{"role": "user", "content": "Hello"}])
+        await router.settled()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as deadline:
+                call = router.acompletion("chat", [{"role": "user", "content": "Hello"}])
+                expiring = asyncio.create_task(expire(deadline))
+                await (asyncio.create_task(call) if has_own_task else call)
+        await expiring
+        del call, deadline
+        await until(lambda: gc.collect() >= 0 and not selector.open_picks())
+    assert errors(selector) == [None, "timeout"]
+
+
 async def test_the_routers_timeout_is_a_failure(routed, selector):
     async with routed("hang") as router:
         with pytest.raises(litellm.Timeout):

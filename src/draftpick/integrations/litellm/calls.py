@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from draftpick._base.records import Outcome
-from draftpick._core.engine import Pick
+from draftpick._core.engine import Pick, is_overdue
 from draftpick.integrations.common import UNUSED, withdraw
 from draftpick.selector import Selector
 from draftpick.selector.attempt import Attempt
@@ -41,6 +41,7 @@ class Call:
     exchange: tuple[Any, Any] | None = None  # the messages and the reply, which the logs may lack
     ending: Outcome = UNUSED  # what counts if nothing more is heard
     was_refused: bool = False
+    is_stream: bool = False
     id: str = field(default_factory=lambda: uuid4().hex)
     stop_watching: Callable[[], object] = lambda: None
 
@@ -66,7 +67,7 @@ class Calls:
     def open(self, call: Call) -> None:
         def on_caller_done(task: asyncio.Task[Any]) -> None:
             if task.cancelled() or call.sent_at is None:
-                self.drop(call.id)
+                self._cancel(call.id)
 
         caller = asyncio.current_task()
         assert caller is not None
@@ -86,9 +87,17 @@ class Calls:
 
     def _on_collected(self, loop: asyncio.AbstractEventLoop, call_id: str) -> None:
         """Have the loop drop a call. The collector may have stopped any thread, even in the selector."""
-        if call_id in self._open:
+        if call := self._open.get(call_id):
             with suppress(RuntimeError):  # The loop is closed; `abandon` is left to do it.
-                loop.call_soon_threadsafe(self.drop, call_id)
+                loop.call_soon_threadsafe(self.drop if call.is_stream else self._cancel, call_id)
+
+    def _cancel(self, call_id: str) -> None:
+        """Drop a call that its caller has stopped waiting for. If it was overdue, that is a timeout."""
+        call = self._open.get(call_id)
+        awaits_reply = call and call.ending == Outcome() and call.exchange is None
+        if call and call.pick and awaits_reply and is_overdue(self._selector.port, call.pick):
+            call.ending = Outcome(False, error="timeout")
+        self.drop(call_id)
 
     def drop(self, call_id: str) -> None:
         """End a call of which nothing more will be heard."""

@@ -1,6 +1,8 @@
 """Chooses the deployment for one attempt, among those that the Router would allow."""
 
 import asyncio
+import random
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,9 +14,10 @@ from draftpick.config import GENERAL
 from draftpick.errors import BudgetExhausted, DraftpickError, InvalidPick, NoAgentAvailable, StoreError
 from draftpick.integrations import common
 from draftpick.integrations.conversation import Conversation, note_step, previous_step
-from draftpick.integrations.litellm import limits
 from draftpick.integrations.litellm.calls import Attempts, Call, Calls
-from draftpick.integrations.litellm.host import Deployment, Host, Request, failed_in, metadata_of, name_of
+from draftpick.integrations.litellm.group import Group
+from draftpick.integrations.litellm.host import Deployment, Host, Request, failed_in, metadata_of
+from draftpick.integrations.litellm.limits import Usage
 from draftpick.selector import Selector
 from draftpick.selector.aio import in_thread
 
@@ -28,7 +31,8 @@ class Chooser:
         self._host, self._selector, self._calls = host, selector, calls
         self._task_type = None if task_type is None else checks.name(task_type, "task type")
         self._adding: dict[tuple[object, ...], asyncio.Future[None]] = {}  # by loop and names
-        self.usage = limits.Usage(selector)
+        self.usage = Usage(selector)
+        self._groups: dict[str, Group] = {}  # the latest under each model name of the Router's
         if task_type is None:
             selector.classify("")  # Loads the classifier now, and not in the first request.
 
@@ -40,13 +44,16 @@ class Chooser:
         The errors are those of `select`.
         """
         conversation = Conversation(messages or request.get("input"))
-        offered = {name_of(each): each for each in deployments}
-        names = list(offered)
-        if not (messages and conversation.is_text()) or self._host.may_narrow(model, deployments, request):
-            kept = await self._host.kept(model, names, messages, request)
-            if not (names := [name for name in names if name in kept]):
-                return None, deployments  # The Router will say why none will do.
-        names = await self.members(names)
+        group = self._group(deployments)
+        is_plain = messages and conversation.is_text() and not self._host.may_narrow(request)
+        # Under another name they may be a routing group, with priorities.
+        if is_plain and group.model_names == {model} and not group.has_tag_filtering:
+            group = group.first_in_order
+        elif kept := await self._host.kept(model, group.names, messages, request):
+            group = group.only([name for name in group.names if name in kept])
+        else:
+            return None, deployments  # The Router will say why none will do.
+        group = group.only(await self.members(group.names))
 
         metadata = metadata_of(request)
         texts = common.texts_to_try(conversation.questions())
@@ -58,24 +65,30 @@ class Chooser:
             options |= {"description": common.description(texts), "context": metadata.get(CONTEXT)}
 
         while True:
-            pick = await self._choice(model, [offered[name] for name in names], request, earlier, options)
+            pick = await self._choice(model, group, request, earlier, options)
             if not isinstance(pick, Pick):
-                return None, [offered[name] for name in pick]
+                return None, [group.by_name[name] for name in pick]
             call = Call(pick.agent, pick, pick.task_type, loop_keys=keys, id=pick.id)
             self._calls.open(call)
-            chosen = [offered[pick.agent]]
-            if not limits.any_has_limits(chosen) or await self._host.accepts(
+            chosen = [group.by_name[pick.agent]]
+            if pick.agent not in group.limits or await self._host.accepts(
                 model, [pick.agent], messages, request
             ):
                 break
             self._calls.drop(call.id)
-            names.remove(pick.agent)
+            group = group.without([pick.agent])
             earlier = earlier._replace(pick=earlier.pick and pick)  # Each pick escalates only once.
-            if not await self._host.accepts(model, names, messages, request):
+            if not await self._host.accepts(model, group.names, messages, request):
                 return None, chosen  # for the Router to refuse, in its own words
         if is_in_loop or request.get("tools"):
             self.note_step(call)
         return call, chosen
+
+    def _group(self, deployments: list[Deployment]) -> Group:
+        key = deployments[0]["model_name"]
+        if key not in self._groups or not self._groups[key].is_same(deployments):
+            self._groups[key] = Group(deployments)
+        return self._groups[key]
 
     async def type_of(self, metadata: Request, texts: list[str]) -> str:
         if stated := metadata.get(TASK_TYPE) or self._task_type:
@@ -92,10 +105,10 @@ class Chooser:
                 note_step(self._selector, call.loop_keys(), call.pick)
         call.loop_keys = None
 
-    async def members(self, names: list[str]) -> list[str]:
+    async def members(self, names: Collection[str]) -> list[str]:
         """Return those in the pool, once new ones have joined. An outage may hold the one thread for that."""
         members = common.in_pool(self._selector, names)
-        if len(members) == len(names) or not (new := common.newcomers(self._selector, names)):
+        if len(members) == len(names) or not (new := common.newcomers(self._selector, list(names))):
             return members
         if (key := (asyncio.get_running_loop(), *new)) not in self._adding:
             self._adding[key] = in_thread(partial(self._add, new), "pool")
@@ -110,44 +123,44 @@ class Chooser:
             reasons.warn_of_unrecorded(error)
 
     async def _choice(
-        self,
-        model: str,
-        deployments: list[Deployment],
-        request: Request,
-        earlier: Attempts,
-        options: dict[str, Any],
+        self, model: str, group: Group, request: Request, earlier: Attempts, options: dict[str, Any]
     ) -> Pick | list[str]:
         """Return a pick, or those to leave to the Router. No preference of ours may refuse a request."""
-        names, tried = list(map(name_of, deployments)), {*earlier.agents, *failed_in(request)}
-        allowed = [name for name in names if name not in earlier.refusers] or names
-        default_slots = self._host.settings.default_max_parallel_requests
-        weighted, avoided = allowed, []
-        if default_slots or "_router_weights" in request or limits.any_has_limits(deployments):
-            shares = limits.shares([each for each in deployments if name_of(each) in allowed], model, request)
-            full = self.usage.full(deployments, self._calls.agents(), default_slots)
-            weighted = list(shares)
-            avoided = [full] if options["follows"] else [full | limits.left_out(shares), full]
-        untried = [name for name in weighted if name not in tried]
+        if not group.names:
+            raise NoAgentAvailable(f"every deployment of {model!r} has been removed")
+        allowed = rest if (rest := group.without(earlier.refusers)).names else group
+        of_caller = (request.get("_router_weights") or {}).get(model)  # a key's or a team's, in the proxy
+        shares = (of_caller and allowed.shares_by(of_caller)) or allowed.shares
+        weighted = tuple(shares) if 0 < len(shares) < len(allowed.names) else allowed.names
+        untried = _without(weighted, {*earlier.agents, *failed_in(request)})
+        full = self.usage.full(group, self._calls.agents(), self._host.settings.default_max_parallel_requests)
+        # With a tenth of the greatest weight, a deployment sits out nine requests in ten.
+        draw = 0 if options["follows"] else random.random()
+        sitting_out = {name for name, share in shares.items() if draw >= share}
         pick = partial(self._pick, earlier.pick, options)
 
-        for group in filter(None, (untried, weighted, allowed, names)):
+        for names in filter(None, (untried, weighted, allowed.names, group.names)):
             try:
-                for unwanted in avoided:
+                for unwanted in filter(None, (full | sitting_out, full)):
                     with suppress(NoAgentAvailable):
-                        return await pick([name for name in group if name not in unwanted])
-                return await pick(group)
+                        return await pick(_without(names, unwanted))
+                return await pick(names)
             except BudgetExhausted:
-                if len(group) >= len(weighted):  # Want of money is no reason to break the Router's rules.
+                if len(names) >= len(weighted):  # Want of money is no reason to break the Router's rules.
                     raise
             except NoAgentAvailable as error:
-                if left := common.backing_off(self._selector, group):
+                if left := common.backing_off(self._selector, names):
                     return left
                 refusal = error
-        raise refusal if names else NoAgentAvailable(f"every deployment of {model!r} has been removed")
+        raise refusal
 
-    async def _pick(self, failed: Pick | None, options: dict[str, Any], names: list[str]) -> Pick:
+    async def _pick(self, failed: Pick | None, options: dict[str, Any], names: Collection[str]) -> Pick:
         with suppress(InvalidPick):
             # The Router retries in any case. As a new task, each retry would add to `budget_per_task`.
             if failed and (pick := await self._selector.aescalate(failed, agents=names, force=True)):
                 return pick
         return await self._selector.aselect(**options, agents=names)
+
+
+def _without(names: Collection[str], unwanted: set[str]) -> Collection[str]:
+    return [name for name in names if name not in unwanted] if unwanted else names

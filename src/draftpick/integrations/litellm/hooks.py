@@ -14,7 +14,7 @@ from litellm.integrations.custom_logger import CustomLogger
 from litellm.litellm_core_utils.redact_messages import should_redact_message_logging
 
 from draftpick._base import checks
-from draftpick._base.failures import Failure
+from draftpick._base.failures import LONGEST_PAUSE, Failure
 from draftpick._base.records import Outcome
 from draftpick.errors import BudgetExhausted, InvalidValue, NoAgentAvailable, StoreError
 from draftpick.integrations import common
@@ -34,7 +34,6 @@ from draftpick.integrations.litellm.host import (
     metadata_of,
     name_of,
 )
-from draftpick.integrations.provider_errors import LONGEST_PAUSE
 from draftpick.selector import Selector
 from draftpick.selector.attempt import Attempt
 from draftpick.selector.judging import Question
@@ -213,6 +212,7 @@ class Hooks(CustomLogger):  # type: ignore[misc]
             with self._in_litellms_words(kwargs.get("model")):
                 call.task_type = await self._chooser.type_of(metadata_of(kwargs), texts)
         details_of(kwargs).update({_CALL: call.id, PICK: call.pick and call.pick.id})
+        call.is_stream = bool(kwargs.get("stream"))
         self._calls.mark_sent(call, kwargs["litellm_logging_obj"])
 
     # Settling

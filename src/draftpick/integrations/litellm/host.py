@@ -77,31 +77,21 @@ class Host:
     def settings(self) -> Any:
         return self._router().settings() if _HAS_REGISTRY else self._router()
 
-    def may_narrow(self, model: str, deployments: list[Deployment], request: Request) -> bool:
-        """Return whether anything after our filter could rule one out for a request of plain text."""
+    def may_narrow(self, request: Request) -> bool:
+        """Return whether the Router's settings or a request of plain text could rule a deployment out."""
         settings, plain = self.settings, CustomLogger.async_filter_deployments
         filters = sum(getattr(type(each), plain.__name__, plain) is not plain for each in litellm.callbacks)
         if filters > 1 or settings.enable_pre_call_checks or settings.enable_tag_filtering:
             return True
-        if any(map(request.get, _NARROWING)) or "routing_plugin_signals" in metadata_of(request):
-            return True
-        for each in deployments:  # Under another name they may be a routing group, with priorities.
-            if (
-                each["model_name"] != model
-                or "order" in each["litellm_params"]
-                or "order" in (info := each["model_info"])
-                or "enable_tag_filtering" in info
-            ):
-                return True
-        return False
+        return any(map(request.get, _NARROWING)) or "routing_plugin_signals" in metadata_of(request)
 
-    async def kept(self, model: str, names: list[str], messages: Any, request: Request) -> set[str]:
+    async def kept(self, model: str, names: Collection[str], messages: Any, request: Request) -> set[str]:
         """Return those that pass all its filters: tags, order, context windows, affinity and more."""
         router = self._router()
         ask = router.select if _HAS_REGISTRY else router.async_get_healthy_deployments
         return await _rehearse(ask, model, names, messages, request, kind="healthy")
 
-    async def accepts(self, model: str, names: list[str], messages: Any, request: Request) -> bool:
+    async def accepts(self, model: str, names: Collection[str], messages: Any, request: Request) -> bool:
         """Return whether the Router's strategy, by its own count of rpm and tpm, would take any of these."""
         if not self._has_strategy(request):
             return True
@@ -121,7 +111,7 @@ class Host:
 async def _rehearse(
     ask: Callable[..., Awaitable[Any]],
     model: str,
-    names: list[str],
+    names: Collection[str],
     messages: Any,
     request: Request,
     **how: Any,

@@ -7,7 +7,6 @@ import litellm
 
 from draftpick._base.failures import Failure, failure_of
 from draftpick.integrations.litellm.host import Request
-from draftpick.integrations.provider_errors import provider_failure
 
 _ANSWERS = ("tool_calls", "function_call", "audio", "images")  # a message's fields, besides its text
 _NO_ANSWERS = ("thinking", "redacted_thinking", "reasoning", "refusal")  # types of part
@@ -39,7 +38,7 @@ def cost_of(details: Request) -> float | None:
 
 def failure_in(exception: BaseException | None, was_sent: bool) -> Failure:
     """Return the kind of a call's error. What has none, such as a stream that broke, left no answer."""
-    failure = failure_of(exception, provider_failure) or Failure("unavailable")
+    failure = failure_of(exception) or Failure("unavailable")
     # LiteLLM reports a request that it can't build or encode as a provider's fault. A missing key is that.
     first = _field(_field(exception, "__context__"), "__context__")
     is_malformed = type(first) in (TypeError, UnicodeEncodeError, ValueError) or not was_sent
