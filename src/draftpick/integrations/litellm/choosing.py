@@ -16,7 +16,7 @@ from draftpick.integrations import common
 from draftpick.integrations.conversation import Conversation, note_step, previous_step
 from draftpick.integrations.litellm.calls import Attempts, Call, Calls
 from draftpick.integrations.litellm.group import Group
-from draftpick.integrations.litellm.host import Deployment, Host, Request, failed_in, metadata_of
+from draftpick.integrations.litellm.host import Deployment, Host, Request, failed_in, metadata_of, name_of
 from draftpick.integrations.litellm.limits import Usage
 from draftpick.selector import Selector
 from draftpick.selector.aio import in_thread
@@ -44,7 +44,8 @@ class Chooser:
         The errors are those of `select`.
         """
         conversation = Conversation(messages or request.get("input"))
-        group = self._group(deployments)
+        offered = {name_of(each): each for each in deployments}
+        group = self._group(offered)
         is_plain = messages and conversation.is_text() and not self._host.may_narrow(request)
         # Under another name they may be a routing group, with priorities.
         if is_plain and group.model_names == {model} and not group.has_tag_filtering:
@@ -67,10 +68,10 @@ class Chooser:
         while True:
             pick = await self._choice(model, group, request, earlier, options)
             if not isinstance(pick, Pick):
-                return None, [group.by_name[name] for name in pick]
+                return None, [offered[name] for name in pick]
             call = Call(pick.agent, pick, pick.task_type, loop_keys=keys, id=pick.id)
             self._calls.open(call)
-            chosen = [group.by_name[pick.agent]]
+            chosen = [offered[pick.agent]]
             if pick.agent not in group.limits or await self._host.accepts(
                 model, [pick.agent], messages, request
             ):
@@ -84,10 +85,10 @@ class Chooser:
             self.note_step(call)
         return call, chosen
 
-    def _group(self, deployments: list[Deployment]) -> Group:
-        key = deployments[0]["model_name"]
-        if key not in self._groups or not self._groups[key].is_same(deployments):
-            self._groups[key] = Group(deployments)
+    def _group(self, offered: dict[str, Deployment]) -> Group:
+        key = next(iter(offered.values()))["model_name"]
+        if key not in self._groups or not self._groups[key].is_current(tuple(offered)):
+            self._groups[key] = Group(list(offered.values()))
         return self._groups[key]
 
     async def type_of(self, metadata: Request, texts: list[str]) -> str:

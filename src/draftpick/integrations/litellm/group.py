@@ -10,7 +10,7 @@ from litellm.utils import calculate_max_parallel_requests, get_order_filtered_de
 
 from draftpick.integrations.litellm.host import Deployment, name_of
 
-_TRUSTED = 1.0  # seconds, as a change to a deployment's own dict can't be seen by comparing
+_TRUSTED = 1.0  # seconds. To compare the settings for each request would cost as much as to read them.
 
 
 class Group:
@@ -22,8 +22,8 @@ class Group:
         self.names = tuple(self.by_name)  # The selector too knows a tuple that it has met.
         self._expiry = time.monotonic() + _TRUSTED
 
-    def is_same(self, deployments: list[Deployment]) -> bool:
-        return time.monotonic() < self._expiry and deployments == self.deployments
+    def is_current(self, names: tuple[str, ...]) -> bool:
+        return time.monotonic() < self._expiry and names == self.names
 
     def only(self, names: Collection[str]) -> "Group":
         """Return the group of these, which must be among ours."""
