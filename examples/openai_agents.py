@@ -4,7 +4,6 @@ import asyncio
 
 from agents import Agent, Runner, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message
-from openai import APIError
 
 from draftpick import Selector
 
@@ -15,18 +14,13 @@ AGENTS = {
     name: Agent(name, model=ScriptedModel([[assistant_message(reply)]] * 60))
     for name, reply in [("careless", "5"), ("careful", "4")]
 }
-ERRORS = {400: "bad_request", 429: "rate_limit"}
 
 selector = Selector(list(AGENTS))
 
 
 async def ask(question, is_good):
     async with selector.task(question) as pick:
-        try:
-            result = await Runner.run(AGENTS[pick.agent], question)
-        except APIError as error:  # An outage is not a wrong answer.
-            pick.error = ERRORS.get(getattr(error, "status_code", None), "unavailable")
-            raise
+        result = await Runner.run(AGENTS[pick.agent], question)
         pick.success = is_good(result.final_output)
     return result.final_output
 

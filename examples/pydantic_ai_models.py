@@ -1,14 +1,12 @@
 """Picks the model for each run of a pydantic-ai agent. Needs pydantic-ai-slim; runs offline."""
 
 from pydantic_ai import Agent
-from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models.test import TestModel
 
 from draftpick import Selector
 
 # Yours would be real models, or their names.
 MODELS = {"careless": TestModel(custom_output_text="5"), "careful": TestModel(custom_output_text="4")}
-ERRORS = {400: "bad_request", 429: "rate_limit"}
 
 agent = Agent(instructions="Answer with a number.")
 selector = Selector(list(MODELS))
@@ -16,11 +14,7 @@ selector = Selector(list(MODELS))
 
 def ask(question, is_good):
     with selector.task(question) as pick:
-        try:
-            result = agent.run_sync(question, model=MODELS[pick.agent])
-        except ModelAPIError as error:  # An outage is not a wrong answer.
-            pick.error = ERRORS.get(getattr(error, "status_code", None), "unavailable")
-            raise
+        result = agent.run_sync(question, model=MODELS[pick.agent])
         pick.cost, pick.success = result.usage.cost, is_good(result.output)
     return result.output
 

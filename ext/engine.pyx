@@ -50,6 +50,7 @@ from draftpick._base.note_keys import DESCRIPTION, POOL_STARTED, REVISIONS, SPLI
 from draftpick._base.records import Commit
 from draftpick.changes import Change
 from draftpick.config import EVERYONE, GENERAL
+from draftpick.config.built_in import is_built_in
 from draftpick.errors import (
     BudgetExhausted, DraftpickError, InvalidPick, InvalidValue, NoAgentAvailable, StoreError, logger,
 )
@@ -57,8 +58,8 @@ from draftpick.errors import (
 __all__ = [
     "STRATEGIES", "ChangeCursor", "Committer", "Core", "Engine", "Events", "Listeners", "LogLines", "Pick",
     "Picked", "ReplicaPort", "Request", "Settled", "Splitter", "Task", "TaskPick", "View", "WritePort",
-    "batches_with", "compact_log", "detects_drift", "interrupt_safe_lock", "iso_time", "pick_of_id",
-    "picks_of_team", "row_key", "statistics_lines", "topic_of", "unpack_summaries",
+    "batches_with", "compact_log", "detects_drift", "interrupt_safe_lock", "is_overdue", "iso_time",
+    "pick_of_id", "picks_of_team", "row_key", "statistics_lines", "topic_of", "unpack_summaries",
 ]
 
 cdef extern from "Python.h":

@@ -9,7 +9,7 @@ from draftpick._base import checks
 from draftpick._base.note_keys import DESCRIPTION, POOL_STARTED, PROFILE
 from draftpick._base.records import Commit
 from draftpick._core.engine import Events, View, WritePort, topic_of
-from draftpick.config.built_in import STAND_INS
+from draftpick.config.built_in import STAND_INS, own_agents
 
 if TYPE_CHECKING:
     from draftpick.profiles import AgentProfile
@@ -54,9 +54,8 @@ def join(view: View, events: Events, names: list[str], *, may_return: bool = Tru
 
 def _retire_stand_ins(view: View, events: Events, supplied: list[str]) -> None:
     """Have the built-in names make way for real agents. Those that the user's own task types list stay."""
-    config = view.config
     for name in filter(view.is_only_listed, STAND_INS if supplied else ()):
-        if name not in supplied and (config.has_built_in_types or name not in config.listed_agents):
+        if name not in supplied and name not in own_agents(view.config.task_types):
             events.retire(name)
 
 

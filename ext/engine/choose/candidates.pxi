@@ -23,7 +23,7 @@ cdef class Candidates:
         self.pool, self.everyone, self.given, self.call = pool, Lists(), Indices(), 1
         self.filters = Filters()
         self.configured = {
-            entry.type: Lists(entry.preferred_agents, entry.capable_agents, config.has_built_in_types)
+            entry.type: Lists(entry.preferred_agents, entry.capable_agents, is_built_in(entry))
             for entry in config.task_types
         }
 

@@ -3,6 +3,8 @@
 Each list starts with the schema's own words. Inflections are added when a classifier is built.
 """
 
+from collections.abc import Iterable
+
 from draftpick.config.entries import TaskType
 
 GENERAL = "general"
@@ -107,6 +109,23 @@ BUILT_IN_TASK_TYPES: tuple[TaskType, ...] = _BuiltInTypes(
         _task_type(GENERAL, "software-implementer", "all"),
     )
 )
+
+
+def is_built_in(task_type: TaskType) -> bool:
+    """Return whether a type is one of those, perhaps with more keywords. Its lists then shut nobody out."""
+    lists = task_type.type, task_type.preferred_agents, task_type.capable_agents
+    return any(
+        lists == (each.type, each.preferred_agents, each.capable_agents)
+        and (task_type is each or set(task_type.keywords).issuperset(each.keywords))
+        for each in BUILT_IN_TASK_TYPES
+    )
+
+
+def own_agents(task_types: Iterable[TaskType]) -> set[str]:
+    """Return the agents that the user's own types list."""
+    own = [each for each in task_types if not is_built_in(each)]
+    return {name for each in own for name in (*each.preferred_agents, *each.capable_agents)}
+
 
 # The agents that those types name, which fill a pool until it is given a real one.
 STAND_INS = sorted(

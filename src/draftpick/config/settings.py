@@ -230,7 +230,7 @@ class Config(Checked, kw_only=True):
 
     @property
     def has_built_in_types(self) -> bool:
-        """Whether the lists of agents are ours, which never shut out an agent that the user supplied."""
+        """Whether `task_types` was left out."""
         return self.task_types is BUILT_IN_TASK_TYPES
 
     @property

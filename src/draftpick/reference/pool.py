@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from draftpick import reasons
 from draftpick.config import EVERYONE, GENERAL, Config
-from draftpick.config.built_in import STAND_INS
+from draftpick.config.built_in import STAND_INS, is_built_in, own_agents
 
 
 class Candidates(NamedTuple):
@@ -37,7 +37,7 @@ class Pool:
                 self.retired.discard(name)
 
     def retire_stand_ins(self) -> None:
-        own = () if self.config.has_built_in_types else self.config.listed_agents
+        own = own_agents(self.config.task_types)
         for name in STAND_INS:
             if name in self.places and name not in self.supplied and name not in own:
                 del self.places[name]
@@ -74,10 +74,10 @@ class Pool:
         is_open = not listed or EVERYONE in listed
         if is_open:
             listed |= set(self.places)
-        if self.config.has_built_in_types:
+        if is_built_in(entry):
             listed |= self.supplied
         preferred = [agent for agent in entry.preferred_agents if agent != EVERYONE]
-        is_open |= self.config.has_built_in_types and not self.supplied.isdisjoint(self.places)
+        is_open |= is_built_in(entry) and not self.supplied.isdisjoint(self.places)
         agents = [agent for agent in self.places if agent in listed]
         return Candidates(agents, preferred, is_closed=not is_open)
 

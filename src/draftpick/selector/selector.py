@@ -269,8 +269,8 @@ class Selector(Engine):
         """Return a `with` or `async with` block that selects, times the work and records how it ended.
 
         The arguments and errors are those of `select`. An exception from the block is recorded as a failure
-        and goes on. A `TimeoutError` has the error "timeout" and a `ConnectionError` "unavailable", unless
-        the block sets `pick.error`. A cancellation or Ctrl-C withdraws the pick. A store that is down can't
+        and goes on. A timeout, a connection error or an API client's error has its kind, unless the block
+        sets `pick.error`. Ctrl-C or an early cancellation withdraws the pick. A store that is down can't
         fail the block: the outcome is held, and sent when it is back.
 
         Example:
