@@ -38,6 +38,7 @@ TARGETS = [
     ),
     Target("A full `rank` at 100,000 agents", "full rank", at_most=30, unit="ms"),
     Target("The longest of a new day's first 5,000 calls, 100,000 by 12", "new day", at_most=20, unit="ms"),
+    Target("The same with a sweep, once half of the pairs have expired", "sweep", at_most=20, unit="ms"),
 ]
 
 
@@ -156,16 +157,19 @@ def test_refusals_and_rankings(measure, figures):
     figures["full rank"] *= 1e3
 
 
-def test_a_new_day(figures):
+@pytest.mark.parametrize(("name", "age"), [("new day", 0), ("sweep", 91)])
+def test_a_new_day(figures, name, age):
+    """`age` is that of half the task types' outcomes, in days."""
     now, names, kinds = [1_767_225_600.0], pool_of(LARGE).names, [f"type-{kind}" for kind in range(12)]
     selector, chance = Selector(names, clock=lambda: now[0]), random.Random(0)
-    for kind in kinds:
+    for number, kind in enumerate(kinds):
+        now[0] += age * 86_400 * (number == 6)
         successes = [chance.random() < 0.6 for _ in names]
         selector.ingest(pa.table({"agent": names, "task_type": [kind] * LARGE, "success": successes}))
     selector.record_many(selector.select_many(kinds), [True] * len(kinds))
     now[0] += 86_400
-    figures["new day"] = 0
+    figures[name] = 0
     for number in range(5_000):  # which see its refit to the end
         start = time.perf_counter()
         selector.record(selector.select(task_type=kinds[number % len(kinds)]), True)
-        figures["new day"] = max(figures["new day"], 1e3 * (time.perf_counter() - start))
+        figures[name] = max(figures[name], 1e3 * (time.perf_counter() - start))

@@ -166,7 +166,8 @@ cdef class Adaptive(Scoring):
         return (
             fit is not None and fit is self.standings.fit and fit.pair_count > MOST_PAIRS_AT_ONCE
             and fit.day >= self.ledger.calendar.today - 1 and fit.revision == self.ledger.revision
-            and self.standings.answers < 2 * fit.answers and not self.standings.has_news
+            and not self.standings.has_news
+            and (self.unread or self.standings.answers < 2 * fit.answers)  # The unread may have expired.
         )
 
     cdef int take_refit_step(self) except -1:
