@@ -1,4 +1,4 @@
-"""Decides which tests may skip, lets Ctrl-C reach them, and keeps their garbage collections short.
+"""Decides which tests may skip, lets Ctrl-C reach them, and starts the browser for those of pages.
 
 A test that needs a missing optional package skips. With DRAFTPICK_NO_SKIPS=1 every skip is a failure, unless
 its reason begins with "platform:", which says that nothing one could install would let it run.
@@ -6,6 +6,7 @@ its reason begins with "platform:", which says that nothing one could install wo
 
 import gc
 import os
+import shutil
 import signal
 
 import pytest
@@ -41,6 +42,17 @@ def pytest_configure():
 def pytest_collection_finish():
     # The imports leave many objects, which every later garbage collection would walk.
     gc.freeze()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 def missing_package(error):

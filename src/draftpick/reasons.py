@@ -16,7 +16,7 @@ from draftpick.errors import (
     did_you_mean,
     logger,
 )
-from draftpick.limits import SETTLE_DAYS
+from draftpick.limits import MAX_ESCALATIONS, SETTLE_DAYS
 
 # The reasons of the built-in gates.
 PAUSED, FULL, DOWN = "paused", "full (max_in_flight)", "down (circuit breaker)"
@@ -67,6 +67,9 @@ def nobody_available(
 def stage_name(task_type: str, failures: int) -> str:
     """Return the task type that tasks count under once they have been failed so often."""
     return f"{task_type} (after {failures} failure{'s' * (failures > 1)})" if failures else task_type
+
+
+STAGE_ENDINGS = tuple(stage_name("", failures) for failures in range(MAX_ESCALATIONS + 1))
 
 
 def earlier_attempts(agents: list[str]) -> str:

@@ -1,7 +1,6 @@
 """Markdown through a real parser, and the page in a real browser."""
 
 import json
-import shutil
 import sys
 from base64 import b64decode
 from xml.etree import ElementTree
@@ -16,17 +15,6 @@ from tests.clock import Clock
 from tests.report.worlds import HOSTILE, crowd, observe, team
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

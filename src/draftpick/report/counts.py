@@ -8,8 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
-from draftpick.limits import MAX_ESCALATIONS
-from draftpick.reasons import stage_name
+from draftpick.reasons import STAGE_ENDINGS
 from draftpick.report.intervals import Array, ratio, wilson
 from draftpick.report.rows import Estimate, Figures
 from draftpick.selector import Selector
@@ -20,7 +19,6 @@ MEASURES = ("duration", "quality", "cost")
 _COUNTS = ("attempts", "successes", *(f"{measure}_count" for measure in MEASURES))
 _OUTAGES = ("outages", "excused", "lost")
 SUMS = np.dtype([(name, "f8") for name in ("unanswered", *_COUNTS, *MEASURES, "errors", *_OUTAGES)])
-_STAGE_ENDINGS = tuple(stage_name("", failures + 1) for failures in range(MAX_ESCALATIONS))
 
 
 class Counts:
@@ -93,8 +91,8 @@ def read_counts(selector: Selector) -> tuple[Counts, Counts, Counts]:
     agents, task_types, packed = selector.view.days()
     rows = np.frombuffer(packed, DAY_ROW)
     # A type whose whole name is such an ending is no stage.
-    is_later = np.array([name[1:].endswith(_STAGE_ENDINGS) for name in task_types], bool)[rows["task_type"]]
-    is_active = tasks_of(rows) + rows["errors"] > 0
+    is_stage = np.array([name[1:].endswith(STAGE_ENDINGS[1:]) for name in task_types], bool)
+    is_later, is_active = is_stage[rows["task_type"]], tasks_of(rows) + rows["errors"] > 0
     recorded, later = (
         Counts(selector, agents, task_types, columns_of(rows, np.flatnonzero(is_active & wanted)))
         for wanted in (~is_later, is_later)

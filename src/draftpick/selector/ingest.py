@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from draftpick import limits, pool, reasons
+from draftpick import limits, pool
 from draftpick._base.records import Ingested, IngestedBefore
 from draftpick._core.engine import Events, WritePort
 from draftpick.errors import InvalidValue
+from draftpick.reasons import STAGE_ENDINGS
 from draftpick.tables import TableLike, columns, grouping, rules
 from draftpick.tables.history import row_columns
 
-_STAGE_ENDINGS = [reasons.stage_name("", failures) for failures in range(limits.MAX_ESCALATIONS + 1)]
 _TAUGHT_AT_ONCE = 1 << 14
 
 
@@ -92,7 +92,7 @@ def _stages(batch: pa.RecordBatch) -> pa.Array:
     task_types = columns.without_views(task_types).cast(pa.large_string()).combine_chunks()
     if attempts.max() == 1:
         return task_types
-    endings = pa.array(_STAGE_ENDINGS, pa.large_string()).take(np.minimum(attempts, len(_STAGE_ENDINGS)) - 1)
+    endings = pa.array(STAGE_ENDINGS, pa.large_string()).take(np.minimum(attempts, len(STAGE_ENDINGS)) - 1)
     # An empty name stays so, to be refused.
     endings = pc.if_else(pc.equal(pc.binary_length(task_types), 0), task_types, endings)
     return pc.binary_join_element_wise(task_types, endings, pa.scalar("", pa.large_string()))
