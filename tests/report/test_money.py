@@ -39,6 +39,14 @@ def covers(estimate, truth):
     return estimate.low <= truth <= estimate.high
 
 
+@pytest.mark.parametrize("settings", [{"budget_per_task": 0.002}, {"cost_weight": 20}])
+def test_the_targets_do_not_judge_a_routing_that_weighs_cost(settings):
+    report = build(played(**settings))
+    assert report.targets[0].result.high < report.targets[0].goal
+    assert {target.status for target in report.targets} == {"not applicable"}
+    assert "missed" not in report.to_markdown()
+
+
 @pytest.fixture
 def selector():
     return Selector(config=Config(drift_detection=False), clock=Clock())

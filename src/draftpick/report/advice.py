@@ -176,7 +176,7 @@ def cheaper_equals(ranks: Standings, aims: Aims) -> Advice:
     is_equal = ranks.gap + Z * np.sqrt(ranks.variance + ranks.variance[leader]) < EQUAL_WITHIN
     is_cheaper = cost * np.maximum(doubt, 1 / (1 - LEAST_SAVING)) < cost[leader]
     best = counts.first_of_each_type(np.where(ranks.is_rival & is_equal & is_cheaper, -cost, -np.inf))
-    for pair in () if aims.reads_tasks or aims.settings.keys() & PRICE_CAUSES else best[best >= 0]:
+    for pair in () if aims.reads_tasks or aims.weighs_cost else best[best >= 0]:
         agent, task_type = counts.agents[counts.agent[pair]], counts.task_types[counts.task_type[pair]]
         yield Recommendation(
             "cheaper",

@@ -109,7 +109,7 @@ def build(selector: Selector) -> Report:
         escalation=money.escalation(own_first, own_later),
         baseline=baseline,
         no_baseline_because=obstacle,
-        targets=comparison.targets(baseline, experiments),
+        targets=comparison.targets(baseline, experiments, aims),
         experiments=experiments,
         recommendations=[
             *advice.from_health(health),

@@ -4,6 +4,7 @@ import math
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from draftpick.report.counts import Counts, distinct
 from draftpick.report.intervals import Array, Z, times
@@ -44,7 +45,7 @@ def gain_over(rate: Estimate, achieved: float) -> Estimate:
     return Estimate(achieved - rate.value, achieved - rate.high, achieved - rate.low)
 
 
-def targets(baseline: Baseline | None, experiments: list[ExperimentResult]) -> list[Target]:
+def targets(baseline: Baseline | None, experiments: list[ExperimentResult], aims: Aims) -> list[Target]:
     """Judge the routing against the four targets. A measurement takes the place of the estimate."""
     gain, time = (baseline.gain, baseline.time_change) if baseline else (None, None)
     random, in_turn = (measured_against(experiments, strategy) for strategy in ("random", "round-robin"))
@@ -53,12 +54,13 @@ def targets(baseline: Baseline | None, experiments: list[ExperimentResult]) -> l
     def fewer(gain: Estimate | None) -> Estimate | None:
         return gain and gain_over(gain, 0)
 
-    return [
+    judged = [
         _target("Success against random", 0.08, random.success if random else None, gain),
         _target("Success against round-robin", 0.05, in_turn.success if in_turn else None, gain),
         _target("Time for a task", -0.18, either.time_change if either else None, time, "relative"),
         _target("Rework", -0.10, fewer(either.success if either else None), fewer(gain)),
     ]
+    return [replace(each, status="not applicable") for each in judged] if aims.weighs_cost else judged
 
 
 def measured_against(experiments: list[ExperimentResult], strategy: str) -> Lift | None:

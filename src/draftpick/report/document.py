@@ -279,12 +279,14 @@ def _targets(report: Findings) -> Section:
         "Status": lambda row: _verdict(row.status),
     })  # fmt: skip
     note = (
-        "The targets take no account of cost. Rework is the share of tasks that fail at the first attempt. "
+        "Rework is the share of tasks that fail at the first attempt. "
         f"An estimate sets {'the picks' if report.is_routed else 'all outcomes, imported ones too,'} "
         "against an even split of the same tasks."
     )
     lead = f"There is no estimate: {report.no_baseline_because}." if report.no_baseline_because else ""
-    return Section("Against the targets", lead, [table], note)
+    if report.aims.weighs_cost:
+        lead = f"These targets take no account of cost, so they don't apply to routing that does. {lead}"
+    return Section("Against the targets", lead.strip(), [table], note)
 
 
 def _task_types(report: Findings) -> Section:

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from draftpick.reasons import PRICE_CAUSES
+
 Verdict = Literal["clear", "too close to call", "too little data", "no rival"]
 Kind = Literal[
     "outage",
@@ -60,6 +62,10 @@ class Aims(Struct, frozen=True):
     reads_tasks: bool  # It chooses by what a task says, so that a type's outcomes don't compare.
     has_picks: bool  # False if the last week's outcomes were all imported or observed
 
+    @property
+    def weighs_cost(self) -> bool:
+        return any(name in self.settings for name in PRICE_CAUSES)
+
 
 class SingleAgent(Struct, frozen=True):
     """The routing, with its later attempts, against giving every task once to one agent."""
@@ -100,7 +106,7 @@ class Target(Struct, frozen=True):
     goal: float
     result: Estimate | None
     basis: Literal["measured", "estimate"] | None
-    status: Literal["met", "missed", "unclear", "no data"]
+    status: Literal["met", "missed", "unclear", "no data", "not applicable"]
 
 
 class Contender(Struct, frozen=True, gc=False):
@@ -199,9 +205,7 @@ class Findings(Struct, frozen=True):
     last_day: str | None
     overall: Figures
     aims: Aims
-    is_routed: (
-        bool  # The comparisons are of the selector's picks alone. With too few, they are of all outcomes.
-    )
+    is_routed: bool  # The comparisons are of the selector's picks alone; with too few, of all outcomes.
     solved: float | None  # the share of tasks, by any attempt and outages aside
     spent: float | None  # on all attempts
     single_agents: list[SingleAgent]  # the best, and then the next if it may be better
