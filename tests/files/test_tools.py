@@ -117,9 +117,11 @@ def test_litellm():
         call | {"status": "failure", "metadata": {"error_information": {"error_code": code}}}
         for code in ("429", "503")
     ]
-    with pytest.warns(UserWarning, match="no verdict|from the cache") as caught:
-        table = read({"data": [call, call | {"cache_hit": "True"}, *failures]})
-    assert len(caught) == 2
+    log = {"data": [call, call | {"cache_hit": "True"}, *failures]}
+    with pytest.raises(InvalidValue, match=r"no verdict.*--column success=status to count every answered"):
+        read(log)
+    with pytest.warns(UserWarning, match="left out 1 row with an answer from the cache"):
+        table = read(log, columns={"success": "status"})
     assert rows(table, "success", "error") == [(True, None), (False, "rate_limit"), (False, "unavailable")]
     assert set(rows(table, "agent", "task_type", "duration", "cost")) == {("small", "general", 1.5, 0.5)}
 
@@ -129,8 +131,10 @@ def test_langfuse(format):
     call = {"traceId": "t", "traceName": "chat", "level": "DEFAULT", "model": "small", "totalCost": "0.5"}
     call |= {"startTime": NOON, "endTime": LATER, "latency": 1500, "helpful": [0.9]}
     records = [call, call | {"level": "ERROR", "helpful": [0.1]}]
-    with pytest.warns(UserWarning, match="has no verdict.*'level'"):
-        assert rows(read(records, format), "success", "error") == [(True, None), (False, "unavailable")]
+    with pytest.raises(InvalidValue, match=r"no verdict.*--column success=level"):
+        read(records, format)
+    table = read(records, format, columns={"success": "level"})
+    assert rows(table, "success", "error") == [(True, None), (False, "unavailable")]
     records += [call | {"model": None}, call | {"helpful": None}]
     with pytest.warns(UserWarning, match="left out 2 rows with no model or no verdict"):
         table = read(records, format, columns={"success": "helpful"}, threshold=0.5)

@@ -101,7 +101,7 @@ class Layout(NamedTuple):
 
     @property
     def has_verdict(self) -> bool:
-        return "success" not in self.positions or key(self.heading("success")) != key(self.tool.status)
+        return key(self.heading("success")) != self.tool.status
 
     def left_out(self) -> list[str]:
         """Return the unused headings; of those inside a JSON object, only the object's."""
@@ -122,7 +122,7 @@ def listed(headings: Sequence[str]) -> str:
 
 def is_usual(heading: str) -> bool:
     """Return whether a column with this heading may be of use."""
-    words = [*_USUAL.values(), _SCORES, *_STATISTICS.values(), "pick_id result", NO_TOOL.status]
+    words = [*_USUAL.values(), _SCORES, *_STATISTICS.values(), "pick_id result"]
     words += [each for tool in TOOLS for names in (tool.marks, *tool.columns.values()) for each in names]
     return key(heading).startswith(tuple(map(key, " ".join(words).split())))
 
@@ -143,9 +143,11 @@ def lay_out(source: str, headings: Sequence[str], asked: Asked, first: Mapping[s
     if "agent" not in found:
         raise InvalidValue(f"{source}: no column names the agent; give --column agent=NAME; {present}")
     if "success" not in found and "attempts" not in found:
+        status = next((each.strip() for each in headings if key(each) == tool.status), None)
+        weaker = f", or --column success={status} to count every answered call as a good answer"
         raise InvalidValue(
             f"{source}: it has no verdict on the answers; give --column success=NAME, "
-            f"with --threshold for a score; {present}"
+            f"with --threshold for a score{weaker * bool(status)}; {present}"
         )
     for name, (one, *others) in found.items():
         if others and name != "error":
@@ -193,7 +195,7 @@ def _candidates(
     if "success" not in keys and "success" not in asked.columns and {"attempts", "successes"} <= set(keys):
         choices |= _STATISTICS | {"success": ""}
     elif asked.threshold is None:
-        choices["success"] += f", {_SCORES}, result, {tool.status}"
+        choices["success"] += f", {_SCORES}, result"
     else:
         choices["success"] = f"{_SCORES}, quality quality_score, {choices['success']}"
     found = {name: usual(name, each) for name, each in choices.items()}

@@ -12,7 +12,7 @@ class Tool(NamedTuple):
     # For each column the first heading that is there, in place of the usual ones. A * stands for any
     # text, and <a.b> for the value of a.b.
     columns: Mapping[str, tuple[str, ...]]
-    status: str = ""  # The heading that tells whether a call was answered, for a file with no verdict
+    status: str | None = None  # The heading that tells only whether a call was answered
     words: Mapping[str, Mapping[str, str]] = {}  # For a column, what its own values mean
     rows: str = ""  # The list of records in a JSON document
     shared: tuple[str, ...] = ()  # What the document says for all of them
@@ -79,9 +79,7 @@ TOOLS = (
             "description": (),
             "cost": ("totalCost", "calculatedTotalCost", "costDetails.total"),
             "timestamp": ("startTime",),
-            "end_time": (
-                "endTime",
-            ),  # Its latency is in seconds in some exports, and milliseconds in others.
+            "end_time": ("endTime",),  # The unit of its latency differs between exports.
         },
         words={"success": {"DEBUG": "true", "DEFAULT": "true", "WARNING": "true"}},
     ),

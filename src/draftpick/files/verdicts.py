@@ -25,17 +25,7 @@ def successes(cells: Cells, threshold: float | None, decimal: str | None) -> pa.
     if verdicts is None:
         verdicts = _interpreted(cells, threshold, decimal)
     cells.forbid("success", verdicts.is_null(), "must be true or false (or yes or no, or 1 or 0)")
-    if not cells.layout.has_verdict:
-        warnings.warn(
-            f"{cells.source} has no verdict on the answers: {heading!r} tells only whether a call was "
-            "answered; if another column judges them, give --column success=NAME",
-            stacklevel=4,
-        )
-    elif (
-        threshold is not None
-        and len(verdicts) > 1
-        and len(verdicts) in (verdicts.true_count, verdicts.false_count)
-    ):
+    if threshold is not None and len(verdicts) > 1 and 0 in (verdicts.true_count, verdicts.false_count):
         side = "reaches" if verdicts.true_count else "is under"
         warnings.warn(
             f"{cells.source}: every {heading!r} {side} the threshold of {threshold:g}", stacklevel=4
