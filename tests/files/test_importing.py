@@ -1,3 +1,4 @@
+import random
 import time
 from unittest.mock import patch
 
@@ -343,11 +344,49 @@ def test_a_file_that_is_read_another_way_is_not_counted_twice(selector, tmp_path
     path.write_text(f"model,provider,passed,timestamp\na,acme,yes,{when}\nb,acme,no,{when}\n")
     import_outcomes(selector, read_outcomes(path))
     reread = read_outcomes(path, **options)
-    with pytest.raises(InvalidValue, match=r"imported before, and read another way.*2 rows may repeat"):
+    with pytest.raises(InvalidValue, match=r"imported before, read another way.*2 rows may repeat"):
         import_outcomes(selector, reread)
     assert import_outcomes(selector, reread, if_unsure="skip") == (0, 0, 2)
     assert import_outcomes(selector, reread, again=True) == (2, 0, 0)
     assert import_outcomes(selector, reread) == (0, 0, 2)
+
+
+def log_file(path, rows, is_timed, seed=0):
+    luck = random.Random(seed)
+    verdicts = [luck.random() < 0.9 for _ in range(1000)]
+    times = [time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(NOON - DAY + 7 * n)) for n in range(1000)]
+    lines = [f"a,{n},{verdicts[n]},{times[n] * is_timed}\n" for n in rows]
+    path.write_text("model,task_id,passed,timestamp\n" + "".join(lines))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("options", "is_timed"),
+    [({"task_type": "qa"}, False), ({"task_type": "qa"}, True), ({"timezone": "Asia/Kathmandu"}, True)],
+)
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        pytest.param(range(2), range(3), id="grown"),
+        pytest.param(range(100, 400), range(450), id="grown at both ends"),
+        pytest.param(range(300), range(200, 500), id="a window that moved on"),
+        pytest.param(range(300), [n for n in range(320) if n not in (5, 295)], id="rows deleted"),
+    ],
+)
+def test_nor_is_one_that_has_changed_meanwhile(selector, tmp_path, earlier, later, options, is_timed):
+    import_outcomes(selector, read_outcomes(log_file(tmp_path / "old.csv", earlier, is_timed)))
+    reread = read_outcomes(log_file(tmp_path / "new.csv", later, is_timed), **options)
+    with pytest.raises(InvalidValue, match="imported before, read another way"):
+        import_outcomes(selector, reread)
+    import_outcomes(selector, reread, if_unsure="skip")
+    assert len({*earlier, *later}) - 1 <= attempts(selector) <= len({*earlier, *later})
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_files_of_other_types_with_the_same_ids_are_new(selector, tmp_path, is_timed):
+    for seed in range(8):
+        path = log_file(tmp_path / "run.csv", range(200), is_timed, seed)
+        assert import_outcomes(selector, read_outcomes(path, task_type=f"type {seed}")).taken == 200
 
 
 def test_the_parts_of_a_file_are_not_taken_for_the_file(selector, tmp_path):

@@ -30,6 +30,9 @@ PRINT = np.dtype(
 DAY = 86_400_000_000
 GRAINS = np.array([1, 1_000, 1_000_000, 60_000_000, DAY, 1 << 62])
 SECOND, NO_TIME = 2, 5
+_ZONE_STEP = DAY // 96  # Time zones differ by quarters of an hour.
+_SHORTEST_STRETCH, _LONGEST_STRETCH = 16, 256
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 # A spreadsheet saves the id 007 as 7, and pandas saves 7 as 7.0 once the column has a gap.
 _WHOLE_NUMBER = r"^0*(\d+)(\.0+)?$"
@@ -56,6 +59,36 @@ def of(table: pa.Table, now: int) -> Prints:
 def sequence(table: pa.Table, prints: Prints) -> int:
     """Hash the rows in order, with their descriptions. Two runs often have the same count of each verdict."""
     return int(_mix(_with(table, ("description",), prints["row"]) + np.arange(len(prints), dtype="u8")).sum())
+
+
+class Outline:
+    """A file's rows in order, whatever task type and time zone it was read with.
+
+    One such row may be like many others, so a file is known by stretches of them: its first, middle and last.
+    """
+
+    def __init__(self, table: pa.Table, prints: Prints) -> None:
+        times = np.where(prints["grain"] == NO_TIME, 0, prints["time"] % _ZONE_STEP).view(np.uint64)
+        rows = _with(table, ("agent", "task_id", "success", *MEASURES), times)
+        self._powers = np.full(len(rows), _ODD, np.uint64).cumprod()  # for Karp and Rabin's rolling hash
+        self._sums = np.append(np.uint64(0), (rows * self._powers).cumsum())
+        length, starts = _stretches(len(rows))
+        self.landmarks = tuple(int(rows[at : at + length] @ self._powers[:length]) for at in starts)
+
+    def shared_with(self, count: int, landmarks: tuple[int, ...]) -> Mask:
+        """Mark the rows that lie where those of an earlier file, of `count` rows, would."""
+        found, (length, starts) = np.zeros(len(self._powers), np.bool_), _stretches(count)
+        sums = (self._sums[length:] - self._sums[:-length]) * _ODD
+        for start, landmark in zip(starts, landmarks, strict=False):
+            for at in np.flatnonzero(sums == self._powers[: len(sums)] * np.uint64(landmark))[:1]:
+                found[max(at - start, 0) : at - start + count] = True
+        return found
+
+
+def _stretches(count: int) -> tuple[int, tuple[int, int, int]]:
+    """Return the length of a file's three stretches, and where they start."""
+    length = min(max(count // 3, _SHORTEST_STRETCH), _LONGEST_STRETCH, count)
+    return length, (0, (count - length) // 2, count - length)
 
 
 def time_span(prints: Prints) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -16,7 +16,7 @@ from draftpick.files import fingerprints, receipts
 from draftpick.files.dates import INSTANT
 from draftpick.files.fingerprints import DAY, NO_TIME, PRINT, SECOND, Mask, Prints, is_in, matched
 from draftpick.files.lookalikes import warn_of_lookalikes
-from draftpick.files.outcomes import FROM_HISTORY, FROM_STATISTICS, checked_outcomes, origin_of
+from draftpick.files.outcomes import FROM_HISTORY, FROM_STATISTICS, Origin, checked_outcomes, origin_of
 from draftpick.files.receipts import Receipt
 from draftpick.reasons import warn_of_expired
 from draftpick.selector import Selector
@@ -25,7 +25,7 @@ from draftpick.tables.columns import as_text
 
 # Each import claims the next turn in the ledger's notes, so of two that race, one starts again.
 _TURNS_KEPT = 1_000
-_REREAD = "this file was imported before, and read another way (`forget` takes outcomes back), so "
+_REREAD = "rows of this file were imported before, read another way (`forget` takes outcomes back), so "
 
 
 class Imported(NamedTuple):
@@ -65,7 +65,7 @@ def import_outcomes(
 
 
 def _try_import(
-    selector: Selector, table: pa.Table, origin: int, again: bool, if_unsure: str | None
+    selector: Selector, table: pa.Table, origin: Origin | None, again: bool, if_unsure: str | None
 ) -> Imported | None:
     """None if another import came first."""
     now = int(selector.view.now() * 1e6)
@@ -78,6 +78,7 @@ def _try_import(
     )
     fresh = current = prints["time"] >= horizon
     digests, sequence, begun = np.cumsum(prints["row"]), fingerprints.sequence(table, prints), []
+    outline = fingerprints.Outline(table, prints) if origin else None
     if len(table) and not again:
         # The files that this one begins with, as a log does once it has grown.
         begun = [
@@ -85,11 +86,14 @@ def _try_import(
         ]
         others = [each for each in others if each not in begun]
         is_same = any(each.count == len(table) and each.sequence in (0, sequence) for each in begun)
-        is_reread = bool(origin) and any(each.origin == origin for each in others)
         known, doubtful = _compare(selector, table, prints, begun, others, is_same)
-        doubtful = (doubtful | is_reread) & current & ~known
+        reread = np.full(len(table), origin is not None and origin.file in {each.origin for each in others})
+        for each in others:
+            if origin and outline and each.reading != origin.reading:
+                reread |= outline.shared_with(each.count, each.landmarks)
+        doubtful = (doubtful | reread) & current & ~known
         if doubtful.any() and not if_unsure:
-            raise InvalidValue(_REREAD * is_reread + _doubt(table.filter(doubtful)))
+            raise InvalidValue(_REREAD * bool((reread & doubtful).any()) + _doubt(table.filter(doubtful)))
         fresh = current & ~known & ~(doubtful & (if_unsure == "skip"))
 
     if taken := int(fresh.sum()):
@@ -99,9 +103,9 @@ def _try_import(
         start, end, newest = int(starts.min()), int(ends.max()), int(prints["time"].max())
         # The history knows a row by its exact time, and has no task_id.
         listed = prints.tobytes() if prints["grain"].max() > SECOND or prints["task"].any() else None
-        receipt = Receipt(
-            len(digests), int(digests[-1]), horizon, start, end, newest, listed, sequence, origin
-        )
+        receipt = Receipt(len(digests), int(digests[-1]), horizon, start, end, newest, listed, sequence)
+        if origin and outline:
+            receipt.origin, receipt.reading, receipt.landmarks = *origin, outline.landmarks
         events = Events()
         events.once(IMPORT_TURNS, str(turn))
         events.note(IMPORT_TURNS, str(turn - _TURNS_KEPT), None)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -40,12 +40,20 @@ from draftpick.tables.columns import as_text, narrowed, reading, seconds
 # The schema's metadata on outcomes that were made from counts, and on those from a store's history.
 FROM_STATISTICS = {b"draftpick.source": b"statistics"}
 FROM_HISTORY = {b"draftpick.source": b"history"}
-_ORIGIN = b"draftpick.origin"  # on the agent column: a hash of the file, and how many rows it gave
+_ORIGIN = b"draftpick.origin"  # on the agent column: an `Origin`, and how many rows the file gave
 
 Classify = Callable[[str], str]
 
 _TEXT_READERS = {"csv": read_delimited, "tsv": read_delimited, "json": read_json, "jsonl": read_json_lines}
 _BINARY_READERS = {"parquet": read_parquet, "arrow": read_arrow, "eval": read_inspect_log}
+_HASHED_BYTES = 1 << 16  # at each end of a file
+
+
+class Origin(NamedTuple):
+    """Hashes of a file, and of the options that gave its rows their types and times."""
+
+    file: int
+    reading: int
 
 
 def read_outcomes(
@@ -108,16 +116,17 @@ def read_outcomes(
     if explain and len(outcomes):
         for line in _account(cells, task_type, threshold):
             explain(line)
-    marked = outcomes.field(0).with_metadata({_ORIGIN: f"{digest} {len(outcomes)}"})
+    reading = _hash(ascii((task_type, timezone, day_first, sorted(columns.items()))).encode())
+    marked = outcomes.field(0).with_metadata({_ORIGIN: f"{digest} {reading} {len(outcomes)}"})
     return outcomes.set_column(0, marked, outcomes[0])
 
 
-def origin_of(table: object) -> int:
-    """Return a hash of the file that `read_outcomes` gave this table for; 0 for any other, or for a part."""
+def origin_of(table: object) -> Origin | None:
+    """Return where `read_outcomes` got this table; None for any other, or for a part."""
     if not isinstance(table, pa.Table):
-        return 0
-    digest, rows = map(int, (table.field(0).metadata or {}).get(_ORIGIN, b"0 0").split())
-    return digest if rows == len(table) else 0
+        return None
+    file, reading, rows = map(int, (table.field(0).metadata or {}).get(_ORIGIN, b"0 0 0").split())
+    return Origin(file, reading) if rows == len(table) > 0 else None
 
 
 def checked_outcomes(table: object, *, classify: Classify | None = None) -> pa.Table:
@@ -147,10 +156,14 @@ def _read_cells(
         format = format_of(source, format, READ_FORMATS)
         data = file.read(MAX_FILE_SIZE + 1)
         check_size(source, len(data))
-    digest = int.from_bytes(sha256(data).digest()[:8])
+    digest = _hash(b"%d %b %b" % (len(data), data[:_HASHED_BYTES], data[-_HASHED_BYTES:]))
     if format in _BINARY_READERS:
         return _BINARY_READERS[format](source, data, asked), digest
     return _TEXT_READERS[format](source, decode(source, data, encoding), asked), digest
+
+
+def _hash(data: bytes) -> int:
+    return int.from_bytes(sha256(data).digest()[:8])
 
 
 def _outcomes(

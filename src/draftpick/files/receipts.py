@@ -21,20 +21,19 @@ class Receipt(msgspec.Struct, array_like=True):
     listed: bytes | None  # Their fingerprints; None if only the history has them.
     sequence: int = 0  # a hash of the file's rows in order, with their descriptions; 0 if unknown
     origin: int = 0  # of its bytes, however they were read; 0 if unknown
+    reading: int = 0  # of the options that it was read with
+    landmarks: tuple[int, ...] = ()  # as `Outline` gives them
 
 
 def merged(older: Receipt, newer: Receipt) -> Receipt:
     """Return a receipt for the rows that both took, which knows the newer one's file."""
-    return Receipt(
-        newer.count,
-        newer.digest,
-        min(older.horizon, newer.horizon),
-        min(older.start, newer.start),
-        max(older.end, newer.end),
-        max(older.newest, newer.newest),
-        None if older.listed is None or newer.listed is None else older.listed + newer.listed,
-        newer.sequence,
-        newer.origin,
+    return msgspec.structs.replace(
+        newer,
+        horizon=min(older.horizon, newer.horizon),
+        start=min(older.start, newer.start),
+        end=max(older.end, newer.end),
+        newest=max(older.newest, newer.newest),
+        listed=None if older.listed is None or newer.listed is None else older.listed + newer.listed,
     )
 
 
