@@ -1,9 +1,12 @@
 import csv
 import io
 import json
+import os
 import threading
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import polars as pl
@@ -15,8 +18,6 @@ from hypothesis import strategies as st
 
 from draftpick import InvalidValue
 from draftpick.files import checked_outcomes, read_outcomes, write_table
-from draftpick.files.columnar import read_parquet
-from draftpick.files.headings import Asked
 from draftpick.limits import MAX_FILE_SIZE
 
 HEADER = "agent,task_type,success"
@@ -416,7 +417,8 @@ def test_no_thread_of_arrows_is_left_to_free_the_files_bytes(tmp_path):
     write_table(pa.Table.from_pylist(ROWS), tmp_path / "outcomes.parquet")
     data, freed_by = (tmp_path / "outcomes.parquet").read_bytes(), []
     for _ in range(300):
-        read_parquet("outcomes", Bytes(data), Asked())
+        pieces = [b"", Bytes(data)]
+        read_outcomes(SimpleNamespace(read=lambda _, pieces=pieces: pieces.pop()), format="parquet")
     assert freed_by == [threading.get_ident()] * 300
 
 
@@ -450,6 +452,30 @@ def test_a_unit_can_be_given_for_durations_that_name_none():
 def test_a_fraction_is_no_threshold_for_percentages(text):
     assert "give --threshold 80" in refusal(text, threshold=0.8)
     assert read(text, threshold=80)["success"].to_pylist() == [True, False, False]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="platform: it has no named pipes")
+def test_a_path_may_be_a_pipe(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe.csv")
+    threading.Thread(target=path.write_text, args=["agent,success\n" + "a,true\n" * 200_000]).start()
+    assert len(read_outcomes(path)) == 200_000
+
+
+@pytest.mark.parametrize("shift", range(4))
+def test_a_space_before_a_quote_is_seen_far_into_a_file(shift):
+    filler = "x" * (2**18 - len("true,a,\ntrue,") + shift - 1)
+    assert read(f'success,agent,note\ntrue,a,{filler}\ntrue, "b",\n')["agent"].to_pylist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Paris", "Australia/Lord_Howe", "Asia/Kathmandu"])
+def test_local_times_to_the_nanosecond_through_a_years_changes_of_the_clock(tmp_path, zone, format):
+    times = [datetime(2024, 1, 1) + n * timedelta(minutes=29, microseconds=1) for n in range(18_000)]
+    column = pa.array([None, *times], pa.timestamp("ns"))
+    rows = {"agent": ["a"] * len(column), "success": [True] * len(column), "timestamp": column}
+    write_table(pa.table(rows), path := tmp_path / f"log.{format}")
+    expected = [each.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC) for each in times]
+    assert read_outcomes(path, timezone=zone)["timestamp"].to_pylist() == [None, *expected]
 
 
 def test_a_result_comes_before_a_status():

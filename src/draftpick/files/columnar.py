@@ -8,16 +8,9 @@ from draftpick.files.cells import FREE_TEXT, Cells
 from draftpick.files.headings import Asked, Layout, lay_out
 
 
-def arrow_copy(data: bytes | memoryview) -> pa.Buffer:
-    """Copy bytes to Arrow's memory. Its threads release input late, and freeing Python's at exit aborts."""
-    copy = pa.allocate_buffer(len(data))
-    pa.FixedSizeBufferWriter(copy).write(data)
-    return copy
-
-
-def read_parquet(source: str, data: bytes, asked: Asked) -> Cells:
+def read_parquet(source: str, data: pa.Buffer, asked: Asked) -> Cells:
     try:
-        file = pyarrow.parquet.ParquetFile(arrow_copy(data))
+        file = pyarrow.parquet.ParquetFile(data)
         layout = lay_out(source, file.schema_arrow.names, asked)
         table = file.read([layout.headings[at] for at in set(layout.positions.values())])
     except (pa.ArrowException, OSError) as error:
@@ -25,10 +18,10 @@ def read_parquet(source: str, data: bytes, asked: Asked) -> Cells:
     return cells_of(source, table, layout)
 
 
-def read_arrow(source: str, data: bytes, asked: Asked) -> Cells:
-    open_reader = pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream
+def read_arrow(source: str, data: pa.Buffer, asked: Asked) -> Cells:
+    open_reader = pa.ipc.open_file if bytes(data[:6]) == b"ARROW1" else pa.ipc.open_stream
     try:
-        table = open_reader(arrow_copy(data)).read_all()
+        table = open_reader(data).read_all()
         table.validate(full=True)
     except (pa.ArrowException, OSError) as error:
         raise InvalidValue(f"{source}: not a whole Arrow IPC file ({error})") from None

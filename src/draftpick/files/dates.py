@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import product, starmap
 from zoneinfo import ZoneInfo
 
 import dateutil.parser
@@ -30,8 +31,9 @@ _LONGEST_DATE = 100
 def read_timestamps(cells: Cells, name: str, day_first: bool | None, timezone: str | None) -> pa.Array:
     """Read a column of times in UTC. A time that names no zone is in `timezone`, or else in UTC."""
     column, zone = cells.columns[name], _zone(timezone)
-    if pa.types.is_timestamp(column.type) and column.type.tz:
-        return column.cast(INSTANT, safe=False)
+    if pa.types.is_timestamp(column.type):
+        with suppress(ValueError, OverflowError):
+            return _in_utc(column, zone)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return _from_epoch(cells, name, column.cast(pa.float64(), safe=False))
 
@@ -56,11 +58,21 @@ def _zone(name: str | None) -> tzinfo:
 
 def _from_iso(text: pa.Array, zone: tzinfo) -> pa.Array | None:
     """Read a column that is all ISO 8601, with zones or without, the fast way. None for any other."""
-    for kind in (INSTANT, pa.timestamp("us")) if zone is UTC else (INSTANT,):
-        with suppress(pa.ArrowInvalid):
+    for kind in starmap(pa.timestamp, product(("us", "ns"), ("UTC", None))):
+        with suppress(ValueError, OverflowError):
             text.slice(0, 100).cast(kind)  # a cast that fails is slow, so find out on a few
-            return text.cast(kind).cast(INSTANT)
+            return _in_utc(text.cast(kind), zone)
     return None
+
+
+def _in_utc(times: pa.Array, zone: tzinfo) -> pa.Array:
+    instants = times.cast(INSTANT, safe=False)
+    if times.type.tz or zone is UTC:
+        return instants
+    # Arrow may have no time-zone database. Clocks are changed only at a quarter of an hour.
+    quarters = pc.floor_temporal(instants.cast(pa.timestamp("us")), 15, "minute").dictionary_encode()
+    offsets = pa.array(map(zone.utcoffset, quarters.dictionary.to_pylist()), pa.duration("us"))
+    return pc.subtract(instants, offsets.take(quarters.indices))
 
 
 def _from_epoch(cells: Cells, name: str, numbers: pa.Array) -> pa.Array:

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import reduce
 from hashlib import sha256
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -21,16 +20,16 @@ from draftpick.errors import InvalidValue
 from draftpick.files import verdicts
 from draftpick.files.cells import COUNTS, ERROR, MEASURES, Cells
 from draftpick.files.columnar import cells_of, read_arrow, read_parquet
+from draftpick.files.contents import in_utf8, read_path, read_stream
 from draftpick.files.dates import INSTANT, read_timestamps
 from draftpick.files.delimited import read_delimited
-from draftpick.files.formats import READ_FORMATS, check_size, decode, format_of
+from draftpick.files.formats import READ_FORMATS, format_of
 from draftpick.files.headings import COLUMNS, Asked, is_usual, lay_out, listed
 from draftpick.files.numbers import read_numbers
 from draftpick.files.records import read_inspect_log, read_json, read_json_lines
 from draftpick.limits import (
     MAX_CLOCK_SKEW,
     MAX_COUNTED_OUTCOMES,
-    MAX_FILE_SIZE,
     MAX_MEASURE,
     MAX_NAME_LENGTH,
     MAX_TEXT_LENGTH,
@@ -148,18 +147,15 @@ def _read_cells(
     """Return the file's cells, and a hash of its bytes."""
     if isinstance(file, str | os.PathLike):
         source = os.fspath(file)
-        check_size(source, os.path.getsize(source))
-        format = format_of(source, format, READ_FORMATS)
-        data = Path(source).read_bytes()
+        data = read_path(source)
     else:
         source = str(getattr(file, "name", "the input"))
-        format = format_of(source, format, READ_FORMATS)
-        data = file.read(MAX_FILE_SIZE + 1)
-        check_size(source, len(data))
+        data = read_stream(source, file)
+    format = format_of(source, format, READ_FORMATS)
     digest = _hash(b"%d %b %b" % (len(data), data[:_HASHED_BYTES], data[-_HASHED_BYTES:]))
     if format in _BINARY_READERS:
         return _BINARY_READERS[format](source, data, asked), digest
-    return _TEXT_READERS[format](source, decode(source, data, encoding), asked), digest
+    return _TEXT_READERS[format](source, in_utf8(source, data, encoding), asked), digest
 
 
 def _hash(data: bytes) -> int:

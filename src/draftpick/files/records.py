@@ -16,25 +16,26 @@ import pyarrow.json
 
 from draftpick.errors import InvalidValue
 from draftpick.files.cells import FREE_TEXT, Cells
-from draftpick.files.columnar import arrow_copy, cells_of
+from draftpick.files.columnar import cells_of
 from draftpick.files.formats import check_size
 from draftpick.files.headings import Asked, is_header, key, lay_out
 from draftpick.files.tools import TOOLS
 
 _NEXT_ITEM = re.compile(r"[^\s,]")
-_LINE = re.compile(r"[^\r\n]+")
+_LINE = re.compile(rb"[^\r\n]+")
 _DEEPEST = 4  # levels of objects whose keys count as headings
 _SAMPLED_LINES = 1_000
 _ZSTANDARD = 93  # a ZIP member's method
 
 
-def read_json(source: str, text: str, asked: Asked) -> Cells:
+def read_json(source: str, data: pa.Buffer, asked: Asked) -> Cells:
     """Read a list of objects, which may be inside an object; or else an object from each line."""
+    text = str(data, "utf-8")
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and re.match(r"\s*\{", text):
-            return read_json_lines(source, text, asked)
+            return read_json_lines(source, data, asked)
         raise InvalidValue(f"{source}, line {error.lineno}: not valid JSON ({error.msg})") from None
     except (RecursionError, ValueError) as error:
         raise InvalidValue(f"{source}: not valid JSON ({error})") from None
@@ -43,29 +44,29 @@ def read_json(source: str, text: str, asked: Asked) -> Cells:
     return _cells(source, records, shared, asked, lambda row: _place_in_list(text, opening, row))
 
 
-def read_json_lines(source: str, text: str, asked: Asked) -> Cells:
+def read_json_lines(source: str, data: pa.Buffer, asked: Asked) -> Cells:
     """Read an object from each line. Tools mix up .json and .jsonl, so each reader takes both."""
-    if re.match(r"\s*\[", text):
-        return read_json(source, text, asked)
+    if re.match(rb"\s*\[", data):
+        return read_json(source, data, asked)
 
     def place(row: int) -> str:
-        start = next(islice(_lines(text), row, None)).start()
-        return f"line {len(text[:start].encode().splitlines()) + 1}"
+        start = next(islice(_lines(data), row, None)).start()
+        return f"line {len(bytes(data[:start]).splitlines()) + 1}"
 
     def records() -> Iterator[Any]:
-        for row, line in enumerate(_lines(text)):
+        for row, line in enumerate(_lines(data)):
             try:
-                yield json.loads(line[0])
+                yield json.loads(line[0].decode())
             except (RecursionError, ValueError) as error:
                 cause = getattr(error, "msg", error)
                 raise InvalidValue(f"{source}, {place(row)}: not valid JSON ({cause})") from None
 
-    if (table := _read_alike(text, list(islice(records(), _SAMPLED_LINES)))) is None:
+    if (table := _read_alike(data, list(islice(records(), _SAMPLED_LINES)))) is None:
         return _cells(source, list(records()), {}, asked, place)
     return replace(cells_of(source, table, lay_out(source, table.column_names, asked)), place=place)
 
 
-def read_inspect_log(source: str, data: bytes, asked: Asked) -> Cells:
+def read_inspect_log(source: str, data: pa.Buffer, asked: Asked) -> Cells:
     """Read a .eval file, which is a ZIP archive of the parts of Inspect's JSON log."""
 
     def member(name: str) -> Any:
@@ -87,11 +88,11 @@ def read_inspect_log(source: str, data: bytes, asked: Asked) -> Cells:
     return _cells(source, records, shared, asked, lambda row: f"sample {row + 1}")
 
 
-def _lines(text: str) -> Iterator[re.Match[str]]:
-    return (line for line in _LINE.finditer(text) if not line[0].isspace())
+def _lines(data: pa.Buffer) -> Iterator[re.Match[bytes]]:
+    return (line for line in _LINE.finditer(data) if not line[0].decode().isspace())
 
 
-def _read_alike(text: str, sample: list[Any]) -> pa.Table | None:
+def _read_alike(data: pa.Buffer, sample: list[Any]) -> pa.Table | None:
     """Read many lines of flat objects, all with the keys and types of the sample, the fast way."""
     if len(sample) < _SAMPLED_LINES or not all(isinstance(record, dict) for record in sample):
         return None
@@ -105,7 +106,7 @@ def _read_alike(text: str, sample: list[Any]) -> pa.Table | None:
         return None
     try:
         options = pyarrow.json.ParseOptions(pa.schema(fields), unexpected_field_behavior="error")
-        return pyarrow.json.read_json(arrow_copy(text.encode()), parse_options=options)
+        return pyarrow.json.read_json(data, parse_options=options)
     except ValueError:
         return None
 
