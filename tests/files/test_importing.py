@@ -379,6 +379,7 @@ def test_nor_is_one_that_has_changed_meanwhile(selector, tmp_path, earlier, late
     with pytest.raises(InvalidValue, match="imported before, read another way"):
         import_outcomes(selector, reread)
     import_outcomes(selector, reread, if_unsure="skip")
+    # Deleted rows shift the others, so a new one may be in doubt too.
     assert len({*earlier, *later}) - 1 <= attempts(selector) <= len({*earlier, *later})
 
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from draftpick import Config, Experiment, Selector, TaskType
+from draftpick.files import import_outcomes
 from draftpick.report import build
 from draftpick.report.building import on_the_same_mix
 from draftpick.report.document import headline
@@ -37,6 +38,22 @@ def actions(selector):
 
 def covers(estimate, truth):
     return estimate.low <= truth <= estimate.high
+
+
+@pytest.mark.parametrize("picks", [300, 500, 800])
+def test_imports_that_have_left_the_history_are_not_the_routings_work(picks):
+    selector = Selector([*RATES], config=Config(history_limit=500), clock=Clock(), seed=0)
+    rows = [
+        {"agent": agent, "task_type": "t", "success": n < 500, "cost": 9.0}
+        for agent in RATES
+        for n in range(999)
+    ]
+    import_outcomes(selector, pa.Table.from_pylist(rows))
+    own = [row for row in play(selector, picks).history().to_pylist() if row["strategy"]]
+    report = build(selector)
+    assert report.is_routed
+    assert report.spent == pytest.approx(sum(row["cost"] for row in own))
+    assert report.solved == pytest.approx(sum(row["success"] for row in own) / len(own))
 
 
 @pytest.mark.parametrize("settings", [{"budget_per_task": 0.002}, {"cost_weight": 20}])

@@ -77,8 +77,9 @@ def build(selector: Selector) -> Report:
         raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
     recorded, counts, later = read_counts(selector)
     pairs, days, health = recorded.pairs, recorded.days["day"], selector.view.health()
-    recent = Recent(selector, int(days.max(initial=0)))
-    own = routed(selector.history(), recorded, counts, later)
+    history = selector.history()
+    recent = Recent(selector, int(days.max(initial=0)), history)
+    own = routed(selector, history, (recorded, counts, later))
     own_first, own_skill, own_later = own or (recorded, counts, later)
     aims, spending = recent.aims(), recent.days_spent()
     experiments = experiment_results(selector, recent.first_day)
@@ -141,7 +142,7 @@ def on_the_same_mix(selector: Selector) -> dict[str, SameMix]:
     _, counts, _ = read_counts(selector)
     if min(len(counts.task_types), len(counts.agents)) < 2:
         return {}
-    reads_tasks = Recent(selector, int(counts.days["day"].max())).aims().reads_tasks
+    reads_tasks = Recent(selector, int(counts.days["day"].max()), selector.history()).aims().reads_tasks
     return {} if reads_tasks else Mix(counts, counts.pairs, plausible_fits(counts)).rows()
 
 

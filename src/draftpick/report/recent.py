@@ -21,9 +21,10 @@ DOUBTFUL = 10  # A small sample lacks the rare long task, so so many widely spre
 class Recent:
     """The outcomes of the last week that has any."""
 
-    def __init__(self, selector: Selector, last_day: int) -> None:
+    def __init__(self, selector: Selector, last_day: int, history: pa.Table) -> None:
         self._selector, self.first_day = selector, last_day + 1 - RECENT_DAYS
-        self._rows = selector.history(since=max(self.first_day, 0) * DAY).drop_columns("pick_id")
+        is_recent = pc.greater_equal(history["timestamp"].cast(pa.int64()), self.first_day * DAY * 10**6)
+        self._rows = history.drop_columns("pick_id").filter(is_recent)
         self._picks = self._rows.filter(self._rows["strategy"].is_valid())
 
     def aims(self) -> Aims:
