@@ -478,6 +478,13 @@ def test_local_times_to_the_nanosecond_through_a_years_changes_of_the_clock(tmp_
     assert read_outcomes(path, timezone=zone)["timestamp"].to_pylist() == [None, *expected]
 
 
+def test_cells_that_span_lines_in_a_file_of_many_blocks():
+    text = "agent,success,prompt\n" + 'a,true,"say, ""hi""\nb,false,twice"\n' * 80_000
+    assert read(text)["success"].to_pylist() == [True] * 80_000
+    assert "line 160002: success 'maybe'" in refusal(text + "a,maybe,\n")
+    assert "line 160002: check its quotation marks" in refusal(text + 'a,true,"one\na,true,"two"\n')
+
+
 def test_a_result_comes_before_a_status():
     table = read("model,status,result\na,completed,fail\na,completed,pass\n")
     assert table["success"].to_pylist() == [False, True]

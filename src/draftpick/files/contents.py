@@ -33,11 +33,14 @@ def read_stream(source: str, stream: BinaryIO) -> pa.Buffer:
     return contents.getvalue()
 
 
+def as_one_cell(data: pa.Buffer, kind: pa.DataType) -> pa.Array:
+    return pa.Array.from_buffers(kind, 1, [None, pa.array([0, len(data)], pa.int64()).buffers()[1], data])
+
+
 def in_utf8(source: str, data: pa.Buffer, encoding: str | None) -> pa.Buffer:
     """Return text as valid UTF-8, with no byte-order mark. Most files are so already, and are not copied."""
     if encoding is None and json.detect_encoding(bytes(data[:4])) == "utf-8":
-        ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
         with suppress(pa.ArrowInvalid):
-            pa.Array.from_buffers(pa.large_string(), 1, [None, ends, data]).validate(full=True)
+            as_one_cell(data, pa.large_string()).validate(full=True)
             return data
     return read_stream(source, io.BytesIO(decode(source, bytes(data), encoding).encode(errors="replace")))

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from draftpick.errors import InvalidValue
 from draftpick.files.cells import FREE_TEXT, Cells
+from draftpick.files.contents import as_one_cell
 from draftpick.files.headings import Asked, is_header, lay_out
 from draftpick.limits import MAX_FILE_SIZE
 
@@ -43,12 +44,15 @@ def read_delimited(source: str, text: pa.Buffer, asked: Asked) -> Cells:
     layout = lay_out(source, header.headings, asked)
     positions = layout.positions
     rows = text[header.end : len(text) - (bytes(text[-1:]) == b"\x1a")]
-    columns, lines = _read_grid(rows, header, positions) or _read_rows(source, rows, header, positions)
+    row_by_row = cache(partial(_read_rows, source, rows, header, positions))
+    columns, lines = _read_grid(rows, header, positions) or row_by_row()
     for name in columns.keys() & {"agent", "task_type", "task_id"}:
         columns[name] = pc.utf8_trim_whitespace(columns[name])
         if pc.starts_with(columns[name], "'").true_count:
             columns[name] = pc.replace_substring_regex(columns[name], f"^'({_FORMULA})", r"\1")
-    cells = Cells(source, layout, columns, lambda row: f"line {lines[row]}", header.delimiter)
+    cells = Cells(
+        source, layout, columns, lambda row: f"line {(lines or row_by_row()[1])[row]}", header.delimiter
+    )
 
     def is_no_row(name: str) -> pa.Array:
         heading = layout.heading(name)
@@ -93,27 +97,43 @@ def _possible_headers(text: pa.Buffer) -> Iterator[list[_Header]]:
 
 def _read_grid(
     rows: pa.Buffer, header: _Header, positions: dict[str, int]
-) -> tuple[dict[str, pa.Array], range] | None:
-    """Read a file with one full row on each line, the fast way. None for any other."""
-    if _count(rows, f'{header.delimiter} "'.encode()):
-        return None
+) -> tuple[dict[str, pa.Array], range | None] | None:
+    """Read full rows the fast way, with their lines unless some span several. None for any other."""
     wanted = {str(position): pa.string() for position in positions.values()}
-    try:
-        table = pyarrow.csv.read_csv(
-            rows,
-            pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(len(header.headings))]),
-            pyarrow.csv.ParseOptions(delimiter=header.delimiter, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=wanted, include_columns=list(wanted), null_values=[""], strings_can_be_null=True
-            ),
-        )
-    except pa.ArrowInvalid:
+
+    def read(spans_lines: bool) -> pa.Table | None:
+        try:
+            return pyarrow.csv.read_csv(
+                rows,
+                pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(len(header.headings))]),
+                pyarrow.csv.ParseOptions(
+                    delimiter=header.delimiter, ignore_empty_lines=False, newlines_in_values=spans_lines
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=wanted,
+                    include_columns=list(wanted),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+
+    # Arrow lets a quote that is never closed swallow the lines after it, and takes one after a space as text.
+    table = None if _count(rows, f'{header.delimiter} "'.encode()) else read(spans_lines=False)
+    lines = None
+    if table is not None and len(table) == _count(rows[:-1], b"\n") + 1:
+        lines = range(header.line + 1, header.line + 1 + len(table))
+    elif not _is_well_quoted(rows, header.delimiter) or (table := read(spans_lines=True)) is None:
         return None
-    # A quote that is never closed swallows the lines after it, and Arrow doesn't object.
-    if table.num_rows != _count(rows[:-1], b"\n") + 1:
-        return None
-    columns = {name: table[str(position)].combine_chunks() for name, position in positions.items()}
-    return columns, range(header.line + 1, header.line + 1 + table.num_rows)
+    return {name: table[str(position)].combine_chunks() for name, position in positions.items()}, lines
+
+
+def _is_well_quoted(rows: pa.Buffer, delimiter: str) -> bool:
+    ends = rf"{delimiter}\r\n"
+    cell = rf'("([^"]|"")*"| *([^" {ends}][^{ends}]*)?)'
+    found = pc.match_substring_regex(as_one_cell(rows, pa.large_binary()), rf"^({cell}[{ends}])*{cell}$")
+    return bool(found.true_count)
 
 
 def _count(data: pa.Buffer, wanted: bytes) -> int:
@@ -129,7 +149,7 @@ def _count(data: pa.Buffer, wanted: bytes) -> int:
 def _read_rows(
     source: str, rows: pa.Buffer, header: _Header, positions: dict[str, int]
 ) -> tuple[dict[str, pa.Array], list[int]]:
-    """Read rows that stop short or span lines, and name the line of one that is malformed."""
+    """Read rows that may stop short, and name the line of one that is malformed."""
     reader = csv.reader(
         io.StringIO(str(rows, "utf-8"), newline=""),
         delimiter=header.delimiter,
