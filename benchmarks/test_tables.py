@@ -23,7 +23,7 @@ from pyarrow.acero import (
 import draftpick
 from benchmarks.ratios import Target
 from benchmarks.timing import Work, repeated
-from draftpick.tables.rules import SCORED_COLUMNS
+from draftpick.tables.rules import scored_columns
 
 CONFIG = draftpick.Config()
 THREADS = pl.thread_pool_size()  # the one count that can't be changed after import
@@ -114,7 +114,7 @@ def test_all_columns(measure, statistics):
     """A maximum of each column is the least that any check of their values must do."""
     assert np.isfinite(draftpick.score(statistics)).mean() > 0.99
     assert len(draftpick.top_k(statistics, 10)) == 10 * TASK_TYPES
-    numbers = [statistics[name].chunk(0).to_numpy() for name in SCORED_COLUMNS if name != "task_type"]
+    numbers = [statistics[name].chunk(0).to_numpy() for name in scored_columns(CONFIG) if name != "task_type"]
     measure(
         Work("score, all columns", lambda: draftpick.score(statistics, threads=THREADS)),
         Work("top_k", lambda: draftpick.top_k(statistics, 10, threads=THREADS)),

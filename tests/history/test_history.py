@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from draftpick import Config, Experiment, InvalidPick, InvalidValue, Outcome, Selector, UnknownAgent, report
+from draftpick.files import import_outcomes
 from draftpick.plugins import Pipeline, TaskRequirements
 from tests.clock import DAY, NOON
 from tests.store.helpers import rows, total
@@ -24,6 +25,21 @@ def assert_alike(selector, twin):
     assert [row.pop("last_updated") for row in ours] == [row.pop("last_updated") for row in theirs]
     assert ours == [pytest.approx(row) for row in theirs]
     assert selector.changes == twin.changes
+
+
+def test_an_outage_is_no_failure_of_skill_for_a_selector_that_imports_it(make, clock):
+    selector, outage = make(), range(200, 500)
+    for step in range(700):
+        clock.now += 1
+        pick = selector.select(task_type="t", agents=["ann" if step % 2 else "bob"])
+        selector.record(pick, step % 50 > 1 and not (pick.agent == "ann" and step in outage))
+    make.settled(selector)
+    errors = {step: error for step, error in enumerate(selector.history()["error"].to_pylist()) if error}
+    assert errors == dict.fromkeys(outage[1::2], "unavailable") | {501: "unavailable"}
+    copy = Selector(strategy="uct", clock=clock)
+    import_outcomes(copy, selector.history())
+    counts = ["attempts", "successes", "discounted_attempts"]
+    assert copy.stats().select(counts) == selector.stats().select(counts)
 
 
 def test_it_has_a_row_for_each_outcome_however_it_came(make, clock):

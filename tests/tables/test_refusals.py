@@ -79,8 +79,15 @@ def test_expired_rows_are_checked_too():
 )
 def test_bad_statistics(values, message):
     good = {"task_type": "ops", "attempts": 4, "successes": 2}
-    assert message in agree("score", [good, good | values])
-    assert message in agree("top_k", [good, good | values], 1)
+    weights = draftpick.Config(quality_weight=1, time_weight=1, cost_weight=1)
+    assert message in agree("score", [good, good | values], config=weights)
+    assert message in agree("top_k", [good, good | values], 1, config=weights)
+
+
+def test_a_measure_with_no_weight_is_not_read():
+    row = {"attempts": 4, "successes": 2}
+    others = {"average_cost": "free", "average_quality_score": 2, "duration_count": -1}
+    assert agree("score", [row | others]) == agree("score", [row])
 
 
 @pytest.mark.parametrize(

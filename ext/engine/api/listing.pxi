@@ -31,9 +31,13 @@ cdef class RowColumns:
         cdef Ledger ledger = core.state.ledger
         cdef Statistics statistics = ledger.statistics
         (<Rows?>ledger.rows).correct()
-        if self.buffers is None or not self.pack(ledger, core.store_id):
-            self.measure(ledger)
-            return None
+        cdef int was_on = hold_collector()
+        try:
+            if self.buffers is None or not self.pack(ledger, core.store_id):
+                self.measure(ledger)
+                return None
+        finally:
+            release_collector(was_on)
         labels = [None, *names_of(statistics.variants[1:])]
         task_types = [(<TaskType>each).first_name for each in statistics.task_types]
         names = ledger.pool.names[:], task_types, labels, statistics.strategies[:]
@@ -63,6 +67,7 @@ cdef class RowColumns:
         cdef Pick pick = unscored_pick()
         cdef TaskType stage
         cdef Row* row
+        cdef set excused = excused_rows(ledger)
         id_end[0], pick.store_id = 0, store_id
         for i in range(ledger.rows.count):
             row = ledger.rows.at(i)
@@ -76,6 +81,8 @@ cdef class RowColumns:
             name[count], name[room + count], name[2 * room + count] = row.agent, row.task_type, row.variant
             code[count], code[room + count] = row.strategy, row.has_pick
             code[2 * room + count], code[3 * room + count] = row.outcome.result, row.outcome.error
+            if excused and row.outcome.result == FAILURE and address_of(row) in excused:
+                code[3 * room + count] = UNAVAILABLE  # so that whoever reads it doesn't take it for skill
             stage = <TaskType>PyList_GET_ITEM(statistics.task_types, row.task_type)
             pick.trail = <str>PyList_GET_ITEM(statistics.trails, row.trail)
             code[4 * room + count] = 1 + stage.failures_before if row.trail < FIRST_TRAILS else pick.attempt

@@ -10,7 +10,7 @@ cdef enum:
     FIRST_TRAILS = 2  # the numbers of those that name nobody: none, and RESTRICTED
 
 cdef int MAX_ESCALATIONS = limits.MAX_ESCALATIONS
-cdef list STAGE_ENDINGS = [reasons.stage_name("", failures) for failures in range(MAX_ESCALATIONS + 1)]
+cdef list STAGE_ENDINGS = list(reasons.STAGE_ENDINGS)
 
 
 cdef int failures_before(str stage) except -1:

@@ -57,7 +57,7 @@ def statistics_table(rows: Iterable[Row]) -> pa.Table:
 def score(stats: TableLike, *, config: Config | None = None) -> pa.DoubleArray:
     """Return the UCT score of each row, as `draftpick.score` does."""
     config = config_or_default(config)
-    rows = _read_statistics(columns.read_whole(stats, rules.SCORED_COLUMNS))
+    rows = _read_statistics(columns.read_whole(stats, rules.scored_columns(config)), config)
     scores, _ = _scores(rows, config)
     return pa.array(scores, pa.float64())
 
@@ -66,7 +66,7 @@ def top_k(stats: TableLike, k: int, *, config: Config | None = None) -> pa.Table
     """Return the best `k` rows of each task type, as `draftpick.top_k` does."""
     k, config = checks.count(k, "k", 0), config_or_default(config)
     table = columns.read_whole(stats)
-    rows = _read_statistics(table)
+    rows = _read_statistics(table, config)
     scores, tries = _scores(rows, config)
     agents = [row["agent_name"] for row in _rows(table, rules.AGENT_COLUMN)] or [None] * len(rows)
     preferred = {(kind.type, agent) for kind in config.task_types for agent in kind.preferred_agents}
@@ -123,8 +123,8 @@ def _by_task_type(rows: Sequence[Row]) -> dict[str, list[int]]:
     return indices
 
 
-def _read_statistics(table: pa.Table) -> list[Row]:
-    rows = _rows(table, rules.SCORED_COLUMNS)
+def _read_statistics(table: pa.Table, config: Config) -> list[Row]:
+    rows = _rows(table, rules.scored_columns(config))
     for number, row in enumerate(rows):
         rules.check_statistics(row, number)
     rules.check_name_counts(0, len(_by_task_type(rows)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from draftpick import limits
 from draftpick._base import checks
 from draftpick._core.tables import ROUNDING_SLACK
+from draftpick.config import Config
 from draftpick.errors import InvalidValue
 
 Row = dict[str, Any]
@@ -62,6 +63,17 @@ SCORED_COLUMNS = {
 
 # Read only to break ties.
 AGENT_COLUMN = {"agent_name": Column(Kind.NAME)}
+
+
+def scored_columns(config: Config) -> dict[str, Column]:
+    """Return the columns that a score depends on, which leaves out the measures that have no weight."""
+    weights = {
+        ("average_completion_time", "duration_count"): config.time_weight,
+        ("average_quality_score", "decayed_shortfall"): config.quality_weight,
+        ("average_cost", "cost_count"): config.cost_weight,
+    }
+    unused = {name for names, weight in weights.items() if not weight for name in names}
+    return {name: column for name, column in SCORED_COLUMNS.items() if name not in unused}
 
 
 def check_outcome(row: Row, number: int, now: float) -> None:

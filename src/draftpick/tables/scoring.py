@@ -18,7 +18,7 @@ _COLUMNS_OF_A_FULL_PIECE = 4
 
 
 def score(stats: TableLike, config: Config, threads: int | None) -> pa.DoubleArray:
-    _, _, scores = _score(columns.read_whole(stats, rules.SCORED_COLUMNS), config, threads)
+    _, _, scores = _score(columns.read_whole(stats, rules.scored_columns(config)), config, threads)
     return pa.Array.from_buffers(pa.float64(), len(scores), [None, pa.py_buffer(scores)])
 
 
@@ -54,7 +54,7 @@ def _score(
     scores = _empty(len(table), np.float64)
     if not len(table):
         return [], None, scores
-    table = columns.conform(table, rules.SCORED_COLUMNS)
+    table = columns.conform(table, rules.scored_columns(config))
     numbers = _empty(len(table), np.uint32) if "task_type" in table.schema.names else None
     size = running.PIECE_ROWS * _COLUMNS_OF_A_FULL_PIECE // max(table.num_columns, _COLUMNS_OF_A_FULL_PIECE)
     pieces = [(rows, columns.checked_slice(table, rows)) for rows in _pieces(0, len(table), size)]
