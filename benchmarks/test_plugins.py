@@ -26,24 +26,22 @@ TASK = ("task", "Review the payment API for auth flaws", "security")
 # Where the profiles lie in memory matters, so the baseline is the faster of two copies.
 BARE_LOOPS = ("a bare loop", "a bare loop over the pipeline's profiles")
 SHORT_LOOPS = tuple(f"{name}, 100 agents" for name in BARE_LOOPS)
+TEN, ALL = ("aragora, 10 agents",), ("aragora, 100,000 agents",)
 
 TARGETS = [
-    Target("A team of 5 from 100,000 agents", "team 100000", ("aragora, 100,000 agents",), at_least=100),
-    Target(
-        "The same, and recording its results", "team and record", ("aragora, 100,000 agents",), at_least=100
-    ),
-    Target("A team of 5 from 10 agents", "team 10", ("aragora, 10 agents",), at_least=1),
+    Target("A team of 5 from 100,000 agents", "team 100000", ALL, at_least=100),
+    Target("The same, and recording its results", "team and record", ALL, at_least=100),
+    Target("A team of 5 from 10 agents", "team 10", TEN, at_least=1),
     Target(
         "A team from 100,000 by a plugin with only `score_agent`", "plugin 100000", BARE_LOOPS, at_most=1.3
     ),
     Target("The same from 100", "plugin 100", SHORT_LOOPS, at_most=1.3),
-    Target(
-        "A pick and its outcome by a `score_agent` plugin, 10 agents", "by rating", ("aragora, 10 agents",)
-    ),
-    Target("The same by `score_table`", "by column", ("aragora, 10 agents",)),
-    Target("A team of 5 from 10 agents, and recording its results", "small record", ("aragora, 10 agents",)),
-    Target("A new pipeline's first team from 100,000, as a multiple", "first", ("aragora, 100,000 agents",)),
-    Target("The same by a plugin with only `score_agent`", "first by plugin", ("aragora, 100,000 agents",)),
+    Target("A pick and its outcome by a `score_agent` plugin, 10 agents", "by rating", TEN, at_most=0.17),
+    Target("The same by `score_table`", "by column", TEN, at_most=1.55),
+    Target("A team of 5 from 10 agents, and recording its results", "small record", TEN, at_most=1.25),
+    Target("A new pipeline's first team from 100,000", "first", ALL, at_least=2),
+    Target("The same by a plugin with only `score_agent`, as a multiple", "first by plugin", ALL),
+    Target("From a list of 100,000 profiles to the first team, as a multiple", "from a list", ALL),
 ]
 
 
@@ -75,7 +73,7 @@ def pool(count, cls):
 
 @cache
 def pipeline_for(count, scorer=None):
-    return Pipeline(Selector(pool(count, AgentProfile), strategy="uct", seed=0), scorer)
+    return Pipeline(Selector(pool(count, AgentProfile), seed=0), scorer)
 
 
 def aragora(count, times):
@@ -98,15 +96,18 @@ def test_team(measure, count, ours, others, rounds):
     measure(team, aragora(count, others), rounds=rounds)
 
 
-@pytest.mark.parametrize(("name", "count"), [("team and record", LARGE), ("small record", SMALL)])
-def test_team_and_record(measure, name, count):
-    pipeline, requirements, random = pipeline_for(count), TaskRequirements(*TASK), Random(0)
+@pytest.mark.parametrize(
+    ("name", "count", "times"), [("team and record", LARGE, 5), ("small record", SMALL, 200)]
+)
+def test_team_and_record(measure, name, count, times):
+    pipeline = Pipeline(Selector(pool(count, AgentProfile), seed=0))
+    requirements, random = TaskRequirements(*TASK), Random(0)
 
     def cycle():
         team = pipeline.select(requirements)
         pipeline.record(team, {member: random.random() for member in team.roles})
 
-    measure(repeated(name, cycle, 20))
+    measure(repeated(name, cycle, times), rounds=21)
 
 
 class ByRating:
@@ -151,13 +152,22 @@ def test_plugin(measure, count, times, names):
     )
 
 
-@pytest.mark.parametrize(("name", "scorer"), [("first", None), ("first by plugin", ByRating)])
-def test_first_team(measure, name, scorer):
+@pytest.mark.parametrize(
+    ("name", "scorer", "has_selector"),
+    [("first", None, True), ("first by plugin", ByRating, True), ("from a list", None, False)],
+)
+def test_first_team(measure, name, scorer, has_selector):
     """With collections on, since they are part of the cost of loading every profile."""
-    selector, requirements = pipeline_for(LARGE, ByRating).selector, TaskRequirements(*TASK)
+    profiles, requirements, kept = pool(LARGE, AgentProfile), TaskRequirements(*TASK), []
+    selector = pipeline_for(LARGE, ByRating).selector if has_selector else None
+
+    def first_team():
+        kept.append(Pipeline(selector or Selector(profiles), scorer))
+        kept[0].select(requirements)
 
     def clear_the_last():
+        kept.clear()
         gc.collect()
 
     gc.enable()
-    measure(Work(name, lambda: Pipeline(selector, scorer).select(requirements), 1, clear_the_last), rounds=2)
+    measure(Work(name, first_team, 1, clear_the_last), rounds=2)

@@ -1,10 +1,12 @@
 import math
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
 from draftpick import AgentProfile, InvalidValue
-from draftpick.profiles import decode_profile, encode_profile
+from draftpick.profiles import decode_profile, encode_profile, is_restated
 
 
 def test_overall_score_by_hand():
@@ -16,8 +18,14 @@ def test_values_from_numpy_are_stored_as_plain_ones():
     given = AgentProfile(np.str_("a"), "model", np.int64(3), expertise={np.str_("api"): np.float32(0.5)})
     given.traits, given.is_overconfident = np.array(["bold"]), np.True_
     expected = AgentProfile("a", "model", 3, expertise={"api": 0.5}, traits=["bold"], is_overconfident=True)
-    assert encode_profile(given) == encode_profile(expected)
-    assert decode_profile(encode_profile(given)) == expected
+    assert decode_profile(encode_profile(given)) == decode_profile(encode_profile(expected))
+
+
+def test_an_equal_profile_is_not_restated_however_it_was_encoded():
+    given = AgentProfile("a", "model", expertise={"x": 1, "y": 0}, capabilities={"web", "shell", "files"})
+    in_full = msgspec.msgpack.encode(given, order="deterministic")  # as version 0.1.0 stored it
+    assert not is_restated(in_full, encode_profile(replace(given, expertise={"y": 0.0, "x": 1.0})))
+    assert is_restated(in_full, encode_profile(replace(given, availability=0)))
 
 
 @pytest.mark.parametrize(

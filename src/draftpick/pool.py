@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 from draftpick import limits, reasons
 from draftpick._base import checks
@@ -10,9 +10,6 @@ from draftpick._base.note_keys import DESCRIPTION, POOL_STARTED, PROFILE
 from draftpick._base.records import Commit
 from draftpick._core.engine import Events, View, WritePort, topic_of
 from draftpick.config.built_in import STAND_INS, own_agents
-
-if TYPE_CHECKING:
-    from draftpick.profiles import AgentProfile
 
 
 class Named(Protocol):
@@ -30,11 +27,8 @@ def add(port: WritePort, agents: Agents) -> None:
     events, given = Events(), checks.agent_list(agents)
     names = checks.agent_names(given)
     join(port.view, events, names)
-    for profile in given:
-        if type(profile) is not str:
-            _state_description(port.view, events, profile)
-            if not isinstance(profile, str) and hasattr(profile, "agent_type"):
-                _state_profile(port.view, events, profile)
+    if any(type(agent) is not str for agent in given):
+        _describe(port.view, events, zip(names, given, strict=True))
     port.admit(names)
     while events:  # Again if the write showed that another process had just brought the stand-ins in.
         port.write(events)
@@ -88,19 +82,18 @@ def _pause_event(view: View, name: str, seconds: float) -> Events:
     return events
 
 
-def _state_description(view: View, events: Events, agent: object) -> None:
-    if isinstance(description := getattr(agent, "description", None), str):
-        name = checks.agent_name(agent)
-        text = f"{name} {description[: limits.MAX_DESCRIPTION_LENGTH]}".encode(errors="replace")
-        if view.note(topic_of(name), DESCRIPTION) != (note := text if description else None):
-            events.note(topic_of(name), DESCRIPTION, note)
+def _describe(view: View, events: Events, agents: Iterable[tuple[str, Any]]) -> None:
+    """Write the descriptions and the profiles that differ from those in the agents' notes."""
+    from draftpick.profiles import encode_profile, is_restated, restated_ratings
 
-
-def _state_profile(view: View, events: Events, profile: "AgentProfile") -> None:
-    from draftpick.profiles import encode_profile, restated_ratings
-
-    topic, encoded = topic_of(checks.agent_name(profile)), encode_profile(profile)
-    if (before := view.note(topic, PROFILE)) != encoded:
-        events.note(topic, PROFILE, encoded)
-        for key in restated_ratings(before, encoded) if view.notes(topic) else ():
-            events.note(topic, key, None)
+    for name, agent in agents:
+        notes = view.notes(topic := topic_of(name))
+        if isinstance(description := getattr(agent, "description", None), str):
+            text = description and f"{name} {description[: limits.MAX_DESCRIPTION_LENGTH]}"
+            if notes.get(DESCRIPTION) != (note := text.encode(errors="replace") or None):
+                events.note(topic, DESCRIPTION, note)
+        is_profile = hasattr(agent, "agent_type") and not isinstance(agent, str)
+        if is_profile and is_restated(notes.get(PROFILE), encoded := encode_profile(agent)):
+            events.note(topic, PROFILE, encoded)
+            for key in restated_ratings(notes.get(PROFILE), encoded) if notes else ():
+                events.note(topic, key, None)

@@ -1,7 +1,7 @@
 """`AgentProfile`: what is known of an agent besides its outcomes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import Annotated, Any, SupportsFloat
 
 import msgspec
@@ -54,28 +54,48 @@ class AgentProfile:
             + 0.2 * self.success_rate
             + 0.2 * self.probe_score
             + 0.15 * self.calibration_score
-            + 0.075 * efficiency(self)
+            + 0.075 * (1.0 - self.latency_ms / 5000.0 if self.latency_ms < 5000.0 else 0.0)
+            + 0.075 * (1.0 - self.cost_factor / 3.0 if self.cost_factor < 3.0 else 0.0)
         )
         return score * (0.7 if self.has_critical_probes else 1) * (0.9 if self.is_overconfident else 1)
 
 
-def efficiency(agent: AgentProfile) -> float:
-    """Return up to 1 for being fast, plus up to 1 for being cheap."""
-    latency, cost = agent.latency_ms, agent.cost_factor
-    return (0.0 if latency > 5000.0 else 1.0 - latency / 5000.0) + (0.0 if cost > 3.0 else 1.0 - cost / 3.0)
+def _stated_field(each: Field[Any]) -> tuple[Any, ...]:
+    if each.type in (list[str], set[str]):
+        return each.name, tuple[str, ...], ()
+    default = {} if each.default_factory is dict else each.default
+    return each.name, each.type, msgspec.NODEFAULT if default is MISSING else default
+
+
+# The same fields, quicker to make, for the many profiles that no plugin sees. A store keeps a profile
+# without its default values, so those can't change.
+StatedProfile: Any = msgspec.defstruct(
+    "StatedProfile",
+    map(_stated_field, fields(AgentProfile)),
+    namespace={"overall_score": AgentProfile.overall_score},
+    omit_defaults=True,
+    gc=False,
+)
 
 
 def encode_profile(profile: AgentProfile) -> bytes:
     """Check a profile, and return the bytes that a store keeps of it."""
     try:
-        return _ENCODER.encode(decode_profile(_ENCODER.encode(profile)))
+        try:
+            stated = msgspec.convert(profile, StatedProfile, from_attributes=True)
+        except msgspec.ValidationError:  # It may only hold NumPy's values.
+            stated = decode_profile(_ENCODER.encode(profile))
+        if stated.capabilities:
+            stated.capabilities = tuple(sorted(stated.capabilities))
+        return _ENCODER.encode(stated)
     except (msgspec.ValidationError, TypeError, OverflowError, UnicodeError) as error:
         name = getattr(profile, "name", profile)
         raise InvalidValue(f"the profile of {name!r:.80} is wrong: {error}") from None
 
 
-def decode_profile(encoded: bytes) -> AgentProfile:
-    return _DECODER.decode(encoded)
+def is_restated(before: bytes | None, after: bytes) -> bool:
+    """Return whether a profile differs from the stored one. Equal ones may be encoded differently."""
+    return before is None or (before != after and decode_profile(before) != decode_profile(after))
 
 
 def restated_ratings(before: bytes | None, after: bytes) -> Iterator[str]:
@@ -100,5 +120,5 @@ def _plain(value: Any) -> object:
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain, order="deterministic")
-_DECODER = msgspec.msgpack.Decoder(AgentProfile)
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
+decode_profile: Callable[[bytes], Any] = msgspec.msgpack.Decoder(StatedProfile).decode

@@ -127,7 +127,7 @@ def _select(
 
 
 def _compare_table(pipeline: Pipeline, task: TaskRequirements) -> None:
-    from draftpick.profile_cache.arrow import as_scores, table_of
+    from draftpick.plugin_host.arrow import as_scores, table_of
 
     scorer: Any = pipeline.scorer
     context = pipeline.context

@@ -83,6 +83,16 @@ def test_a_bad_change_in_place_is_refused_until_it_is_put_right():
         pipeline.context.agent_pool["a0"].name = "z"
 
 
+def test_a_change_to_the_profile_of_an_agent_that_left_does_not_come_back_with_it():
+    pipeline = pipeline_of()
+    pool = pipeline.context.agent_pool
+    former = pool.pop("a0")
+    assert len(pool) == 5
+    former.availability = 0
+    pipeline.selector.add_agent("a0")
+    assert names(pipeline.select(task())) == ["a0", "a1"]
+
+
 def test_a_handed_out_profile_acts_like_any_other():
     given = AgentProfile("a", "model", expertise={"api": 1.0}, traits=["bold"], capabilities={"web"})
     live = pipeline_of([given]).context.agent_pool["a"]

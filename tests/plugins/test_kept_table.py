@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from draftpick.profile_cache.arrow import table_of
+from draftpick.plugin_host.arrow import table_of
 from tests.plugins.helpers import ladder, pipeline_of, task
 
 

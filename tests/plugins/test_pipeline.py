@@ -264,3 +264,15 @@ def test_loading_a_large_pool_leaves_the_collector_as_it_was(was_on):
         assert (pipeline.select(task()).expected_quality, gc.isenabled()) == (was_on, was_on)
     finally:
         gc.enable()
+
+
+def test_a_scorer_may_record_a_team_after_the_pool_has_grown():
+    def growing(agent):
+        pipeline.selector.add_agents([f"new{number}" for number in range(500)])
+        pipeline.record(earlier, {"a0": 1, "a1": 0})
+        return agent.elo_rating
+
+    pipeline = pipeline_of(None, plugin(score_agent=growing))
+    earlier = Pipeline(pipeline.selector).select(task())
+    assert names(pipeline.select(task(1))) == ["a0"]
+    assert len(pipeline.context.agent_pool) == 506

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from draftpick import PluginError, Selector
+from draftpick.plugin_host.arrow import table_of
 from draftpick.plugins import (
     AgentProfile,
     DiverseTeamSelector,
@@ -21,7 +22,6 @@ from draftpick.plugins import (
     TaskRequirements,
     UCTScorer,
 )
-from draftpick.profile_cache.arrow import table_of
 from tests.plugins.helpers import (
     OneByOne,
     ladder,

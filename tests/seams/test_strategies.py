@@ -152,3 +152,17 @@ def test_one_that_could_never_work_is_refused_at_once(factory, cause):
     register_strategy("mine", factory)
     with pytest.raises(PluginError, match=cause):
         Selector(["a"], strategy="mine")
+
+
+@pytest.mark.parametrize("keyword", ["agents", "exclude"])
+def test_a_strategy_cannot_change_a_filter_that_comes_again(keyword):
+    class Meddles:
+        def choose(self, request, candidates):
+            getattr(request, keyword).pop(0)
+            return [Choice(agent) for agent in candidates]
+
+    register_strategy("meddles", Meddles)
+    pool = [f"a{number}" for number in range(40)]
+    selector, half = Selector(pool, strategy="meddles"), tuple(pool[:20])
+    picked = {selector.select(task_type="x", **{keyword: half}).agent for _ in range(4)}
+    assert picked == {"a0" if keyword == "agents" else "a20"}

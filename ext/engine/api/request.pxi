@@ -7,8 +7,7 @@ cdef class Request:
 
     cdef readonly str description
     cdef readonly str task_type
-    cdef readonly list agents
-    cdef readonly list exclude
+    cdef list agents, exclude     # These may be a Filter's own lists, so Python gets only copies.
     cdef readonly tuple context   # texts such as "tenant=acme"; or None
     cdef readonly object features  # an array of doubles; or None
     cdef readonly bint explain
@@ -27,6 +26,14 @@ cdef class Request:
     ):
         self.description, self.task_type, self.agents, self.exclude = description, task_type, agents, exclude
         self.explain, self.key = explain, key
+
+    @property
+    def agents(self):
+        return None if self.agents is None else self.agents.copy()
+
+    @property
+    def exclude(self):
+        return None if self.exclude is None else self.exclude.copy()
 
     def __repr__(self):
         return f"<Request for a {self.task_type!r} task>"

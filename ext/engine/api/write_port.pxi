@@ -108,6 +108,14 @@ cdef class WritePort:
         scratch.start_pool(())
         return request, WritePort(scratch)
 
+    def available(self, Request request not None):
+        """Return those who could take a task now, in pool order; or raise NoAgentAvailable."""
+        return self.view.available(request.task_type, request.agents, request.exclude)
+
+    def available_among(self, list names not None, Request request not None):
+        """Return a byte for each name: 1 if that agent could take the task now."""
+        return self.view.available_among(names, request.task_type, request.agents, request.exclude)
+
     def draw(self, Request request=None):
         """Return 64 random bits that follow the seed. A preview gets those that its pick would."""
         if request is not None and request.is_preview:
@@ -169,6 +177,57 @@ cdef class WritePort:
                 if not end_picking(self.listeners, pick):
                     return None
         return pick
+
+    def records_of(self, list names not None):
+        """Return each agent's (notes, attempts, successes, unanswered picks), over all task types."""
+        cdef list topics = [AGENT_TOPIC + <str?>name for name in names], records = []
+        cdef Ledger ledger
+        cdef Day total
+        cdef int was_on
+        with cython.critical_section(self.core):
+            ledger, was_on = self.core.tick().ledger, hold_collector()
+            try:
+                # In a large pool look-ups miss the processor's cache. In a short loop the misses overlap.
+                found = [ledger.notes.topics.get(topic) for topic in topics]
+                for name, notes in zip(names, found):
+                    add_up_agent(ledger, name, &total)
+                    notes = {} if notes is None else (<dict>notes).copy()
+                    records.append((notes, total.attempts, total.successes, total.unanswered))
+            finally:
+                release_collector(was_on)
+        return records
+
+    def team_prices(self, list names not None, task_type, double seats):
+        """Return what `budget_per_task` lets the next task cost, and each name's expected cost as a float64.
+
+        It is None if there is no such budget, or no cost is known yet. Only a try shows what an agent costs,
+        so one that has had none is taken to fit one of so many `seats`.
+        """
+        cdef bytearray packed
+        cdef Account account
+        cdef Ledger ledger
+        cdef TaskType kind
+        cdef Day total
+        cdef Py_ssize_t i
+        cdef int32_t agent
+        cdef double cost
+        with cython.critical_section(self.core):
+            if isnan(self.core.state.ledger.account.budget) or self.core.state.ledger.account.cost_count <= 0:
+                return None
+            type_name = checked_task_type(self.core, task_type)
+            packed = bytearray(len(names) * sizeof(double))
+            kind = self.core.tick().candidates_for(type_name, None, None).task_type
+            ledger, account = self.core.state.ledger, self.core.state.ledger.account
+            for i in range(len(packed) // <Py_ssize_t>sizeof(double)):
+                agent = agent_at(ledger.pool, names, i)
+                cost = min(account.mean_cost(), account.budget / seats)
+                if agent != NOBODY and ledger.pool.agents[agent].first_pair != NOBODY:
+                    add_up_agent(ledger, names[i], &total)
+                    if total.attempts or total.unanswered:
+                        cost = account.expected_cost(agent, ledger.statistics.find(agent, kind))
+                (<double*>PyByteArray_AS_STRING(packed))[i] = cost
+            allowance = account.budget * (1 + account.savings())
+        return allowance, memoryview(packed).cast("d")
 
     @cython.boundscheck(True)
     def assign_team(

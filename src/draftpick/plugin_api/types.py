@@ -9,9 +9,8 @@ import msgspec
 from msgspec import Meta
 
 from draftpick._base import checks
-from draftpick._base.records import ERRORS
 from draftpick._core.engine import Pick, picks_of_team
-from draftpick.errors import InvalidValue, did_you_mean
+from draftpick.errors import InvalidValue
 from draftpick.limits import MAX_TEXT_LENGTH
 from draftpick.profiles import AgentProfile, Name, Share
 
@@ -166,46 +165,3 @@ def id_and_picks(team: TeamComposition | str) -> tuple[str, list[Pick]]:
     if not isinstance(team, str):
         raise InvalidValue(f"expected a team or its team_id, not {checks.shown(team)}")
     return team.strip(), picks_of_team(team.strip())
-
-
-def by_member(figures: ByMember | None, what: str, most: float, members: list[str]) -> dict[str, float]:
-    """Return the figures that are not None, checked, in the members' order. True and False are 1 and 0."""
-    if figures is None:
-        return {}
-    if not isinstance(figures, Mapping):
-        raise InvalidValue(f"give each member's {what} in a dict by name, not as {checks.shown(figures)}")
-    for stranger in figures.keys() - members:
-        hint = did_you_mean(str(stranger), members)
-        raise InvalidValue(f"there is a {what} for {checks.shown(stranger)}, which is not on the team{hint}")
-    return {
-        name: checks.measure(
-            float(figure) if isinstance(figure, bool) else figure, f"the {what} of {name!r}", most
-        )
-        for name in members
-        if (figure := figures.get(name)) is not None
-    }
-
-
-def checked_results(results: Results, members: list[str]) -> tuple[dict[str, float], dict[str, str]]:
-    """Return a team's scores and errors. Every member must be named, so that none is left in flight."""
-    errors: dict[str, str] = {}
-    figures: Any = results
-    if isinstance(results, Mapping):
-        errors = {
-            name: _error_of(name, result) for name, result in results.items() if isinstance(result, str)
-        }
-        figures = {**results, **dict.fromkeys(errors)}
-    checked = by_member(figures, "result", 1, members)
-    if missing := [name for name in members if name not in (results or ())]:
-        listed = ", ".join(map(repr, missing))
-        raise InvalidValue(f"there is no result for {listed}; give None for a member that took no part")
-    return checked, errors
-
-
-def _error_of(name: str, result: str) -> str:
-    if result not in ERRORS:
-        raise InvalidValue(
-            f"the result of {name!r} must be a number, or one of {', '.join(ERRORS)}, "
-            f"not {checks.shown(result)}{did_you_mean(result, ERRORS)}"
-        )
-    return result

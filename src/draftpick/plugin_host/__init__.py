@@ -1,1 +1,1 @@
-"""The plugin registry, the calls to plugins, and the built-in plugins."""
+"""The plugin registry, the calls to plugins, what they are given, and the built-in plugins."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 from draftpick._base.checks import shown
+from draftpick._core.teams import TeamBuilder
 from draftpick.errors import PluginError
 from draftpick.plugin_api.protocols import (
     RoleAssignerProtocol,
@@ -17,7 +18,6 @@ from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.plugin_host.registry import KindRegistry, build
 from draftpick.plugin_host.roles import NO_ROLE
 from draftpick.plugin_host.seating import ColumnTeamSelector
-from draftpick.profile_cache.table import Selection
 from draftpick.profiles import AgentProfile
 
 Plugin = TypeVar("Plugin")
@@ -58,22 +58,20 @@ class ScorerCaller(Caller[ScorerProtocol]):
     def __init__(self, plugins: KindRegistry[ScorerProtocol], given: Any) -> None:
         super().__init__(plugins, given)
         self._is_built_in = fast_path_is_valid(self.plugin, "score_columns", "score_table", "score_agent")
-        self._takes_table = fast_path_is_valid(self.plugin, "score_table", "score_agent")
+        self._score_table = None
+        if not self._is_built_in and fast_path_is_valid(self.plugin, "score_table", "score_agent"):
+            from draftpick.plugin_host.arrow import score_table
 
-    def score(self, selection: Selection) -> None:
-        table, builder = selection.table, selection.builder
-        requirements, context = selection.requirements, selection.context
+            self._score_table = score_table
+
+    def score(self, builder: TeamBuilder) -> None:
+        requirements, context = builder.requirements, builder.context
         try:
             if self._is_built_in:
-                self.plugin.score_columns(selection)
-            elif self._takes_table:
-                from draftpick.profile_cache.arrow import as_scores
-
-                builder.set_scores(
-                    as_scores(self.plugin.score_table(table.to_arrow(), requirements, context))
-                )
+                self.plugin.score_columns(builder)
+            elif self._score_table is not None:
+                self._score_table(self.plugin.score_table, builder)
             else:
-                table.hand_out_all()
                 # Python calls Python faster than native code does.
                 score = self.plugin.score_agent
                 builder.set_runners_scores(
@@ -82,7 +80,7 @@ class ScorerCaller(Caller[ScorerProtocol]):
         except Exception as error:
             raise self.failure(error) from error
         if (row := builder.first_nan()) is not None:
-            raise self.wrong(f"gave NaN for {table.names[row]!r}")
+            raise self.wrong(f"gave NaN for {builder.table.names[row]!r}")
 
 
 class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
@@ -92,21 +90,21 @@ class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
             self.plugin, "seat_columns", "select_team"
         )
 
-    def seat(self, selection: Selection) -> None:
+    def seat(self, builder: TeamBuilder) -> None:
         if self._is_built_in:
-            self.plugin.seat_columns(selection)
+            self.plugin.seat_columns(builder)
             return
-        table, builder, requirements = selection.table, selection.builder, selection.requirements
+        table, requirements = builder.table, builder.requirements
         ranked = builder.best(builder.candidates)
         scored_agents = list(zip(table.hand_out(ranked), builder.scores_of(ranked), strict=True))
         try:
-            team = self.plugin.select_team(scored_agents, requirements, selection.context)
+            team = self.plugin.select_team(scored_agents, requirements, builder.context)
             members = list(team) if isinstance(team, Iterable) else None
         except Exception as error:
             raise self.failure(error) from error
         if members is None:
             raise self.wrong(f"must give a list of profiles, not {shown(team)}")
-        rows = self._rows_of(members, selection)
+        rows = self._rows_of(members, builder)
         if not requirements.min_agents <= len(rows) <= requirements.max_agents:
             raise self.wrong(
                 f"gave a team of {len(rows):,}, but the task needs"
@@ -114,7 +112,7 @@ class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
             )
         builder.seat(rows, f"chosen by {self.name}")
 
-    def _rows_of(self, members: list[Any], selection: Selection) -> list[int]:
+    def _rows_of(self, members: list[Any], builder: TeamBuilder) -> list[int]:
         rows: dict[str, int] = {}
         for member in members:
             name = getattr(member, "name", None)
@@ -122,7 +120,7 @@ class TeamSelectorCaller(Caller[TeamSelectorProtocol]):
                 raise self.wrong(f"must give profiles, not {shown(member)}")
             if name in rows:
                 raise self.wrong(f"gave {name!r} twice")
-            if (row := selection.table.rows.get(name)) is None or not selection.builder.is_running(row):
+            if (row := builder.table.rows.get(name)) is None or not builder.is_running(row):
                 raise self.wrong(f"gave {shown(name)}, which was not among the agents offered")
             rows[name] = row
         return list(rows.values())

@@ -1,9 +1,9 @@
 """The built-in role assigners."""
 
-import math
 from collections.abc import Mapping
 from typing import ClassVar
 
+from draftpick._core.teams import roles_by_expertise
 from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
@@ -88,7 +88,7 @@ class DomainBasedRoleAssigner:
             roles = (self.PHASE_ROLES if tables is None else tables).get(phase, {})
             named, other = _split(roles) if isinstance(roles, Mapping) else roles
             return {agent.name: _role_in_phase(agent, named, other) for agent in team}
-        return _roles_by_expertise(team, requirements.primary_domain)
+        return roles_by_expertise(team, requirements.primary_domain)
 
 
 def _role_in_phase(agent: AgentProfile, table: Roles, other: str) -> str:
@@ -99,30 +99,3 @@ def _role_in_phase(agent: AgentProfile, table: Roles, other: str) -> str:
         if part.casefold() in name:
             return role
     return other
-
-
-def _roles_by_expertise(team: list[AgentProfile], domain: str) -> dict[str, str]:
-    """Give the top expert, the most middling member and the critics their roles. Ties go to the earlier."""
-    roles = {}
-    proposer, most_expertise = None, -math.inf
-    for agent in team:
-        traits = agent.traits
-        if "thorough" in traits or "security" in traits:
-            roles[agent.name] = "security_critic"
-        elif "pragmatic" in traits or "performance" in traits:
-            roles[agent.name] = "performance_critic"
-        else:
-            roles[agent.name] = "critic"
-        if (expertise := agent.expertise.get(domain, 0)) > most_expertise:
-            proposer, most_expertise = agent, expertise
-
-    synthesizer, least_distance = None, math.inf
-    for agent in team:
-        if agent is not proposer and (distance := abs(agent.overall_score - 0.5)) < least_distance:
-            synthesizer, least_distance = agent, distance
-
-    if proposer is not None:
-        roles[proposer.name] = "proposer"
-    if synthesizer is not None:
-        roles[synthesizer.name] = "synthesizer"
-    return roles

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Self
 
 from draftpick._base import checks
 from draftpick._core.engine import Engine
+from draftpick._core.teams import TeamBuilder, elo_weighted
 from draftpick.errors import InvalidValue, PluginError
 from draftpick.plugin_api.protocols import fast_path_is_valid
 from draftpick.plugin_api.types import SelectionContext, TaskRequirements
-from draftpick.profile_cache.context import Pool
-from draftpick.profile_cache.formula import elo_weighted
-from draftpick.profile_cache.table import Selection
+from draftpick.plugin_host.context import Pool
 from draftpick.profiles import AgentProfile
 
 if TYPE_CHECKING:
@@ -28,24 +27,20 @@ class ELOWeightedScorer:
     def score_table(
         self, agents: "pa.Table", requirements: TaskRequirements, context: SelectionContext
     ) -> "pa.Array":
-        from draftpick.profile_cache import arrow
+        from draftpick.plugin_host import arrow
 
         if not fast_path_is_valid(self, "score_table", "score_agent"):
             return arrow.score_rows(self.score_agent, agents, requirements, context)
         pool = context.agent_pool
-        if isinstance(pool, Pool) and pool.cache.is_table(agents) and pool.cache.agrees_with(context):
-            builder = pool.cache.builder()
-            builder.score_by_elo(requirements)
+        table = pool.cache.table if isinstance(pool, Pool) and not pool.cache.edited else None
+        if table and table.arrow and table.arrow.table is agents and not table.arrow.stale_rows:
+            builder = TeamBuilder(table, requirements, context)
+            builder.score_by_elo()
             return arrow.float_array(builder.packed_scores())
         return arrow.score_rows(elo_weighted, agents, requirements, context)
 
-    def score_columns(self, selection: Selection) -> None:
-        builder, requirements, context = selection.builder, selection.requirements, selection.context
-        if selection.table.agrees_with(context):
-            builder.score_by_elo(requirements)
-        else:
-            scores = [elo_weighted(agent, requirements, context) for agent in builder.runners()]
-            builder.set_runners_scores(scores)
+    def score_columns(self, builder: TeamBuilder) -> None:
+        builder.score_by_elo()
 
 
 class UCTScorer:
@@ -75,15 +70,14 @@ class UCTScorer:
     def score_table(
         self, agents: "pa.Table", requirements: TaskRequirements, context: SelectionContext
     ) -> "pa.Array":
-        from draftpick.profile_cache import arrow
+        from draftpick.plugin_host import arrow
 
         if not fast_path_is_valid(self, "score_table", "score_agent"):
             return arrow.score_rows(self.score_agent, agents, requirements, context)
         return arrow.float_array(self._score_names(agents["name"].to_pylist(), requirements, context))
 
-    def score_columns(self, selection: Selection) -> None:
-        scores = self._score_names(selection.table.names, selection.requirements, selection.context)
-        selection.builder.set_scores(scores)
+    def score_columns(self, builder: TeamBuilder) -> None:
+        builder.set_scores(self._score_names(builder.table.names, builder.requirements, builder.context))
 
     def _score_names(
         self, names: list[str], requirements: TaskRequirements, context: SelectionContext

@@ -4,8 +4,8 @@ import random
 from abc import ABC, abstractmethod
 from array import array
 
+from draftpick._core.teams import ProfileTable, TeamBuilder
 from draftpick.plugin_api.types import SelectionContext, TaskRequirements
-from draftpick.profile_cache.table import ProfileTable, Selection
 from draftpick.profiles import AgentProfile
 
 
@@ -19,39 +19,37 @@ class ColumnTeamSelector(ABC):
         context: SelectionContext,
     ) -> list[AgentProfile]:
         agents = [agent for agent, _ in scored_agents]
-        table = ProfileTable(agents)
-        builder = table.builder()
+        builder = TeamBuilder(ProfileTable.of(agents), requirements, context)
         builder.set_scores(array("d", [score for _, score in scored_agents]))
-        self.seat_columns(Selection(table, builder, requirements, context))
+        self.seat_columns(builder)
         return [agents[row] for row in builder.seats]
 
     @abstractmethod
-    def seat_columns(self, selection: Selection) -> None: ...
+    def seat_columns(self, builder: TeamBuilder) -> None: ...
 
 
 class DiverseTeamSelector(ColumnTeamSelector):
     name = "diverse"
     description = "The best agents, with later seats often going to a new agent type or trait"
 
-    def seat_columns(self, selection: Selection) -> None:
-        task, seed = selection.requirements, _seed_from(selection.context)
-        selection.builder.seat_diverse(task.min_agents, task.max_agents, task.diversity_preference, seed)
+    def seat_columns(self, builder: TeamBuilder) -> None:
+        builder.seat_diverse(_seed_from(builder.context))
 
 
 class GreedyTeamSelector(ColumnTeamSelector):
     name = "greedy"
     description = "The best agents"
 
-    def seat_columns(self, selection: Selection) -> None:
-        selection.builder.seat_best(selection.requirements.max_agents)
+    def seat_columns(self, builder: TeamBuilder) -> None:
+        builder.seat_best()
 
 
 class RandomTeamSelector(ColumnTeamSelector):
     name = "random"
     description = "Agents drawn at random, in proportion to their scores"
 
-    def seat_columns(self, selection: Selection) -> None:
-        selection.builder.seat_by_lot(selection.requirements.max_agents, _seed_from(selection.context))
+    def seat_columns(self, builder: TeamBuilder) -> None:
+        builder.seat_by_lot(_seed_from(builder.context))
 
 
 def _seed_from(context: SelectionContext) -> int:

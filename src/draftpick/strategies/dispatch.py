@@ -1,9 +1,9 @@
 """The way of a request to its strategy, and of the answer to a pick or a ranking."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from draftpick import limits
 from draftpick._base.text import shown
@@ -90,8 +90,8 @@ class Dispatcher:
         raise PluginError(f"strategy {name!r} hands the task round in a circle")
 
 
-def _checked_choices(name: str, answer: object, limit: int | None) -> list[Choice]:
-    if isinstance(answer, Choice) or not isinstance(answer, Iterable):
+def _checked_choices(name: str, answer: Any, limit: int | None) -> list[Choice]:
+    if isinstance(answer, Choice) or not hasattr(answer, "__iter__"):
         raise PluginError(f"strategy {name!r} must give a list of Choices or a Handoff, not {shown(answer)}")
     choices = list(islice(answer, limit))
     for choice in choices:
@@ -107,8 +107,7 @@ def _checked_choices(name: str, answer: object, limit: int | None) -> list[Choic
 def _ranked(name: str, choices: list[Choice], port: WritePort, request: Request) -> list[Ranked]:
     """Return a row for each agent's first choice, less those that were blocked while the strategy ran."""
     rows: dict[str, Ranked] = {}
-    names = [choice.agent for choice in choices]
-    free = port.view.available_among(names, request.task_type, request.agents, request.exclude)
+    free = port.available_among([choice.agent for choice in choices], request)
     for (agent, score, reason), is_free in zip(choices, free, strict=True):
         if is_free and agent not in rows:
             activity = port.view.activity(agent, request.task_type)

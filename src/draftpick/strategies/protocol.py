@@ -36,8 +36,7 @@ class Candidates:
         self.port, self.limit, self._request = port, limit, request
 
     def __iter__(self) -> Iterator[str]:
-        request = self._request
-        names = self.port.view.available(request.task_type, request.agents, request.exclude)
+        names = self.port.available(self._request)
         self._offered = names, repeat(True)
         return iter(names)
 
@@ -46,8 +45,7 @@ class Candidates:
 
     def mask(self, names: list[str]) -> bytearray:
         """Return a byte for each name: 1 for a candidate. In a large pool this is quicker than iterating."""
-        request = self._request
-        mask = self.port.view.available_among(names, request.task_type, request.agents, request.exclude)
+        mask = self.port.available_among(names, self._request)
         self._offered = names, mask
         return mask
 

@@ -5,14 +5,10 @@ from collections.abc import Mapping
 from copy import copy
 
 from draftpick._base import checks
-from draftpick._core.teams import TeamBuilder
+from draftpick._core.teams import ProfileCache, ProfileTable, TeamBuilder, ask
 from draftpick.errors import InvalidValue, NoAgentAvailable, PluginError
 from draftpick.plugin_api.types import EloSystem, SelectionContext, TaskRequirements
-from draftpick.profile_cache.cache import ProfileCache
-from draftpick.profile_cache.change_tracking import TrackedProfile
-from draftpick.profile_cache.context import Pool, check_pool_entry, fill_in
-from draftpick.profile_cache.formula import ask
-from draftpick.profile_cache.table import ProfileTable
+from draftpick.plugin_host.context import Pool, check_pool_entry, fill_in
 from draftpick.profiles import AgentProfile, encode_profile
 from draftpick.reasons import DOWN, FULL
 from draftpick.selector import Selector
@@ -32,9 +28,7 @@ class Eligibility:
 
     def catch_up(self) -> None:
         self.cache.refresh()
-        bench = self.cache.bench
-        if bench.spells or bench.listed:
-            bench.show_in(self.context)
+        self.cache.bench.show_in(self.context)
 
     def table(self) -> ProfileTable:
         """Return the agents to choose from: the cache, unless the context has the user's pool or ratings."""
@@ -44,17 +38,17 @@ class Eligibility:
                 context.performance_insights = context.performance_monitor.get_performance_insights()
             except Exception as error:
                 raise PluginError(f"the context's performance_monitor failed: {error!r}") from error
-        elo_system = None if context.elo_system is cache.systems else context.elo_system
+        elo_system = None if context.elo_system is cache else context.elo_system
         if (pool := context.agent_pool) is None or (type(pool) is Pool and pool.cache is cache):
-            if not cache.names:
+            if not cache.table.names:
                 self.selector.port.start_pool()
                 cache.refresh()
             if elo_system is None:
-                return cache
-            profiles = cache.hand_out_all()
+                return cache.table
+            profiles = cache.table.hand_out_all()
         else:
             profiles = self._users_profiles()
-        return ProfileTable([_rated_by(elo_system, each) if elo_system else each for each in profiles])
+        return ProfileTable.of([_rated_by(elo_system, each) if elo_system else each for each in profiles])
 
     def _users_profiles(self) -> list[AgentProfile]:
         """Return the user's pool, whose new agents join the selector. One that was removed stays out."""
@@ -66,10 +60,9 @@ class Eligibility:
             encode_profile(profile)
         profiles = list(pool.values())
         self.selector.add_agents([pool[name] for name in self.selector.view.not_supplied(list(pool), False)])
-        for row, profile in enumerate(profiles):
-            if profile.name in learned and not isinstance(profile, TrackedProfile):
-                profiles[row] = learned[profile.name].with_ratings_moved(profile)
-        return profiles
+        return [
+            learned[each.name].with_ratings_moved(each) if each.name in learned else each for each in profiles
+        ]
 
     def team_builder(
         self, table: ProfileTable, excluded: list[str], requirements: TaskRequirements
@@ -77,7 +70,8 @@ class Eligibility:
         """Return a builder with at least `min_agents` in the running, or raise NoAgentAvailable."""
         barred = [*excluded, *self.benched()] if self.context.bench else excluded
         for despite_breaker in (False, True):
-            builder = table.builder(self.selector.view.free_among(table.names, despite_breaker), barred)
+            free = self.selector.view.free_among(table.names, despite_breaker)
+            builder = TeamBuilder(table, requirements, self.context, free, barred)
             if (missing := requirements.min_agents - builder.candidates) <= 0:
                 return builder
         if self._recall(table, excluded, missing):
@@ -85,23 +79,26 @@ class Eligibility:
         raise self.shortage(table, excluded, requirements)
 
     def benched(self) -> list[str]:
-        return checks.agent_names(self.context.bench or ())
+        names = self.context.bench or []
+        is_plain = type(names) is list and set(map(type, names)) <= {str}
+        return names if is_plain else checks.agent_names(names)
 
     def _recall(self, table: ProfileTable, excluded: list[str], missing: int) -> bool:
         """End the spells on the bench that would end first, if that is enough to field a team."""
         bench = self.cache.bench
-        builder = table.builder(self.selector.view.free_among(table.names, True), excluded)
+        builder = TeamBuilder(table, None, None, self.selector.view.free_among(table.names, True), excluded)
         on_spell = [name for name in self.benched() if name in bench.listed and name in table.rows]
         able = [name for name in on_spell if builder.is_running(table.rows[name])]
         if len(able) >= missing:
             bench.recall(self.context, sorted(able, key=bench.listed.__getitem__)[:missing])
         return len(able) >= missing
 
-    def can_spare(self, leaving: list[str], team_size: int) -> bool:
+    def can_spare(self, team_size: int, leaving: list[str]) -> bool:
         """Return whether a team can be filled without these agents, or any other that keeps failing."""
+        self.cache.bench.show_in(self.context)
         blocked = (name for ends in self.selector.view.blocks().values() for name in ends)
         barred = [*leaving, *self.benched(), *self.cache.bench.failing(), *blocked]
-        return self.table().builder(barred=barred).candidates >= team_size
+        return TeamBuilder(self.table(), None, None, barred=barred).candidates >= team_size
 
     def shortage(
         self, table: ProfileTable, excluded: list[str], requirements: TaskRequirements
@@ -111,7 +108,7 @@ class Eligibility:
         causes = {
             "excluded": excluded,
             "benched": self.benched(),
-            "unavailable": [each.name for each in table.columns.profiles if not each.availability],
+            "unavailable": [each.name for each in table.profiles if not each.availability],
             **{reason: list(ends) for reason, ends in blocks.items() if reason != FULL},
             FULL: [name for name, is_free in zip(table.names, free, strict=True) if not is_free],
         }
@@ -136,7 +133,7 @@ class Eligibility:
 def _rated_by(elo_system: EloSystem, profile: AgentProfile) -> AgentProfile:
     """Return a copy with the system's ratings, or the profile itself if the system has none for it."""
     try:
-        rating = ask(elo_system.get_rating, profile.name)
+        rating = ask(elo_system, "get_rating", profile.name)
         if rating is not None:
             profile = copy(profile)
             profile.elo_rating = rating.elo

@@ -7,8 +7,9 @@ from typing import cast
 from draftpick._base import checks
 from draftpick._base.records import Outcome
 from draftpick._core.engine import Events, interrupt_safe_lock
+from draftpick._core.teams import TeamResults, probe_events
 from draftpick.errors import InvalidValue, PluginError
-from draftpick.limits import MAX_MEASURE, MAX_SELECTION_HISTORY
+from draftpick.limits import MAX_SELECTION_HISTORY
 from draftpick.plugin_api.protocols import RoleAssignerProtocol, ScorerProtocol, TeamSelectorProtocol
 from draftpick.plugin_api.types import (
     ByMember,
@@ -16,17 +17,12 @@ from draftpick.plugin_api.types import (
     SelectionContext,
     TaskRequirements,
     TeamComposition,
-    by_member,
     check_requirements,
-    checked_results,
     id_and_picks,
 )
 from draftpick.plugin_host.calling import RoleAssignerCaller, ScorerCaller, TeamSelectorCaller
 from draftpick.plugin_host.registry import SelectionPluginRegistry, get_selection_registry
 from draftpick.pool import Agents, Named, known_name
-from draftpick.profile_cache import ratings
-from draftpick.profile_cache.table import Selection
-from draftpick.profiles import AgentProfile
 from draftpick.selector import Selector
 from draftpick.teams.eligibility import Eligibility
 
@@ -141,20 +137,24 @@ class Pipeline:
         eligibility.catch_up()
         table = eligibility.table()
         builder = eligibility.team_builder(table, excluded, requirements)
-        selection = Selection(table, builder, requirements, context)
-        self._scorer.score(selection)
+        self._scorer.score(builder)
         if self._cache.edited:
             self._cache.apply_edits()
             builder.drop_unavailable()
             if builder.candidates < requirements.min_agents:
                 raise eligibility.shortage(table, excluded, requirements)
-        self._team_selector.seat(selection)
+        port, domain = self._selector.port, requirements.primary_domain
+        if prices := port.team_prices(table.names, domain, requirements.min_agents):
+            builder.drop_dear(*prices)
+        self._team_selector.seat(builder)
+        if prices:
+            builder.cut_to(*prices)
         agents = table.hand_out(builder.seats)
         roles = self._role_assigner.assign(agents, requirements, context, phase)
 
-        names, domain = list(roles), requirements.primary_domain
+        names = list(roles)
         scores, quality, cost, diversity = builder.figures()
-        opened = self._selector.port.assign_team(
+        opened = port.assign_team(
             names, scores, builder.reasons, domain, self._scorer.name, requirements.description, variant
         )
         if opened is None:
@@ -174,6 +174,8 @@ class Pipeline:
             while len(history) > MAX_SELECTION_HISTORY:
                 del history[0]
         rationale = f"{', '.join(names)}: from {builder.candidates} available for {domain}, {self.method}"
+        if prices:
+            rationale += f"; budget_per_task leaves {max(prices[0], 0):.3g} for this task"
         return TeamComposition(
             team_id, requirements.task_id, agents, roles, quality, cost, diversity, rationale, picks
         )
@@ -203,33 +205,14 @@ class Pipeline:
         """
         team_id, picks = id_and_picks(team)
         members, domain = [pick.agent for pick in picks], picks[0].task_type
-        scores, errors = checked_results(results, members)
-        confidences = by_member(confidence, "confidence", 1, members)
-        durations = by_member(duration, "duration", MAX_MEASURE, members)
-        costs = by_member(cost, "cost", MAX_MEASURE, members)
-        successes = {name: score >= ratings.SUCCESS_FROM for name, score in scores.items()}
-        outcomes = [
-            Outcome(
-                successes.get(name), durations.get(name), scores.get(name), costs.get(name), errors.get(name)
-            )
-            for name in members
-        ]
-
+        checked = TeamResults(members, results, confidence, duration, cost)
         with interrupt_safe_lock(self._cache.lock):
-            self._eligibility.catch_up()
-            events = Events()
-            if len(scores) > 1:
-                ratings.rate(events, [self._profile_of(name) for name in scores], scores, domain)
-            for name in confidences.keys() & successes.keys():
-                ratings.note_prediction(events, name, confidences[name], successes[name])
-            if successes:
-                can_spare = partial(self._eligibility.can_spare, team_size=len(members))
-                refusals = {name: False for name, error in errors.items() if error == "bad_request"}
-                self._cache.bench.note_results(events, successes | refusals, self._cache.learned, can_spare)
-            if not self._selector.port.settle_team(picks, outcomes, events):
+            self._cache.refresh()
+            lessons = checked.lessons(self._cache, domain, partial(self._eligibility.can_spare, len(members)))
+            if not self._selector.port.settle_team(picks, checked.outcomes, lessons):
                 return False
             self._eligibility.catch_up()
-            self._tell_context(team_id, scores, domain)
+            self._tell_context(team_id, checked.scores, domain)
         return True
 
     def cancel(self, team: TeamComposition | str) -> bool:
@@ -244,16 +227,11 @@ class Pipeline:
 
         Failing a `critical` one costs more. `start_over` forgets the agent's earlier ones, as after a fix.
         """
-        name, events = checks.agent_name(agent), Events()
-        ratings.note_probe(events, name, checks.success(passed), bool(critical), start_over)
+        name = checks.agent_name(agent)
+        events = probe_events(name, checks.success(passed), critical, start_over)
         known_name(self._selector.port, name)
         self._selector.port.write(events)
         self._cache.catch_up()
-
-    def _profile_of(self, name: str) -> AgentProfile:
-        """Return a member's profile. One that has left the pool is rated as a newcomer."""
-        row = self._cache.rows.get(name)
-        return AgentProfile(name, name) if row is None else self._cache.columns.profiles[row]
 
     def _tell_context(self, team_id: str, scores: dict[str, float], domain: str) -> None:
         context = self._eligibility.context

@@ -8,6 +8,7 @@ from typing import Any, get_origin, get_type_hints
 import numpy as np
 import pyarrow as pa
 
+from draftpick._core.teams import TeamBuilder
 from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
@@ -76,6 +77,14 @@ class KeptTable:
             pieces += [old.slice(start, row - start), fresh.slice(index, 1)]
             start = row + 1
         return pa.concat_arrays([*pieces, old.slice(start)])
+
+
+def score_table(method: Callable[..., Any], builder: TeamBuilder) -> None:
+    """Score a selection by a plugin's `score_table`."""
+    table = builder.table
+    if table.arrow is None:
+        table.arrow = KeptTable(table.profiles)
+    builder.set_scores(as_scores(method(table.arrow.current(), builder.requirements, builder.context)))
 
 
 def score_rows(

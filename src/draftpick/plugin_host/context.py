@@ -5,9 +5,9 @@ from random import Random
 
 from draftpick import pool
 from draftpick._base import checks
+from draftpick._core.teams import ProfileCache
 from draftpick.errors import InvalidValue
 from draftpick.plugin_api.types import SelectionContext
-from draftpick.profile_cache.cache import ProfileCache
 from draftpick.profiles import AgentProfile
 
 
@@ -19,7 +19,7 @@ def fill_in(context: SelectionContext, cache: ProfileCache, selector: object) ->
     context.performance_insights = {"agent_stats": cache.agent_stats, **(context.performance_insights or {})}
     for system in ("elo_system", "calibration_tracker", "probe_filter"):
         if getattr(context, system) is None:
-            setattr(context, system, cache.systems)
+            setattr(context, system, cache)
     context.selector, context.random = selector, Random(cache.port.draw())
     cache.bench.listed = {}
 
@@ -31,7 +31,6 @@ class Pool(MutableMapping[str, AgentProfile]):
         self.cache = cache
 
     def __getitem__(self, name: str) -> AgentProfile:
-        self.cache.catch_up()
         return self.cache.profile(name)
 
     def __setitem__(self, name: str, profile: AgentProfile) -> None:
@@ -43,11 +42,11 @@ class Pool(MutableMapping[str, AgentProfile]):
 
     def __iter__(self) -> Iterator[str]:
         self.cache.catch_up()
-        return iter(self.cache.names)
+        return iter(self.cache.table.names)
 
     def __len__(self) -> int:
         self.cache.catch_up()
-        return len(self.cache.names)
+        return len(self.cache.table.names)
 
     def __reversed__(self) -> Iterator[str]:
         return reversed(list(self))

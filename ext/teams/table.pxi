@@ -1,7 +1,12 @@
 # What the built-in strategies read of each profile, side by side.
 
+cdef extern from "Python.h":
+    int PyGC_Disable()
+    int PyGC_Enable()
+
 cdef enum:
     MOST_KEPT_COLUMNS = 64  # of each sort: expertise, ratings, traits
+    ROWS_AT_ONCE = 1024     # of a long loop: a millisecond or two
 
 
 @cython.final
@@ -15,8 +20,9 @@ cdef class Column:
 
 
 cdef Column new_column(Py_ssize_t length):
+    """Return a column of zeros."""
     cdef Column column = Column.__new__(Column)
-    column.values = <double*>PyMem_Malloc((length + 1) * sizeof(double))
+    column.values = <double*>PyMem_Calloc(length + 1, sizeof(double))
     if column.values == NULL:
         raise MemoryError
     return column
@@ -29,6 +35,7 @@ cdef enum:  # The columns that every pool has, as blocks of one array.
     TRUST
     AVAILABILITY
     COST
+    GROUP  # a place in TraitGroups
     FIXED_COLUMNS
 
 ctypedef double (*Reader)(profile, key) except? -1
@@ -39,16 +46,16 @@ cdef double expertise_in(profile, key) except? -1:
     return profile.expertise.get(domain, when_absent)
 
 
+cdef inline double rating_of(profile, domain) except? -1:
+    return profile.domain_ratings.get(domain, STARTING_RATING)
+
+
 cdef double rating_in(profile, domain) except? -1:
-    return scaled(profile.domain_ratings.get(domain, 1500.0))
+    return scaled(rating_of(profile, domain))
 
 
 cdef double has_trait(profile, trait) except? -1:
     return trait in profile.traits
-
-
-cdef inline double scaled(double rating) noexcept:
-    return (rating - 1000) / 1000
 
 
 @cython.final
@@ -64,12 +71,12 @@ cdef class TraitGroups:
         self.numbers, self.places, self.packed = {}, {}, bytearray()
 
     cdef int place_of(self, profile) except -1:
-        group = (profile.agent_type, frozenset(profile.traits))
+        group = (profile.agent_type, tuple(profile.traits))
         cdef int number
         place = self.places.get(group)
         if place is None:
             place = len(self.packed) // sizeof(int)
-            traits = [self.numbers.setdefault((False, trait), len(self.numbers)) for trait in group[1]]
+            traits = [self.numbers.setdefault((False, trait), len(self.numbers)) for trait in set(group[1])]
             agent_type = self.numbers.setdefault((True, group[0]), len(self.numbers))
             for number in [agent_type, len(traits), *traits]:
                 self.packed += (<char*>&number)[:sizeof(int)]
@@ -95,64 +102,106 @@ cdef class TraitGroups:
 
 
 @cython.final
-cdef class Columns:
-    """A row for each of `profiles`. A row is unavailable until `update` has read it."""
+cdef class ProfileTable:
+    """Profiles, their names and their columns, in the same order. The number of rows never changes.
 
-    cdef readonly list profiles
+    In a cache's table, a row holds a StatedProfile until it is handed out, and a TrackedProfile after.
+    """
+
+    cdef readonly list profiles, names
+    cdef readonly dict rows
+    cdef public object arrow  # what keeps the table that `score_table` gets; None until one is wanted
+    cdef object cache         # or None, if the table serves one selection
+    cdef list encoded         # for a cache: each profile as the selector was given it, or None
+    cdef bint has_stated
     cdef Py_ssize_t count
     cdef Column fixed
-    cdef int* group_places
     cdef TraitGroups groups
     cdef dict expertise, ratings, traits  # made when first asked for, and then kept up to date
 
-    def __cinit__(self, list profiles not None):
-        self.profiles, self.count = profiles, len(profiles)
-        self.fixed = new_column(FIXED_COLUMNS * self.count)
-        memset(self.fixed.values, 0, FIXED_COLUMNS * self.count * sizeof(double))
-        self.group_places = <int*>PyMem_Malloc((self.count + 1) * sizeof(int))
-        if self.group_places == NULL:
-            raise MemoryError
-        self.groups, self.expertise, self.ratings, self.traits = TraitGroups(), {}, {}, {}
+    def __cinit__(self, list names not None):
+        """Each row is None, and unavailable, until it is read."""
+        self.names, self.count, self.profiles = names, len(names), [None] * len(names)
+        self.encoded = [None] * self.count
+        self.rows = {name: row for row, name in enumerate(names)}
+        self.fixed, self.groups = new_column(FIXED_COLUMNS * self.count), TraitGroups()
+        self.expertise, self.ratings, self.traits = {}, {}, {}
 
-    def __dealloc__(self):
-        PyMem_Free(self.group_places)
+    @staticmethod
+    def of(list profiles not None):
+        cdef ProfileTable table = ProfileTable([profile.name for profile in profiles])
+        for row in range(table.count):
+            table.read(row, profiles[row])
+        return table
+
+    def hand_out(self, list rows not None):
+        """Return these rows' profiles, which plugins and users may keep."""
+        for row in rows:
+            if type(self.profiles[self.checked(row)]) is StatedProfile:
+                self.track(rows)
+                break
+        return [self.profiles[self.checked(row)] for row in rows]
+
+    cpdef list hand_out_all(self):
+        if self.has_stated:
+            self.track(range(self.count))
+            self.has_stated = False
+        return self.profiles
+
+    cdef int track(self, rows) except -1:
+        cdef size_t step
+        cdef int was_on
+        note_edit = self.cache.edited.add
+        with self.cache.rows_lock:
+            was_on = PyGC_Disable()  # In a large pool, collections would take half the time.
+            try:
+                for step, row in enumerate(rows):
+                    if type(stated := self.profiles[self.checked(row)]) is StatedProfile:
+                        self.profiles[row] = tracked_profile(stated, MethodType(note_edit, self.names[row]))
+                    let_others_in(step)
+            finally:
+                if was_on:
+                    PyGC_Enable()
+        return 0
 
     cdef inline double* column(self, int which) noexcept:
         return self.fixed.values + which * self.count
+
+    cdef inline const int* group_at(self, Py_ssize_t row) noexcept:
+        return self.groups.at(<int>self.column(GROUP)[row])
 
     cdef inline Py_ssize_t checked(self, Py_ssize_t row) except -1:
         if not 0 <= row < self.count:
             raise IndexError(row)
         return row
 
-    @cython.boundscheck(True)
-    def update(self, Py_ssize_t row, double efficiency=0, double trust=0):
-        """Read a profile anew. Only `TeamBuilder.score_by_elo` needs the two figures."""
-        profile = self.profiles[self.checked(row)]
-        self.group_places[row] = self.groups.place_of(profile)
+    cdef int read(self, Py_ssize_t row, profile) except -1:
+        """Fill a row. Only a cache fills EFFICIENCY and TRUST."""
+        self.profiles[self.checked(row)] = profile
+        self.has_stated |= type(profile) is StatedProfile
+        if self.arrow is not None:
+            self.arrow.stale_rows.add(row)
+        self.column(GROUP)[row] = self.groups.place_of(profile)
         self.column(RATING)[row] = scaled(profile.elo_rating)
         self.column(SUCCESS_RATE)[row] = profile.success_rate
-        self.column(EFFICIENCY)[row] = efficiency
-        self.column(TRUST)[row] = trust
         self.column(AVAILABILITY)[row] = profile.availability
         self.column(COST)[row] = profile.cost_factor
         update_row(self.expertise, expertise_in, row, profile)
         update_row(self.ratings, rating_in, row, profile)
-        update_row(self.traits, has_trait, row, profile)
+        return update_row(self.traits, has_trait, row, profile)
 
-    @cython.boundscheck(True)
-    def rearranged(self, list rows not None):
-        """Return new columns of these rows. None stands for a newcomer, whose profile is None so far."""
-        cdef Columns other = Columns([None if row is None else self.profiles[row] for row in rows])
-        cdef Py_ssize_t old, new
+    cdef ProfileTable rearranged(self, list names):
+        """Return a table of these agents, with the rows of those that this one has."""
+        cdef ProfileTable other = ProfileTable(names)
+        cdef Py_ssize_t row, former
         cdef int which
-        other.groups = self.groups
-        for new in range(other.count):
-            if rows[new] is not None:
-                old = self.checked(rows[new])
-                other.group_places[new] = self.group_places[old]
+        other.cache, other.groups, other.has_stated = self.cache, self.groups, self.has_stated
+        for row in range(other.count):
+            if names[row] in self.rows:
+                former = self.checked(self.rows[names[row]])
+                other.profiles[row], other.encoded[row] = self.profiles[former], self.encoded[former]
                 for which in range(FIXED_COLUMNS):
-                    other.column(which)[new] = self.column(which)[old]
+                    other.column(which)[row] = self.column(which)[former]
         return other
 
     @cython.boundscheck(True)
@@ -173,7 +222,6 @@ cdef class Columns:
         cdef Column sums = new_column(self.count), column
         cdef Py_ssize_t row
         cdef double length = len(keys)
-        memset(sums.values, 0, self.count * sizeof(double))
         for key in keys:
             column = self.kept(made, read, key)
             for row in range(self.count):
@@ -183,25 +231,24 @@ cdef class Columns:
         return 0
 
     cdef int score_by_elo(self, requirements, double* scores) except -1:
-        """Score every row as ELOWeightedScorer.score_agent does, with the same arithmetic and order."""
-        cdef Column expertise = self.kept(self.expertise, expertise_in, (requirements.primary_domain, 0.5))
-        cdef Column rating = self.kept(self.ratings, rating_in, requirements.primary_domain)
+        """Score every row as `elo_weighted` does."""
+        domain = requirements.primary_domain
+        cdef Column expertise = self.kept(self.expertise, expertise_in, (domain, USUAL_EXPERTISE))
+        cdef Column rating = self.kept(self.ratings, rating_in, domain)
         cdef const double* overall = self.column(RATING)
         cdef const double* trust = self.column(TRUST)
         cdef Py_ssize_t row
         for row in range(self.count):
-            scores[row] = 0.3 * overall[row] + 0.3 * expertise.values[row] + 0.2 * rating.values[row]
+            scores[row] = base_score(overall[row], expertise.values[row], rating.values[row])
         if requirements.secondary_domains:
-            keys = [(domain, 0.3) for domain in requirements.secondary_domains]
+            keys = [(other, USUAL_SECONDARY_EXPERTISE) for other in requirements.secondary_domains]
             self.add_mean(scores, self.expertise, expertise_in, keys)
         if requirements.required_traits:
             self.add_mean(scores, self.traits, has_trait, list(requirements.required_traits))
         cdef bint wants_quality = requirements.quality_priority > 0.5
-        cdef const double* other = self.column(SUCCESS_RATE if wants_quality else EFFICIENCY)
-        cdef double base_weight = 0.7 if wants_quality else 0.6
-        cdef double other_weight = 0.3 if wants_quality else 0.2
+        cdef const double* merit = self.column(SUCCESS_RATE if wants_quality else EFFICIENCY)
         for row in range(self.count):
-            scores[row] = clamped((base_weight * scores[row] + other_weight * other[row]) * trust[row])
+            scores[row] = final_score(scores[row], wants_quality, merit[row], trust[row])
         return 0
 
 
@@ -211,5 +258,10 @@ cdef int update_row(dict made, Reader read, Py_ssize_t row, profile) except -1:
     return 0
 
 
-cdef inline double clamped(double score) noexcept:
-    return min(max(score, 0.0), 1.0)
+cdef int let_others_in(size_t step) except -1:
+    """Give other threads and Ctrl-C a turn, every so many steps of a long loop."""
+    if step % ROWS_AT_ONCE == ROWS_AT_ONCE - 1:
+        with nogil:
+            pass
+        PyErr_CheckSignals()
+    return 0
