@@ -34,6 +34,7 @@ __all__ = [
     "probe_events", "roles_by_expertise",
 ]
 
+include "teams/long_loops.pxi"
 include "teams/tracking.pxi"
 include "teams/formula.pxi"
 include "teams/table.pxi"

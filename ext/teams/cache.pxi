@@ -110,7 +110,11 @@ cdef class ProfileCache:
                     self.forget_learning(name)
             if changed is not None:
                 changed += [name for name in pool if name not in former.rows]
-        self.update_all(self.table.names if changed is None else changed)
+        if changed is None:
+            with without_collections(self.table.count):
+                self.update_all(self.table.names)
+        else:
+            self.update_all(changed)
         if self.doublings != doublings_of(self.outcome_count):
             self.doublings = doublings_of(self.outcome_count)
             self.update_all(list(self.learned))

@@ -1,12 +1,7 @@
 # What the built-in strategies read of each profile, side by side.
 
-cdef extern from "Python.h":
-    int PyGC_Disable()
-    int PyGC_Enable()
-
 cdef enum:
     MOST_KEPT_COLUMNS = 64  # of each sort: expertise, ratings, traits
-    ROWS_AT_ONCE = 1024     # of a long loop: a millisecond or two
 
 
 @cython.final
@@ -150,18 +145,12 @@ cdef class ProfileTable:
 
     cdef int track(self, rows) except -1:
         cdef size_t step
-        cdef int was_on
         note_edit = self.cache.edited.add
-        with self.cache.rows_lock:
-            was_on = PyGC_Disable()  # In a large pool, collections would take half the time.
-            try:
-                for step, row in enumerate(rows):
-                    if type(stated := self.profiles[self.checked(row)]) is StatedProfile:
-                        self.profiles[row] = tracked_profile(stated, MethodType(note_edit, self.names[row]))
-                    let_others_in(step)
-            finally:
-                if was_on:
-                    PyGC_Enable()
+        with self.cache.rows_lock, without_collections(len(rows)):
+            for step, row in enumerate(rows):
+                if type(stated := self.profiles[self.checked(row)]) is StatedProfile:
+                    self.profiles[row] = tracked_profile(stated, MethodType(note_edit, self.names[row]))
+                let_others_in(step)
         return 0
 
     cdef inline double* column(self, int which) noexcept:
@@ -255,13 +244,4 @@ cdef class ProfileTable:
 cdef int update_row(dict made, Reader read, Py_ssize_t row, profile) except -1:
     for key, column in made.items():
         (<Column>column).values[row] = read(profile, key)
-    return 0
-
-
-cdef int let_others_in(size_t step) except -1:
-    """Give other threads and Ctrl-C a turn, every so many steps of a long loop."""
-    if step % ROWS_AT_ONCE == ROWS_AT_ONCE - 1:
-        with nogil:
-            pass
-        PyErr_CheckSignals()
     return 0
