@@ -238,13 +238,6 @@ cdef class View:
 
     # Statistics
 
-    def outcomes_of(self, str name not None):
-        """Return an agent's (attempts, successes, unanswered picks), over all task types."""
-        cdef Day total
-        with cython.critical_section(self.core):
-            add_up_agent(self.core.tick().ledger, name, &total)
-        return total.attempts, total.successes, total.unanswered
-
     def activity(self, str name not None, str task_type not None):
         """Return a pair's (attempts, picks in flight)."""
         cdef Ledger ledger

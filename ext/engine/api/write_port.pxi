@@ -258,6 +258,7 @@ cdef class WritePort:
                 choice = Choice(candidates.pool.find(names[i]), NOBODY, scores[i], 0, 0)
                 pick = pick_of(core, candidates, strategy, &choice, text)
                 pick.given_reason, pick.label = why[i], label
+                pick.trail = TEAMMATE if i else None
                 open_pick(core, candidates.task_type, pick, &choice, number, False)
                 picks.append(pick)
             if core.shares_caps and lost_slot(self.listeners, picks):
@@ -325,6 +326,8 @@ cdef class WritePort:
         cdef Py_ssize_t i
         for i in range(len(checked)):
             check_ending(parsed + i, outcomes[i])
+            if parsed[0].result == CANCELLED and parsed[i].result != CANCELLED:
+                parsed[0].cost = 0  # The first pick stands for the task, which the others did.
         with cython.critical_section(self.core):
             begin_settling(self.core, checked, parsed)
             firsts = settle_together(self.core, checked, parsed, lessons)

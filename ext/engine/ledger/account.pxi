@@ -211,7 +211,7 @@ cdef class Account:
             if sign > 0:  # An amendment takes back and then counts, and only the sum of the two is bounded.
                 books.balance = min(books.balance, MOST_SAVED * self.budget)
                 books.balance = max(books.balance, -self.most_owed() * self.budget)
-        if outcome.error:
+        if outcome.error or outcome.result == CANCELLED:
             return 0
         if self.statistics.type_of(pair).failures_before == 0:
             books.judged += sign * (1 - books.judged / RECENT_TASKS)
@@ -231,6 +231,11 @@ cdef class Account:
                 today.day, today.tasks + ahead.tasks, today.cost + ahead.cost, today.guessed + ahead.guessed,
                 today.guesses + ahead.guesses, today.unpriced + ahead.unpriced,
             )
+
+
+cdef inline bint is_on_account(const Outcome* outcome) noexcept:
+    """A cancelled pick is not, unless it has a cost of 0: it stands for a task that its teammates did."""
+    return outcome.result != CANCELLED or outcome.cost == 0
 
 
 cdef inline double take_guess_back(DayAccount* account) noexcept:

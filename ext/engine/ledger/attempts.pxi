@@ -5,6 +5,7 @@
 # names the agents who had its task before, so that its id is enough to escalate it.
 
 cdef str RESTRICTED = "!"  # begins the trail of a task that was given `agents=` or `exclude=`
+cdef str TEAMMATE = "+"    # the whole trail of a team's members after the first, which share its task
 
 cdef enum:
     FIRST_TRAILS = 2  # the numbers of those that name nobody: none, and RESTRICTED
@@ -33,16 +34,20 @@ cdef str next_stage(str stage):
 
 
 cdef inline str longer_trail(str trail, str agent):
-    return f"{trail or ''}{len(agent)}:{agent}"
+    return f"{'' if trail in (None, TEAMMATE) else trail}{len(agent)}:{agent}"
 
 
 cdef inline bint is_restricted(str trail) except -1:
     return trail is not None and trail.startswith(RESTRICTED)
 
 
+cdef inline Py_ssize_t first_name_at(str trail) except -1:
+    return is_restricted(trail) or trail == TEAMMATE
+
+
 cdef int attempt_after(str trail) except -1:
     """Return the number of the attempt with a sound trail. It makes no list, which could run a finaliser."""
-    cdef Py_ssize_t at = is_restricted(trail), colon
+    cdef Py_ssize_t at = first_name_at(trail), colon
     cdef int attempt = 1
     while trail is not None and at < len(trail):
         colon = trail.find(":", at)
@@ -53,7 +58,7 @@ cdef int attempt_after(str trail) except -1:
 cdef list agents_on(str trail):
     """Return the names on a trail, or raise ValueError if it is none."""
     cdef list agents = []
-    cdef Py_ssize_t at = is_restricted(trail), colon, length
+    cdef Py_ssize_t at = first_name_at(trail), colon, length
     while trail is not None and at < len(trail):
         colon = trail.index(":", at, at + 4)
         length = int(trail[at:colon])

@@ -226,7 +226,7 @@ cdef class Ledger:
     cdef inline int add_ending(self, const OpenPick* pick, const Outcome* outcome) except -1:
         """Count how a pick ended, in the account, in the sums and for the breaker."""
         cdef int32_t pair = pick.pair
-        if outcome.result != CANCELLED:
+        if is_on_account(outcome):
             self.account.count(pair, pick.trail < FIRST_TRAILS, outcome, 1)
         if (
             outcome.result == CANCELLED
@@ -448,11 +448,11 @@ cdef class Ledger:
         writer.settled_early.add(claimed.serial)
         self.endings.add(writer.id, claimed.serial, outcome)
         writer.last_active = max(writer.last_active, outcome.time)
-        if outcome.result != CANCELLED:
+        if is_on_account(outcome):
             claimed.pair, claimed.variant = self.pair_named(agent, task_type), self.statistics.variant(label)
             claimed.time = claimed.time if has_time else outcome.time
             self.add_ending(claimed, outcome)
-            if self.rows is not None:
+            if self.rows is not None and outcome.result != CANCELLED:
                 self.add_row(claimed.pair, writer.id, claimed, outcome, has_time)
         return True
 

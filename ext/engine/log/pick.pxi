@@ -157,7 +157,7 @@ cdef str reason_of(Pick pick):
 
 
 cdef inline bint is_later_attempt(Pick pick) except -1:
-    return pick.trail is not None and pick.trail != RESTRICTED
+    return pick.trail is not None and first_name_at(pick.trail) < len(pick.trail)
 
 
 cdef inline bint has_plain_reason(Pick pick) except -1:

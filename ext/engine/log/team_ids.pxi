@@ -20,6 +20,7 @@ def picks_of_team(str id not None):
             pick = unscored_pick()
             copy_pick(first, pick)
             pick.agent, pick.serial = checked_name(source.get_text(), "agent"), first.serial + len(picks)
+            pick.trail = TEAMMATE
             picks.append(pick)
     except (ValueError, StoreError):
         raise InvalidPick(f"{checks.shown(id)} is not a team's id; was it cut short or mistyped?") from None
