@@ -46,8 +46,6 @@ def test_spending_and_a_budget_that_runs_out(run, mistake):
     assert "daily_budget (2.5) is used up" in mistake("select Fix --daily-budget 2.5")
     spending = json.loads(run("spending --daily-budget 2.5 --json").stdout)
     assert spending == {"today": 1, "tasks": 1, "per_task": 1, "reserved": 1, "left": 0.5}
-    assert "Left:     0.5, at 2.5 a day" in run("spending").stdout
-    run("init --clear-budgets")
     assert "Left:     2, at 3 a task" in run("spending --budget-per-task 3").stdout
 
 

@@ -1,7 +1,9 @@
 """Budgets and caps hold over all the processes on a store."""
 
 import asyncio
+import socket
 import threading
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -32,6 +34,53 @@ def test_a_budget_given_in_code_binds_the_command_line_until_it_is_cleared(locat
     assert Selector.open(location, read_only=True).spending().left == 0
     assert run("init", "--clear-budgets").exit_code == 0
     assert run("select", "Fix it").exit_code == 0
+
+
+def test_a_budget_follows_the_file_that_gave_it_and_a_flag_binds_one_command(location):
+    def run(*words):
+        return CliRunner().invoke(main, ["--store", location, *words])
+
+    def kept():
+        return budgets(Selector.open(location, config=Config(), read_only=True))
+
+    Selector.open(location, ["ann"]).close()
+    file, other = store.config_path(location), Path("other.yaml")
+    other.write_text("money: {daily_budget: 7}")
+    for amount in (20, 50, 2):
+        file.write_text(f"money: {{daily_budget: {amount}}}")
+        assert run("select", "Fix it", "--daily-budget", "9", "--budget-per-task", "1").exit_code == 0
+        assert run("select", "Fix it", "--config", other).exit_code == 0
+        assert kept() == (None, amount)
+    assert "at 7 a day" in run("spending", "--config", other).stdout
+
+    with Selector.open(location, config=Config()) as selector:
+        selector.observe("ann", "work", True, cost=3)
+    assert "is used up" in run("select", "Fix it").output
+    file.write_text("money:")
+    assert "Left" not in run("spending").stdout
+    assert kept() == (None, 2)
+    assert run("select", "Fix it").exit_code == 0
+    assert kept() == (None, None)
+
+
+def test_another_machines_file_lifts_no_budget(url, monkeypatch):
+    Selector.open(url).close()
+    store.config_path(url).write_text("money: {daily_budget: 2}")
+    Selector.open(url).close()
+    store.config_path(url).unlink()
+    monkeypatch.setattr(socket, "gethostname", lambda: "another")
+    with Selector.open(url) as selector:
+        assert budgets(selector) == (None, 2)
+
+
+def test_code_that_changes_the_budget_of_a_store_in_use_is_told(folder, caplog):
+    for amount in (2, 2, 5):
+        Selector.open(folder, ["ann"], config=Config(daily_budget=amount)).close()
+    with Selector.open(folder, overrides={"daily_budget": 1}) as selector:
+        assert budgets(selector) == (None, 1)
+    [message] = caplog.messages
+    assert "keeps a daily_budget of 5" in message
+    assert budgets(Selector.open(folder, read_only=True)) == (None, 5)
 
 
 def test_a_selector_that_is_open_already_follows_the_budget(location):

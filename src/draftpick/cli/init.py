@@ -47,4 +47,4 @@ def command(state: State, force: bool, retention_days: int | None, clears: bool)
     if retention_days is not None:
         say(f"The store keeps outcomes for {retention_days:,} days.")
     if clears:
-        say("The store keeps no budget.")
+        say("The store keeps no budget. One that is in config.yaml, or in a program, still applies.")

@@ -15,6 +15,7 @@ from draftpick.config import Config
 from draftpick.errors import DraftpickError
 from draftpick.selector import Selector
 from draftpick.store import DEFAULT_LOCATION, exists, load_config, project_store
+from draftpick.store.budgets import NAMES as BUDGETS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Result = TypeVar("Result")
@@ -36,8 +37,12 @@ class State:
 
     def open(self, **options: Any) -> Selector:
         """Open a selector on the store, which is created if need be. Use it in a `with` block."""
+        config, flags = None, self.settings
+        if self.config_file:  # Its budgets are for this command alone, as a flag's are.
+            given = Config.load(self.config_file)
+            config, flags = given.without(*BUDGETS), {name: getattr(given, name) for name in BUDGETS} | flags
         return Selector.open(
-            self.store, config=self.config(), accept_data_loss=self.accept_data_loss, **options
+            self.store, config=config, overrides=flags, accept_data_loss=self.accept_data_loss, **options
         )
 
     def read(self, **options: Any) -> Selector:

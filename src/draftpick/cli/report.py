@@ -30,7 +30,7 @@ def command(state: State, form: str | None, output: Path | None, if_due: bool) -
     """Report on the agents and the routing.
 
     Says what the routing saved and gave up against the best single agent, who leads each task type, and
-    what to change. Give it the budget and weights that the picks are made with. With no FILE, Markdown
+    what to change. Give it the weights and budget flags that the picks are made with. With no FILE, Markdown
     and JSON are printed as well as saved.
     """
     from draftpick.report import Report, build, saving

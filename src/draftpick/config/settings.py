@@ -126,7 +126,7 @@ class Config(Checked, kw_only=True):
     daily_budget: Money | None = setting(
         MONEY,
         None,
-        "The most to spend in a UTC day, over all processes. A store keeps it until `init --clear-budgets`.",
+        "The most to spend in a UTC day, over all the processes on a store.",
         "20",
         also_in=UCT,
     )

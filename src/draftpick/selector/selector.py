@@ -143,6 +143,7 @@ class Selector(Engine):
         agents: Agents | None = None,
         *,
         config: Config | None = None,
+        overrides: Mapping[str, Any] | None = None,
         flush_interval: float | None = None,
         selection_log: bool | None = None,
         read_only: bool = False,
@@ -156,6 +157,7 @@ class Selector(Engine):
             agents: The only ones that this selector picks, with those that it adds later. They join the
                 store's pool. With None, it picks from that whole pool.
             config: The settings. The default is the config.yaml in the store's folder.
+            overrides: Settings for this selector alone, laid over those. The store keeps none of its budgets.
             flush_interval: Seconds between commits, which are then grouped in the background. With None,
                 `record` waits for its commit.
             selection_log: False turns off the local logs of picks and outcomes.
@@ -174,6 +176,7 @@ class Selector(Engine):
             location,
             agents,
             config=config,
+            overrides=overrides,
             flush_interval=flush_interval,
             selection_log=selection_log,
             read_only=read_only,

@@ -1,10 +1,10 @@
 """The body of `Selector.open`, which puts a selector on a store."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from draftpick import pool
 from draftpick._base import checks
@@ -12,9 +12,10 @@ from draftpick._base.fs import make_folder
 from draftpick._base.note_keys import STATISTICS_IMPORTED
 from draftpick._core.engine import Engine, Events, ReplicaPort, WritePort, interrupt_safe_lock
 from draftpick.config import Config, config_or_default
+from draftpick.config.checks import given_in
 from draftpick.errors import InvalidValue
 from draftpick.store.archive import LoadedArchive, StoredArchive, shown_rows
-from draftpick.store.budgets import Budgets
+from draftpick.store.budgets import Budgets, file_key
 from draftpick.store.connection import Connection
 from draftpick.store.interface import Header, Store, naming
 from draftpick.store.local.decision_log import DecisionLog
@@ -27,6 +28,7 @@ from draftpick.store.process_hooks import no_forking
 from draftpick.store.replica import Replica
 
 S = TypeVar("S", bound=Engine)
+Kept = tuple[Config, bytes]  # the settings whose budgets the store keeps, and the key of their file
 
 
 def open_selector(
@@ -39,6 +41,7 @@ def open_selector(
     accept_data_loss: bool,
     selection_log: bool | None,
     config: Config | None,
+    overrides: Mapping[str, Any] | None,
     is_seeded: bool,
 ) -> tuple[S, Connection | None, StoredArchive | LoadedArchive]:
     """Return a selector from `make`, its connection unless it only reads, and its history."""
@@ -49,7 +52,11 @@ def open_selector(
     if agents is not None:
         agents = checks.agent_list(agents)
         make = partial(_confined, make, checks.agent_names(agents))
+    source = file_key(location) if config is None else b""
     config = load_config(location) if config is None else config_or_default(config)
+    kept = (config, source)
+    if overrides is not None:
+        config = config.replace(**given_in(overrides, "overrides"))
     if selection_log is not None:
         config = config.replace(selection_log=selection_log)
 
@@ -59,10 +66,10 @@ def open_selector(
         try:
             if read_only:
                 connection = None
-                selector, archive = _load(make, location, config, store)
+                selector, archive = _load(make, location, config, kept, store)
             else:
                 selector, connection, archive = _join(
-                    make, location, config, store, flush_interval, is_seeded=is_seeded
+                    make, location, config, kept, store, flush_interval, is_seeded=is_seeded
                 )
             if agents is not None:
                 pool.add(selector.port, agents)
@@ -83,7 +90,7 @@ def _confined(make: Callable[[Config], S], names: list[str], config: Config) -> 
 
 
 def _load(
-    make: Callable[[Config], S], location: Location, config: Config, store: Store
+    make: Callable[[Config], S], location: Location, config: Config, kept: Kept, store: Store
 ) -> tuple[S, LoadedArchive]:
     """Return a selector in memory, which starts from what the store has now."""
     header = store.header()
@@ -98,7 +105,9 @@ def _load(
         blobs = [tail.snapshot or b"", *tail.blobs]
         with naming(store):
             port.reload(blobs)
-            if Budgets(port).follow():
+            if changes := (budgets := Budgets(port)).to_store(*kept):
+                selector.port.write(changes)  # in memory, so that it sees what the next writer will
+            if budgets.follow():
                 port.reload(blobs)
     store.disconnect()
     if not any(blobs) and _may_import(file := _statistics_file(location, config), location):
@@ -110,6 +119,7 @@ def _join(
     make: Callable[[Config], S],
     location: Location,
     config: Config,
+    kept: Kept,
     store: Store,
     flush_interval: float | None,
     *,
@@ -146,11 +156,13 @@ def _join(
     if config.selection_log:
         listeners.collect(log.entries)
     replica.follow()
-    if replica.is_blank and _may_import(file, location) and (totals := file.totals()):
+    is_new = replica.is_blank
+    if is_new and _may_import(file, location) and (totals := file.totals()):
         file.keep_original()
         _import(selector.port, totals)
-    if budgets := replica.budgets.to_store():
+    if budgets := replica.budgets.to_store(*kept, warns=not is_new):
         selector.port.write(budgets)
+        replica.follow()
     replica.send_spooled()
     # Only where the last writers ended without closing, as this one may before its thread has had a turn.
     replica.compactor.compact_if_overdue()
