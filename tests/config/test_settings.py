@@ -150,6 +150,14 @@ def test_values_become_plain_and_immutable():
         del config.task_types[0].keywords
 
 
+@pytest.mark.parametrize("given", [{}, {"retention_days": 90}, {"minimum_attempts": 5, "time_weight": 1.0}])
+def test_a_config_pickled_with_every_field_means_what_was_given(given):
+    old = Config()
+    vars(old).update({name: getattr(old, name) for name in Config.field_types}, quality_weight=0.0, **given)
+    vars(old)["_retention_left_out"] = "retention_days" not in given
+    assert pickle.loads(pickle.dumps(old)).replace(enabled=False) == Config(**given, enabled=False)
+
+
 def test_an_entry_takes_its_fields_by_place_or_by_name():
     kind = TaskType("ops", ["page"]).replace(examples=["It is down"])
     assert kind == TaskType(examples=("It is down",), keywords=("page",), type="ops", capable_agents=[])

@@ -201,6 +201,14 @@ class Config(Checked, kw_only=True):
         self._check_task_types()
         self._check_money()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if (is_left_out := vars(self).pop("_retention_left_out", None)) is not None:  # 0.1.0 kept them all.
+            defaults = {"exploration_constant": 1.414, "minimum_attempts": 3, "quality_weight": 0}
+            for name, default in (defaults | ({"retention_days": 90} if is_left_out else {})).items():
+                if state[name] == default:
+                    del vars(self)[name]
+
     def _compared(self) -> tuple[object, ...]:
         return (*super()._compared(), *map(self.was_given, _MARKED))
 
