@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from click.testing import CliRunner
 
 from draftpick import Config, Selector, StoreError
+from draftpick._core.engine import Engine
+from draftpick.cli import main
 from draftpick.store import local_folder, sync_thread, turns
 from draftpick.store.backends import valkey
 from tests.store.helpers import Child, eventually, needs_fork, total
@@ -188,6 +191,22 @@ def test_observations_from_many_threads_count_just_as_they_were_answered(server,
         returned = [future.exception() for future in futures].count(None)
     selector.observe("ann", "work", True)
     assert total(selector) == stored(server) == returned + 1
+
+
+def test_a_command_whose_change_waits_on_the_disk_has_succeeded(server, monkeypatch):
+    def observe(*arguments, **options):
+        server.kill()
+        Engine.observe(*arguments, **options)
+
+    url = f"{server.url}?socket_timeout={TIMEOUT}"
+    Selector.open(url, ["ann"]).close()
+    monkeypatch.setattr(sync_thread, "TICK", 3600)
+    monkeypatch.setattr(Selector, "observe", observe)
+    result = CliRunner().invoke(main, f"--store {url} record --agent ann --task-type work --success")
+    assert (result.exit_code, "wait in" in result.stderr) == (0, True)
+    server.start()
+    Selector.open(url).close()
+    assert (stored(server), spooled()) == (1, [])
 
 
 def spooled():

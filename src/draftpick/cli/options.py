@@ -16,6 +16,7 @@ from draftpick.errors import DraftpickError
 from draftpick.selector import Selector
 from draftpick.store import DEFAULT_LOCATION, exists, load_config, project_store
 from draftpick.store.budgets import NAMES as BUDGETS
+from draftpick.store.interface import Spooled
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Result = TypeVar("Result")
@@ -68,10 +69,16 @@ class State:
 
         if is_new := not (dry_run or exists(self.store)):
             rehearse()
-        with self.open(read_only=dry_run, **options) as selector:
+        selector = self.open(read_only=dry_run, **options)
+        try:
             if not (is_new or dry_run) and joining and not set(joining) <= set(selector.agents):
                 rehearse()
             return action(selector)
+        finally:
+            try:
+                selector.close()
+            except Spooled as error:  # A script would repeat a command that failed, which would count twice.
+                warnings.warn(str(error), stacklevel=1)
 
     def print(self, data: object, line: str) -> None:
         """Print a command's result: `data` with --json, and otherwise the line."""

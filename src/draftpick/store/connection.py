@@ -11,7 +11,7 @@ from draftpick._base.records import StoreStatus
 from draftpick._core.engine import Events, Listeners
 from draftpick.errors import StoreError
 from draftpick.store import process_hooks, turns
-from draftpick.store.interface import Unanswered, gone
+from draftpick.store.interface import Spooled, Unanswered, gone
 from draftpick.store.local.decision_log import DecisionLog
 from draftpick.store.local.statistics_file import StatisticsFile
 from draftpick.store.replica import Replica
@@ -237,5 +237,6 @@ class Connection:
         message = f"{error}; the selector's latest changes were not saved"
         if (spool := self.replica.spool) is not None and self.replica.spool_unsent():
             spool.persist()
-            message += f" there, but wait in {spool.path.parent} for the next selector that writes to it"
+            folder = spool.path.parent
+            return Spooled(f"{message} there, but wait in {folder} for the next selector that writes to it")
         return StoreError(message)

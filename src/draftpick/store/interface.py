@@ -36,6 +36,10 @@ class Unanswered(StoreError):
     """The store did not answer, so a write may or may not have landed."""
 
 
+class Spooled(StoreError):
+    """A selector closed with changes that wait on this machine's disk, so they must not be made again."""
+
+
 class Store(Protocol):
     """Every failure is a StoreError that names the store.
 
