@@ -3,15 +3,16 @@
 import asyncio
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
 from draftpick import Config, Selector, StoreError
 from draftpick._core.engine import Engine
 from draftpick.cli import main
-from draftpick.store import local_folder, sync_thread, turns
+from draftpick.store import local_folder, replica, sync_thread, turns
 from draftpick.store.backends import valkey
 from tests.store.helpers import Child, eventually, needs_fork, total
 from tests.store.server import Server
@@ -183,6 +184,24 @@ def test_an_observation_whose_reply_is_lost_counts_once_and_one_that_raises_neve
         selector.observe("ann", "work", True)
         assert total(selector) == 3
     assert (stored(server), spooled()) == (3, [])
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_an_ingest_whose_reply_is_lost_is_held_unless_it_is_large(server, monkeypatch, is_large):
+    def rows():
+        stack.enter_context(server.frozen())  # only now, when the store's settings have been read
+        yield from table.to_batches()
+
+    monkeypatch.setattr(sync_thread, "TICK", 3600)
+    monkeypatch.setattr(replica, "LARGEST_SEND", 10 if is_large else replica.LARGEST_SEND)
+    table = pa.table({"agent": ["ann"] * 3, "task_type": ["work"] * 3, "success": [True] * 3})
+    with Selector.open(f"{server.url}?socket_timeout={TIMEOUT}", ["ann"]) as selector:
+        with ExitStack() as stack, pytest.raises(StoreError) if is_large else nullcontext():
+            assert selector.ingest(pa.RecordBatchReader.from_batches(table.schema, rows())).taken == 3
+        assert bool(selector.store_status().unsent_bytes) != is_large
+    assert is_large or stored(server) == 3
+    with pytest.raises(StoreError, match="closed"):
+        selector.ingest(table)
 
 
 def test_observations_from_many_threads_count_just_as_they_were_answered(server, selector):

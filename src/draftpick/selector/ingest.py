@@ -1,6 +1,7 @@
 """Takes a table of outcomes into a selector."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +35,13 @@ class _Latest(deque[pa.Table]):
                 self._room = 0
 
 
-def ingest(port: WritePort, outcomes: TableLike, events: Events, history_limit: int) -> Ingested:
+def ingest(
+    port: WritePort,
+    outcomes: TableLike,
+    events: Events,
+    history_limit: int,
+    write: Callable[[Events], list[bool]] | None = None,
+) -> Ingested:
     """Take the outcomes in one batch with these events, unless a `once` among them stops it."""
     now, days = port.view.now(), port.view.config.retention_days
     oldest = (now // 86400 - days) * 86400
@@ -51,7 +58,7 @@ def ingest(port: WritePort, outcomes: TableLike, events: Events, history_limit: 
         events.sums(agents, task_types, bytes(grouper.day_rows()))
         for piece in latest:
             events.rows(*row_columns(piece, now, oldest), now)
-    if events and not all(port.write(events)):
+    if events and not all((write or port.write)(events)):
         return IngestedBefore(0, 0)
     if texts:
         _teach(port, pa.concat_tables(texts), oldest)

@@ -461,10 +461,12 @@ class Selector(Engine):
         """
         from draftpick.selector.ingest import ingest
 
-        events = Events()
+        events, write = Events(), None
         if key is not None:
             events.once(INGEST_KEYS, checks.name(key, "import"))
-        ingested = ingest(self.port, outcomes, events, self.history_limit())
+        elif self._connection is not None and self.is_remote:
+            write = partial(self._connection.commit_or_hold, commit=self.port.write)
+        ingested = ingest(self.port, outcomes, events, self.history_limit(), write)
         if ingested.expired:
             reasons.warn_of_expired(ingested.expired, self.config.retention_days, stacklevel=3)
         return ingested

@@ -95,18 +95,24 @@ class Connection:
         if not (self._is_closed or self.replica.is_interrupted):
             self.replica.spool_unsent()
 
-    def commit_or_hold(self, events: Events) -> None:
+    def commit_or_hold(
+        self, events: Events, commit: Callable[[Events], list[bool]] | None = None
+    ) -> list[bool]:
         """Commit events that would count twice if their caller tried again. If it raises, they never count.
 
-        So those that get no answer are held, and sent until they do.
+        So those that get no answer are held, and sent until they do; but for any too large to send again.
         """
+        commit = commit or self.replica.commit
         if self.is_failing:
-            self.replica.commit(Events())  # This waits for the store, and raises with nothing in doubt.
+            commit(Events())  # This waits for the store, and raises with nothing in doubt.
         try:
             self.replica.to_resend.add(events)
-            self.replica.commit(events)
+            return commit(events)
         except Unanswered as error:
             self.background.note_failure(error)
+            if events not in self.replica.to_resend:
+                raise
+            return []
         finally:
             self.replica.to_resend.discard(events)
 

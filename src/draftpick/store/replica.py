@@ -63,6 +63,8 @@ class Replica(Committer):
         batches, resent, size = [], [], 0
         for events in waiting:
             batches.append(b"" if events is None else self.port.seal(events))
+            if len(batches[-1]) > LARGEST_SEND:  # If it is too slow to send, it would hold up all the rest.
+                self.to_resend.discard(events)
             if events in self.to_resend:
                 resent.append(batches[-1])
             if (size := size + len(batches[-1])) > LARGEST_SEND:
