@@ -14,6 +14,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcmp, memcpy, memset, strcmp
 
+from lib.memory cimport prefer_huge_pages
 from lib.sums cimport BAD_REQUEST, MOST_ERRORS, RATE_LIMIT, Day, DayRow, Summary, day_of
 
 from draftpick import limits

@@ -41,7 +41,6 @@ cdef extern from "tables/memory.h" nogil:
     void prefetch(const void* address)
     const void* past(const void* start, size_t size)
     void* align_up(void* address, size_t alignment)
-    void prefer_huge_pages(void* start, size_t size)
 
 
 cpdef enum:

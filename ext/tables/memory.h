@@ -6,10 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
-
 #if defined(__GNUC__)
 /* Without the empty asm, GCC drops calls to a function that does nothing but prefetch. */
 #define prefetch(address) do { __builtin_prefetch(address); __asm__ __volatile__(""); } while (0)
@@ -32,19 +28,6 @@ static inline const void *past(const void *start, size_t size)
 static inline void *align_up(void *address, size_t alignment)
 {
     return (char *)address + ((0 - (uintptr_t)address) & (alignment - 1));
-}
-
-/* An array that is reached at random spends less time on page tables when its pages are large. */
-static inline void prefer_huge_pages(void *start, size_t size)
-{
-#if defined(MADV_HUGEPAGE)
-    if (size >= 2 * HUGE_PAGE) {
-        char *first = align_up(start, HUGE_PAGE);
-        madvise(first, (size - (first - (char *)start)) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    }
-#else
-    (void)start, (void)size;
-#endif
 }
 
 #endif

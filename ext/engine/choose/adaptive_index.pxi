@@ -1,5 +1,8 @@
 # Finds the best candidate under `adaptive`: the winner of the task type's lines, or else its best stranger.
 
+cdef size_t LARGE_INDEX = 32768  # lines, whose pairs no longer stay in the caches
+
+
 cdef int find_adaptive_leader(Adaptive adaptive, Candidates candidates, Choice* choice) except -1:
     cdef TaskType task_type = candidates.task_type
     cdef TypeTerms terms
@@ -23,6 +26,8 @@ cdef int find_adaptive_leader(Adaptive adaptive, Candidates candidates, Choice* 
     while True:
         update_lines(adaptive, task_type, index, strangers, &terms)
         choose_line(index, candidates, choice)
+        if index.width > LARGE_INDEX and choice.agent != NOBODY:
+            fetch_ahead(adaptive.standings, adaptive.ledger, choice)
         if task_type.pairs.count == adaptive.standings.count:
             return 0
         least = -FAR / 2
@@ -35,6 +40,20 @@ cdef int find_adaptive_leader(Adaptive adaptive, Candidates candidates, Choice* 
             return 0
         adaptive.ledger.pair_of(agent, task_type)  # It gets a line, and so makes way for the next stranger.
         adaptive.ledger.notify_pair_listeners()
+
+
+cdef inline void fetch_ahead(Standings standings, Ledger ledger, const Choice* choice) noexcept:
+    """Fetch at once what a pick and its outcome would otherwise wait for one by one."""
+    prefetch(ledger.pool.agents + choice.agent, sizeof(Agent))
+    prefetch(ledger.statistics.pairs + choice.pair, sizeof(Pair))
+    prefetch(<char*>(ledger.statistics.pairs + choice.pair) + 64, 1)
+    prefetch(standings.parts + choice.pair, sizeof(Part))
+    prefetch(PyList_GET_ITEM(ledger.pool.names, choice.agent), 1)
+    prefetch(standings.record_of(choice.agent), sizeof(Record))
+    if choice.pair < PyList_GET_SIZE(ledger.drift.cusums):
+        prefetch(PyList_GET_ITEM(ledger.drift.cusums, choice.pair), 128)
+    if <size_t>choice.agent < standings.slot_count:
+        prefetch(standings.tree.nodes + standings.tree.width + standings.slots[choice.agent], sizeof(Merits))
 
 
 cdef inline void choose_line(ScoreIndex index, Candidates candidates, Choice* choice) noexcept:

@@ -100,7 +100,7 @@ cdef inline void prefetch_older(const History* history, bint with_total) noexcep
 # Changing
 
 cdef inline Day* open_day(History* history, int32_t day, const Calendar* calendar, Day* spare) except NULL:
-    """Return the sums of a day within retention, to change and give to `close_day`. They may be in `spare`."""
+    """Return the sums of a day within retention, perhaps in `spare`, to change and give to `close_day`."""
     return &history.newest if day == history.newest.day else other_day(history, day, calendar, spare)
 
 
