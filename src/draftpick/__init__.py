@@ -1,6 +1,6 @@
 """draftpick decides which AI agent gets each task, and learns from the outcomes."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 TYPE_CHECKING = False  # Type checkers take it for typing's, which is slow to import.
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from draftpick import BudgetExhausted, Config, NoAgentAvailable, Selector, store
 from draftpick.cli import main
 from draftpick.plugins import Pipeline, TaskRequirements
 from draftpick.store import sync_thread
-from tests.store.helpers import Child, Clock, log_size, total
+from tests.store.helpers import Child, Clock, eventually, log_size, total
 
 
 def budgets(selector):
@@ -58,9 +58,37 @@ def test_a_budget_follows_the_file_that_gave_it_and_a_flag_binds_one_command(loc
     assert "is used up" in run("select", "Fix it").output
     file.write_text("money:")
     assert "Left" not in run("spending").stdout
-    assert kept() == (None, 2)
     assert run("select", "Fix it").exit_code == 0
     assert kept() == (None, None)
+
+
+def test_running_selectors_follow_an_edit_of_the_file(location, monkeypatch, caplog):
+    monkeypatch.setattr(sync_thread, "PERSIST_INTERVAL", 0)
+    Selector.open(location, ["ann"]).close()
+    file = store.config_path(location)
+    file.write_text("money: {daily_budget: 1000}")
+    with (
+        Selector.open(location) as plain,
+        Selector.open(location, config=Config(max_in_flight=8)) as coded,
+        Selector.open(location, overrides={"daily_budget": 7}) as flagged,
+    ):
+        for text, amount in [("{daily_budget: 1}", 1), ("{daily_budget: 40}", 40), ("", None)]:
+            file.write_text(f"money: {text}")
+            eventually(lambda amount=amount: budgets(plain) == budgets(coded) == (None, amount))
+            if amount == 40:
+                file.write_text("money: {daily_budget: lots}")
+                eventually(lambda: "the budgets stay as they are" in caplog.text)
+                assert budgets(plain) == (None, 40)
+        assert budgets(flagged) == (None, 7)
+
+
+def test_settings_in_code_leave_the_files_budget_in_force(folder):
+    folder.mkdir()
+    store.config_path(folder).write_text("money: {daily_budget: 1}")
+    with Selector.open(folder, ["ann"], config=Config(max_in_flight=8)) as selector:
+        selector.record(selector.select(task_type="work"), True, cost=1)
+        with pytest.raises(BudgetExhausted):
+            selector.select(task_type="work")
 
 
 def test_another_machines_file_lifts_no_budget(url, monkeypatch):

@@ -3,18 +3,18 @@
 import asyncio
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
-from draftpick import Config, Selector, StoreError
+from draftpick import BudgetExhausted, Config, Selector, StoreError
 from draftpick._core.engine import Engine
 from draftpick.cli import main
 from draftpick.store import local_folder, replica, sync_thread, turns
 from draftpick.store.backends import valkey
-from tests.store.helpers import Child, eventually, needs_fork, total
+from tests.store.helpers import Child, Clock, eventually, needs_fork, total
 from tests.store.server import Server
 
 TIMEOUT = 0.2  # in place of 5 seconds
@@ -293,3 +293,30 @@ def test_changes_that_no_disk_can_hold_are_an_error_in_the_log(server, selector,
         plain_block(selector, str)
         assert caplog.text.count("will be lost if this process ends") == 1
     eventually(lambda: stored(server) == 2)
+
+
+def test_selectors_that_are_cut_off_share_what_is_left_of_the_day(server):
+    def spend(selector, most):
+        before = selector.spending().today
+        with suppress(BudgetExhausted):
+            for _ in range(most):
+                selector.record(selector.select(task_type="work"), True, cost=1, wait=False)
+        return selector.spending().today - before
+
+    with ExitStack() as stack:
+        options = {"config": Config(daily_budget=66), "clock": Clock()}
+        selectors = [stack.enter_context(Selector.open(server.url, ["ann"], **options)) for _ in range(3)]
+        with Selector.open(server.url, **options) as command:
+            command.cancel(command.select(task_type="work"))
+        for selector in selectors * 2:
+            spend(selector, 1)
+            selector.sync()
+        for selector in selectors:
+            selector.sync()
+        with killed(server):
+            eventually(lambda: all(each._connection.background.is_failing for each in selectors))
+            assert [spend(selector, 100) for selector in selectors[:2]] == [20, 20]
+        for selector in selectors:
+            recover(selector)
+        selectors[0].sync()
+        assert spend(selectors[0], 100) == 20

@@ -135,6 +135,15 @@ cdef class ReplicaPort:
         with cython.critical_section(self.core):
             return self.core.state.ledger.notes.get(topic, key)
 
+    def share_the_day(self, bint is_cut_off):
+        """While the store is out of reach, keep to an even share of what is left of `daily_budget`."""
+        cdef Core core = self.core
+        cdef int others = 0
+        with cython.critical_section(core):
+            for writer in core.state.ledger.writers.values() if is_cut_off else ():
+                others += writer is not core.state.writer and is_at_work(<Writer>writer, core.state.ledger)
+            core.state.pacer.share_with(others)
+
     def reconfigure(self, config):
         """Ask for a reload, with which other budgets take effect."""
         with cython.critical_section(self.core):
@@ -236,3 +245,8 @@ cdef int go_on_from(Core core, State fresh, Py_ssize_t journals_applied) except 
         return core.replace_state(fresh)
     finally:
         release_collector(was_on)
+
+
+cdef inline bint is_at_work(Writer writer, Ledger ledger) noexcept:
+    """Return whether a writer has lately made picks. A command that made one has ended."""
+    return writer.last_serial > 1 and writer.last_active > ledger.latest - RECENTLY_ACTIVE

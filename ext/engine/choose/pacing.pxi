@@ -26,6 +26,7 @@ cdef double MOST_RESCUE = 0.875
 cdef double DAILY_PACE = 0.97
 cdef double DAILY_SLACK = 0.1  # how far the day's money may fall behind the day before the price is highest
 cdef double SURE_LEAD = 11     # likewise, standard errors over the floor of success
+cdef double RECENTLY_ACTIVE = 600  # seconds, within which another process is taken to be spending still
 cdef double ROUNDING = 1e-6    # of a daily budget; a reservation has 24 bits
 
 
@@ -42,6 +43,9 @@ cdef class Pacer:
     cdef double unit       # the cost of a usual task
     cdef BestSingle best
     cdef Scouting scouting
+    cdef int unheard       # other processes, each taken to have spent what this one has since they were heard
+    cdef int32_t heard_on
+    cdef double spent_when_heard
     # Of the last task
     cdef double price      # less what escalation adds
     cdef double rescue     # what the later attempts make of a failure, less their cost
@@ -119,13 +123,19 @@ cdef class Pacer:
         lead /= spread_at(possible(rate)) / sqrt(books.judged)
         return FREE if lead < 0 else step_between(FLOOR_STEP, HIGHEST_STEP, lead / SURE_LEAD)
 
+    cdef void share_with(self, int unheard) noexcept:
+        self.unheard, self.heard_on = unheard, self.ledger.calendar.today
+        self.spent_when_heard = self.account.spent_today() + self.account.all_reserved()
+
     cdef inline double left_today(self) noexcept:
-        return self.daily_budget - self.account.spent_today() - self.account.all_reserved()
+        cdef double spent = self.account.spent_today() + self.account.all_reserved()
+        cdef double before = self.spent_when_heard if self.heard_on == self.ledger.calendar.today else 0
+        return self.daily_budget - spent - self.unheard * max(spent - before, 0)
 
     cdef inline bint can_afford(self, double cost) noexcept:
         """Return whether the day's budget has room for this cost, which is NaN if none is known yet."""
         cdef double left = self.left_today(), rounding = ROUNDING * self.daily_budget
-        return not (left <= rounding or cost > left + rounding)
+        return not (left <= rounding or cost * (1 + self.unheard) > left + rounding)
 
 
 cdef inline int step_between(double first, double last, double share) noexcept:

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from draftpick import pool
 from draftpick._base import checks
@@ -15,7 +15,7 @@ from draftpick.config import Config, config_or_default
 from draftpick.config.checks import given_in
 from draftpick.errors import InvalidValue
 from draftpick.store.archive import LoadedArchive, StoredArchive, shown_rows
-from draftpick.store.budgets import Budgets, file_key
+from draftpick.store.budgets import NAMES, BudgetFile, Budgets
 from draftpick.store.connection import Connection
 from draftpick.store.interface import Header, Store, naming
 from draftpick.store.local.decision_log import DecisionLog
@@ -28,7 +28,15 @@ from draftpick.store.process_hooks import no_forking
 from draftpick.store.replica import Replica
 
 S = TypeVar("S", bound=Engine)
-Kept = tuple[Config, bytes]  # the settings whose budgets the store keeps, and the key of their file
+
+
+class Sources(NamedTuple):
+    """Where a selector's budgets come from."""
+
+    file: BudgetFile
+    in_file: Config | None
+    in_code: Config | None
+    own: dict[str, float | None]
 
 
 def open_selector(
@@ -52,11 +60,13 @@ def open_selector(
     if agents is not None:
         agents = checks.agent_list(agents)
         make = partial(_confined, make, checks.agent_names(agents))
-    source = file_key(location) if config is None else b""
-    config = load_config(location) if config is None else config_or_default(config)
-    kept = (config, source)
-    if overrides is not None:
-        config = config.replace(**given_in(overrides, "overrides"))
+    file, overrides = BudgetFile(location), {} if overrides is None else given_in(overrides, "overrides")
+    in_code = None if config is None else config_or_default(config)
+    in_file = load_config(location) if in_code is None else file.read()
+    config = cast(Config, in_code or in_file)
+    config = config.replace(**overrides) if overrides else config
+    own = {name: getattr(config, name) for name in NAMES if in_code is not None or name in overrides}
+    kept = Sources(file, in_file, in_code, own)
     if selection_log is not None:
         config = config.replace(selection_log=selection_log)
 
@@ -90,7 +100,7 @@ def _confined(make: Callable[[Config], S], names: list[str], config: Config) -> 
 
 
 def _load(
-    make: Callable[[Config], S], location: Location, config: Config, kept: Kept, store: Store
+    make: Callable[[Config], S], location: Location, config: Config, kept: Sources, store: Store
 ) -> tuple[S, LoadedArchive]:
     """Return a selector in memory, which starts from what the store has now."""
     header = store.header()
@@ -105,7 +115,8 @@ def _load(
         blobs = [tail.snapshot or b"", *tail.blobs]
         with naming(store):
             port.reload(blobs)
-            if changes := (budgets := Budgets(port)).to_store(*kept):
+            budgets = Budgets(port, kept.file, kept.own)
+            if changes := budgets.to_store(kept.in_file, kept.in_code):
                 selector.port.write(changes)  # in memory, so that it sees what the next writer will
             if budgets.follow():
                 port.reload(blobs)
@@ -119,7 +130,7 @@ def _join(
     make: Callable[[Config], S],
     location: Location,
     config: Config,
-    kept: Kept,
+    kept: Sources,
     store: Store,
     flush_interval: float | None,
     *,
@@ -150,7 +161,8 @@ def _join(
     log = DecisionLog(folder, retention_days, log_task_text=config.log_task_text)
     log.expire_if_due(selector.view.now())
     spool = Spool(folder, header.store_id) if server_url(location) else None  # A full disk has no room.
-    replica, listeners = Replica(store, ReplicaPort(selector.port.core), spool), selector.port.listeners
+    port, listeners = ReplicaPort(selector.port.core), selector.port.listeners
+    replica = Replica(store, port, Budgets(port, kept.file, kept.own), spool)
     selector.port.take_clock()
     replica.port.attach(header.store_id, replica.commit, defer=flush_interval is not None)
     if config.selection_log:
@@ -160,7 +172,7 @@ def _join(
     if is_new and _may_import(file, location) and (totals := file.totals()):
         file.keep_original()
         _import(selector.port, totals)
-    if budgets := replica.budgets.to_store(*kept, warns=not is_new):
+    if budgets := replica.budgets.to_store(kept.in_file, kept.in_code, warns=not is_new):
         selector.port.write(budgets)
         replica.follow()
     replica.send_spooled()

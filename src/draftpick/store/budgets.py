@@ -1,69 +1,109 @@
 """The budgets that a store keeps, so that they also bind the processes that give none."""
 
 import logging
-from typing import cast
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, cast
 
 from draftpick._base.note_keys import BUDGETS
 from draftpick._core.engine import Events, ReplicaPort
 from draftpick.config import Config
+from draftpick.errors import ConfigError
 from draftpick.store.locations import Location, config_path, server_url
 
 NAMES = ("budget_per_task", "daily_budget")
 
+_NOW_KEPT = (
+    "the store now keeps a %s of %g for every process that gives none; "
+    "`draftpick init --clear-budgets` removes it"
+)
+
 logger = logging.getLogger("draftpick.store")
 
 
-class Budgets:
-    """Keeps a core's settings at those that it was given, with the store's budgets where they have none."""
+class BudgetFile:
+    """A store's config.yaml, whose budgets hold whatever else a process is given."""
 
-    def __init__(self, port: ReplicaPort) -> None:
-        self._port, self._given = port, port.view.config
+    def __init__(self, location: Location) -> None:
+        self._path, self.key = config_path(location).absolute(), b"config.yaml"
+        if server_url(location):  # Each machine and project has a file of its own.
+            from socket import gethostname
+
+            self.key = ascii(f"{gethostname()}:{self._path.resolve()}").encode()
+        self._seen = self._stored = self._stamp()
+
+    def read(self) -> Config | None:
+        """Return its settings; or None, with a warning, if they are wrong."""
+        try:
+            return Config.load(self._path) if os.path.lexists(self._path) else Config()
+        except ConfigError as error:
+            logger.warning("%s; the budgets stay as they are", error)
+            return None
+
+    def has_changed(self) -> bool:
+        """Return whether it has changed, and has been still since the last call: a save may be half done."""
+        before, self._seen = self._seen, self._stamp()
+        return self._stored != self._seen == before
+
+    def mark_stored(self) -> None:
+        self._stored = self._seen
+
+    def _stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            status = self._path.stat()
+            return status.st_mtime_ns, status.st_size
+        return None
+
+
+class Budgets:
+    """Keeps a core at the store's budgets, but for its `own`: those from code or a flag."""
+
+    def __init__(self, port: ReplicaPort, file: BudgetFile, own: Mapping[str, Any]) -> None:
+        self._port, self.file, self._own, self._given = port, file, own, port.view.config
         self._stored: list[float | None] = [None] * len(NAMES)
 
     def follow(self) -> bool:
         """Take up the budgets that the log has now, and return whether the core needs a reload for that."""
         if (stored := [self._read(name)[0] for name in NAMES]) == self._stored:
             return False
-        config = _bound(self._given, *stored)
+        config = self._bound(*stored)
         if is_changed := config != self._port.view.config:
             self._port.reconfigure(config)
         self._stored = stored
         return is_changed
 
-    def to_store(self, config: Config, file: bytes, *, warns: bool = False) -> Events:
-        """Return the events that store a configuration's budgets, and remove those that its `file` has lost.
-
-        `file` is from `file_key`, or empty for a configuration from code.
-        """
+    def to_store(
+        self, in_file: Config | None, in_code: Config | None = None, *, warns: bool = False
+    ) -> Events:
+        """Return the events that store these budgets, and remove those that the file has lost."""
         events = Events()
         for name in NAMES:
-            given, (stored, source) = getattr(config, name), self._read(name)
-            if given is None:
-                if file and source == file:
-                    events.note(BUDGETS, name, None)
-            elif given != stored or (file and source != file):
-                events.note(BUDGETS, name, b"%r %b" % (given, file))
-                if warns and not file:
-                    logger.warning(
-                        "the store now keeps a %s of %g for every process that gives none; "
-                        "`draftpick init --clear-budgets` removes it",
-                        name,
-                        given,
-                    )
+            stored, source = self._read(name)
+            if (amount := getattr(in_code, name, None)) is not None:
+                if amount != stored:
+                    events.note(BUDGETS, name, b"%r " % amount)
+                    if warns:
+                        logger.warning(_NOW_KEPT, name, amount)
+            elif (amount := getattr(in_file, name, None)) is not None:
+                if (amount, self.file.key) != (stored, source):
+                    events.note(BUDGETS, name, b"%r %b" % (amount, self.file.key))
+            elif in_file is not None and source == self.file.key:
+                events.note(BUDGETS, name, None)
         return events
 
     def _read(self, name: str) -> tuple[float | None, bytes]:
         amount, _, source = cast(bytes, self._port.note(BUDGETS, name) or b"").partition(b" ")
         return float(amount) if amount else None, source
 
-
-def file_key(location: Location) -> bytes:
-    """Return what tells a store's config.yaml from others. For a server, each machine and project has one."""
-    if not server_url(location):
-        return b"config.yaml"
-    from socket import gethostname
-
-    return ascii(f"{gethostname()}:{config_path(location).resolve()}").encode()
+    def _bound(self, per_task: float | None, daily: float | None) -> Config:
+        given = self._given
+        if not given.budget_per_task and (given.relative_success or given.cost_weight):
+            per_task = None  # It has an aim of its own.
+        per_task, daily = self._own.get("budget_per_task") or per_task, self._own.get("daily_budget") or daily
+        if per_task and daily:
+            per_task = min(per_task, daily)
+        return given.replace(budget_per_task=per_task, daily_budget=daily)
 
 
 def clearing() -> Events:
@@ -72,12 +112,3 @@ def clearing() -> Events:
     for name in NAMES:
         events.note(BUDGETS, name, None)
     return events
-
-
-def _bound(given: Config, per_task: float | None, daily: float | None) -> Config:
-    if given.budget_per_task or given.relative_success or given.cost_weight:  # It has an aim of its own.
-        per_task = given.budget_per_task
-    daily = given.daily_budget or daily
-    if per_task and daily:
-        per_task = min(per_task, daily)
-    return given.replace(budget_per_task=per_task, daily_budget=daily)

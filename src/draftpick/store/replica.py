@@ -26,9 +26,9 @@ class Replica(Committer):
     queue: CommitQueue
     compactor: Compactor
 
-    def __init__(self, store: Store, port: ReplicaPort, spool: Spool | None = None) -> None:
+    def __init__(self, store: Store, port: ReplicaPort, budgets: Budgets, spool: Spool | None) -> None:
         super().__init__(store, port)
-        self.spool, self.budgets = spool, Budgets(port)
+        self.spool, self.budgets = spool, budgets
         self.to_resend: set[Events] = set()  # those that join the unsent, if the store doesn't answer
         self._spool_lock = threading.RLock()  # A call to a failing store may have the other for seconds.
         self.turns = Turns()
@@ -110,6 +110,13 @@ class Replica(Committer):
         if self.spool is not None:
             with suppress(StoreError):
                 self.spool.send_others(send)
+
+    def send_edited_budgets(self) -> None:
+        """Store the budgets of config.yaml, if that has changed. It needs the lock."""
+        if self.budgets.file.has_changed():
+            if events := self.budgets.to_store(self.budgets.file.read()):
+                self.send([self.port.seal(events)])
+            self.budgets.file.mark_stored()
 
     def persist(self) -> None:
         """Force what we have written on this machine to its disk."""

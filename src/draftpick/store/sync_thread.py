@@ -62,12 +62,14 @@ class SyncThread:
         if self.is_failing:
             logger.info("%s works again", self._replica.store.name)
             self.is_failing = False
+            self._replica.port.share_the_day(False)
             self._set_guard("refusal", None)
 
     def note_failure(self, error: Exception) -> None:
         """Log the first error of an outage, spool the changes, and refuse more once too many wait."""
         was_failing, self.is_failing = self.is_failing, True  # first, as other threads may have failed too
         if not was_failing:
+            self._replica.port.share_the_day(True)
             logger.warning("%s; trying on", error, exc_info=not isinstance(error, StoreError))
         self._replica.spool_unsent()
         if self._replica.unsent_size > limits.MAX_UNSENT_BYTES:
@@ -137,6 +139,7 @@ class SyncThread:
                     self.exchange(flush=flush or self._replica.unsent_size > LARGEST_SEND)
                     if time.monotonic() >= self._persist_at:
                         self._replica.send_spooled()
+                        self._replica.send_edited_budgets()
             except Exception as error:
                 self.note_failure(error)
 
