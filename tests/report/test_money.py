@@ -275,6 +275,16 @@ def test_imported_outcomes_are_evidence_but_not_the_routings_work():
     assert (best.is_thin, report.escalation) == (False, None)
 
 
+def test_agents_that_plainly_differ_are_not_allowed_to_be_alike(selector):
+    for task_type in "xy":
+        for agent, successes in {"a": 80, "b": 120, "c": 140}.items():
+            selector.add_agents([agent])
+            for attempt in range(150):
+                selector.observe(agent, task_type, attempt * successes % 150 < successes)
+    rate = on_the_same_mix(selector)["c"].success_rate
+    assert 0.89 < rate.low < rate.value < rate.high < 0.97
+
+
 def test_the_headline_says_whose_cost_is_a_guess():
     selector = Selector(["local", "mid", "big"], strategy="round-robin", clock=Clock())
     for turn in range(300):

@@ -62,7 +62,7 @@ cdef class Pick:
 
     @property
     def forced(self):
-        """Whether the agent was picked because it has had fewer than `minimum_attempts` tries."""
+        """Whether the agent was owed a try, whatever its score: it is new, or may have recovered."""
         return is_forced(self)
 
     @property

@@ -43,7 +43,9 @@ def plausible_fits(counts: Counts) -> list[Fit]:
     best = int(np.argmax([fit.evidence for fit in fits]))
     least = fits[best].evidence - PLAUSIBLE
     wide = fit_prior(counts, min(STRENGTHS[best], STRENGTHS[-2]), WIDE_SKILL_VARIANCE)
-    return [wide, *(fit for place, fit in enumerate(fits) if abs(place - best) <= 1 or fit.evidence > least)]
+    # The true strength may lie between two that were tried. ALIKE claims more, and must be plausible itself.
+    near = [strength for strength in STRENGTHS[max(best - 1, 0) : best + 2] if strength != ALIKE]
+    return [wide, *(fit for fit in fits if fit.strength in near or fit.evidence > least)]
 
 
 def fit_prior(counts: Counts, strength: float, fixed_variance: float | None = None) -> Fit:
