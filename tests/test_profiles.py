@@ -21,6 +21,18 @@ def test_values_from_numpy_are_stored_as_plain_ones():
     assert decode_profile(encode_profile(given)) == decode_profile(encode_profile(expected))
 
 
+def test_the_defaults_that_a_store_leaves_out_never_change():
+    stored = encode_profile(AgentProfile("a", "model"))
+    assert msgspec.msgpack.decode(stored) == {"name": "a", "agent_type": "model"}
+    assert msgspec.structs.asdict(decode_profile(stored)) == {
+        **{"name": "a", "agent_type": "model", "elo_rating": 1500, "domain_ratings": {}, "expertise": {}},
+        **{"traits": (), "availability": 1, "cost_factor": 1, "latency_ms": 1000, "success_rate": 0.8},
+        **{"probe_score": 1, "has_critical_probes": False, "calibration_score": 1, "brier_score": 0},
+        **{"is_overconfident": False, "capabilities": (), "hierarchy_role": "worker", "task_affinity": {}},
+        "description": "",
+    }
+
+
 def test_an_equal_profile_is_not_restated_however_it_was_encoded():
     given = AgentProfile("a", "model", expertise={"x": 1, "y": 0}, capabilities={"web", "shell", "files"})
     in_full = msgspec.msgpack.encode(given, order="deterministic")  # as version 0.1.0 stored it
