@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, isnan, log, rint, tanh
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
+import sys
 from collections import namedtuple
 from collections.abc import Mapping
 from copy import copy

@@ -48,7 +48,7 @@ cdef class Bench:
 
     cpdef recall(self, context, names):
         recalled = set(names)
-        kept = [name for name in context.bench or () if name not in recalled]
+        kept = [name for name in checks.agent_names(context.bench or ()) if name not in recalled]
         if isinstance(context.bench, list):
             context.bench[:] = kept
         else:

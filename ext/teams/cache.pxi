@@ -11,7 +11,7 @@ cdef class ProfileCache:
     cdef readonly ProfileTable table
     cdef readonly object port, lock
     cdef readonly object rows_lock    # for the context's readers, who may be the threads of a running plugin
-    cdef readonly bint is_busy
+    cdef readonly int selections      # how many are under way; a plugin may start one of its own
     cdef readonly Bench bench
     cdef readonly dict learned
     cdef readonly set edited          # the agents whose profiles were changed in place
@@ -31,10 +31,10 @@ cdef class ProfileCache:
         self.listed_expertise = listed_expertise(port.view.config)
 
     def __enter__(self):
-        self.is_busy = True
+        self.selections += 1
 
     def __exit__(self, kind, error, trace):
-        self.is_busy = False
+        self.selections -= 1
 
     cpdef refresh(self, port=None):
         """Redo the rows that have changed. A preview may pass the `port` of a scratch pool."""
@@ -52,7 +52,7 @@ cdef class ProfileCache:
 
     def catch_up(self):
         """Refresh, unless a selection is under way: a context's views may be read at any time."""
-        if not self.is_busy:
+        if not self.selections:
             with self.lock:
                 try:
                     self.refresh()
@@ -64,7 +64,8 @@ cdef class ProfileCache:
             if (row := self.table.rows.get(name)) is not None:
                 encode_profile(self.table.profiles[row])
             self.edited.discard(name)
-            self.update_all([name])
+            with self.rows_lock:
+                self.update_all([name])
 
     def agrees_with(self, context):
         """Return whether the table holds all that `elo-weighted` would learn from this context."""
@@ -79,6 +80,11 @@ cdef class ProfileCache:
     def disown_stats(self):
         self.owns_stats = False
 
+    def names(self):
+        self.catch_up()
+        with self.rows_lock:
+            return self.table.names
+
     def profile(self, name):
         """Return an agent's live profile, or raise KeyError."""
         self.catch_up()
@@ -92,12 +98,15 @@ cdef class ProfileCache:
         return None if profile is None else Ratings(profile.elo_rating, dict(profile.domain_ratings))
 
     def get_calibration_summary(self, name):
-        self.catch_up()
-        return getattr(self.learned.get(name), "calibration", None)
+        return self.learned_of(name, "calibration")
 
     def get_agent_profile(self, name):
+        return self.learned_of(name, "probes")
+
+    cdef object learned_of(self, name, str field):
         self.catch_up()
-        return getattr(self.learned.get(name), "probes", None)
+        with self.rows_lock:
+            return getattr(self.learned.get(name), field, None)
 
     # Following the selector
 
@@ -110,28 +119,26 @@ cdef class ProfileCache:
                     self.forget_learning(name)
             if changed is not None:
                 changed += [name for name in pool if name not in former.rows]
-        if changed is None:
-            with without_collections(self.table.count):
-                self.update_all(self.table.names)
-        else:
-            self.update_all(changed)
+        self.update_all(self.table.names if changed is None else changed)
         if self.doublings != doublings_of(self.outcome_count):
             self.doublings = doublings_of(self.outcome_count)
             self.update_all(list(self.learned))
         return 0
 
     cdef int update_all(self, list names) except -1:
-        """Redo these agents' rows. An edited one waits for its check."""
+        """Redo these agents' rows."""
         cdef ProfileTable table = self.table
+        cdef LongLoop loop = LongLoop(len(names))
         cdef Py_ssize_t place
         cdef list records = None
-        for place, name in enumerate(names):
-            if place % ROWS_AT_ONCE == 0:
-                records = self.source.records_of(names[place:place + ROWS_AT_ONCE])
-            row = place if names is table.names else table.rows.get(name)
-            if row is not None and (name not in self.edited or table.profiles[row] is None):
-                self.update(table, row, records[place % ROWS_AT_ONCE])
-            let_others_in(place)
+        with loop:
+            for place, name in enumerate(names):
+                if place % ROWS_AT_ONCE == 0:
+                    records = self.source.records_of(names[place:place + ROWS_AT_ONCE])
+                row = place if names is table.names else table.rows.get(name)
+                if row is not None:
+                    self.update(table, row, records[place % ROWS_AT_ONCE])
+                loop.let_others_in(place)
         return 0
 
     cdef int update(self, ProfileTable table, Py_ssize_t row, tuple record) except -1:
@@ -147,6 +154,8 @@ cdef class ProfileCache:
                 profile = decode_profile(encoded)
             table.encoded[row] = encoded
             self.forget_learning(name)
+        elif name in self.edited:  # It waits for its check.
+            return 0
         cdef double trust = 1
         cdef Learned learned = self.learned.get(name)
         if learned is None and (notes or attempts or unanswered):

@@ -134,9 +134,9 @@ cdef object calibration_in(dict notes):
     for key in CONFIDENCE_KEYS:
         excess = notes.get(key, 0.0)
         error, bias = error + abs(excess), bias + excess
-    return Calibration(
+    return tuple.__new__(Calibration, (  # Its own constructor is Python code, which a LongLoop can't run.
         int(count), notes[SQUARED_ERROR] / count, min(error / count, 1.0), bias / count > OVERCONFIDENT_BY
-    )
+    ))
 
 
 def probe_events(str name not None, bint passed, bint critical, bint start_over):
@@ -152,4 +152,4 @@ def probe_events(str name not None, bint passed, bint critical, bint start_over)
 cdef object probes_in(dict notes):
     if not (count := notes.get(PROBES)):
         return None
-    return Probes(int(count), notes[PROBES_PASSED] / count, int(notes[CRITICAL_PROBES]))
+    return tuple.__new__(Probes, (int(count), notes[PROBES_PASSED] / count, int(notes[CRITICAL_PROBES])))

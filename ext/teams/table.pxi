@@ -145,12 +145,13 @@ cdef class ProfileTable:
 
     cdef int track(self, rows) except -1:
         cdef size_t step
+        cdef LongLoop loop = LongLoop(len(rows))
         note_edit = self.cache.edited.add
-        with self.cache.rows_lock, without_collections(len(rows)):
+        with self.cache.rows_lock, loop:
             for step, row in enumerate(rows):
                 if type(stated := self.profiles[self.checked(row)]) is StatedProfile:
                     self.profiles[row] = tracked_profile(stated, MethodType(note_edit, self.names[row]))
-                let_others_in(step)
+                loop.let_others_in(step)
         return 0
 
     cdef inline double* column(self, int which) noexcept:

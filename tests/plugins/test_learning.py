@@ -244,6 +244,12 @@ class TestBench:
         assert names(pipeline.select(task(), exclude=["a0", "a1", "a2", "a3"])) == ["a4", "dud"]
         assert pipeline.context.bench == []
 
+    @pytest.mark.parametrize("own", ["a4", ("a4",), [AgentProfile("a4", "model")]])
+    def test_a_spell_keeps_the_users_own_names_in_any_form(self, pipeline, own):
+        pipeline.context.bench = own
+        play(pipeline, self.variety, {"dud"}, 4)
+        assert pipeline.context.bench == ["a4", "dud"]
+
     def test_a_user_can_end_a_spell(self, pipeline):
         play(pipeline, self.variety, {"dud"}, 3)
         pipeline.context.bench.remove("dud")

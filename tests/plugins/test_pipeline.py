@@ -13,7 +13,7 @@ import pytest
 
 from draftpick import Config, InvalidValue, NoAgentAvailable, PluginError, Selector
 from draftpick.limits import MAX_SELECTION_HISTORY
-from draftpick.plugins import AgentProfile, Pipeline, register_scorer
+from draftpick.plugins import AgentProfile, DiverseTeamSelector, Pipeline, SelectionContext, register_scorer
 from tests.clock import Clock
 from tests.plugins.helpers import OneByOne, ladder, names, pipeline_of, task
 
@@ -264,6 +264,45 @@ def test_loading_a_large_pool_leaves_the_collector_as_it_was(was_on):
         assert (pipeline.select(task()).expected_quality, gc.isenabled()) == (was_on, was_on)
     finally:
         gc.enable()
+
+
+def test_no_python_code_finds_the_collector_off_while_a_large_pool_loads():
+    """Another thread that turned it off then would have it turned on again."""
+    pipeline, seen = pipeline_of([f"a{n}" for n in range(3000)], OneByOne), set()
+    other = Pipeline(pipeline.selector)
+    other.record(other.select(task()), {"a0": 1, "a1": 0}, confidence={"a0": 0.5})
+    other.record_probe("a0", True)
+    sys.setprofile(lambda *_: seen.add(gc.isenabled()))
+    try:
+        pipeline.select(task())
+    finally:
+        sys.setprofile(None)
+    assert seen == {True}
+
+
+def test_a_plugins_threads_can_read_the_pool_after_a_selection_of_its_own():
+    def nesting(team):
+        if len(team) > 1:
+            pipeline.select(task(1))
+            return {"a0": helpers.submit(lambda: pipeline.context.agent_pool["a0"].agent_type).result(5)}
+        return {}
+
+    pipeline = pipeline_of(None, None, None, plugin(assign_roles=nesting))
+    with ThreadPoolExecutor(1) as helpers:
+        assert pipeline.select(task()).roles["a0"] == "model"
+
+
+def test_a_new_profile_replaces_one_that_was_given_a_bad_value():
+    pipeline = pipeline_of()
+    pipeline.context.agent_pool["a0"].cost_factor = -1
+    pipeline.selector.add_agent(AgentProfile("a0", "model", elo_rating=2000, cost_factor=0.5))
+    assert pipeline.select(task(1)).expected_cost == 0.5
+
+
+def test_a_built_in_team_selector_refuses_nan_and_so_seats_nobody_twice():
+    scored = list(zip(ladder(3), [1, math.nan, math.nan], strict=True))
+    with pytest.raises(InvalidValue, match="the score of 'a1' is NaN"):
+        DiverseTeamSelector().select_team(scored, task(3), SelectionContext())
 
 
 def test_a_scorer_may_record_a_team_after_the_pool_has_grown():

@@ -41,12 +41,10 @@ class Pool(MutableMapping[str, AgentProfile]):
         pool.remove(self.cache.port, self[name])
 
     def __iter__(self) -> Iterator[str]:
-        self.cache.catch_up()
-        return iter(self.cache.table.names)
+        return iter(self.cache.names())
 
     def __len__(self) -> int:
-        self.cache.catch_up()
-        return len(self.cache.table.names)
+        return len(self.cache.names())
 
     def __reversed__(self) -> Iterator[str]:
         return reversed(list(self))

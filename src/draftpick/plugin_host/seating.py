@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from array import array
 
 from draftpick._core.teams import ProfileTable, TeamBuilder
+from draftpick.errors import InvalidValue
 from draftpick.plugin_api.types import SelectionContext, TaskRequirements
 from draftpick.profiles import AgentProfile
 
@@ -21,6 +22,8 @@ class ColumnTeamSelector(ABC):
         agents = [agent for agent, _ in scored_agents]
         builder = TeamBuilder(ProfileTable.of(agents), requirements, context)
         builder.set_scores(array("d", [score for _, score in scored_agents]))
+        if (row := builder.first_nan()) is not None:
+            raise InvalidValue(f"the score of {agents[row].name!r} is NaN")
         self.seat_columns(builder)
         return [agents[row] for row in builder.seats]
 

@@ -82,7 +82,7 @@ class Pipeline:
     @property
     def context(self) -> SelectionContext:
         """What the plugins are given, up to date. Assigning another fills in what that leaves out."""
-        if not self._cache.is_busy:
+        if not self._cache.selections:
             with interrupt_safe_lock(self._cache.lock), suppress(InvalidValue):
                 self._eligibility.catch_up()
         return self._eligibility.context
