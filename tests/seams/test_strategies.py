@@ -166,3 +166,12 @@ def test_a_strategy_cannot_change_a_filter_that_comes_again(keyword):
     selector, half = Selector(pool, strategy="meddles"), tuple(pool[:20])
     picked = {selector.select(task_type="x", **{keyword: half}).agent for _ in range(4)}
     assert picked == {"a0" if keyword == "agents" else "a20"}
+
+
+@pytest.mark.parametrize(("detection", "fallen"), [(None, ["a"]), (False, [])])
+def test_a_handoff_to_adaptive_has_its_drift_detection(detection, fallen):
+    config = Config(drift_detection=detection, circuit_breaker=False)
+    selector = selector_with(lambda *_: Handoff("adaptive"), "a", config=config)
+    for turn in range(130):
+        selector.record(selector.select(task_type="x"), turn < 100)
+    assert [change.agent for change in selector.changes] == fallen

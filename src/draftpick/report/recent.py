@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from draftpick._core.engine import detects_drift
 from draftpick.reasons import PRICE_CAUSES, UNSCORED
 from draftpick.report.counts import DAY, Counts, iso_day
 from draftpick.report.intervals import Array, ratio
 from draftpick.report.rows import Aims, DaySpent
 from draftpick.selector import Selector
+from draftpick.strategies.registry import watches_drift
 
 RECENT_DAYS = 7
 LATEST_PICKS = 100
@@ -36,7 +36,7 @@ class Recent:
         )
         names = ("daily_budget",) if strategy in UNSCORED else (*PRICE_CAUSES, "time_weight")
         settings = {name: value for name in names if (value := getattr(config, name))}
-        watches = detects_drift(strategy) if config.drift_detection is None else config.drift_detection
+        watches = watches_drift(strategy) if config.drift_detection is None else config.drift_detection
         reads_tasks = "contextual" in self._picks["strategy"].unique().to_pylist()
         return Aims(strategy, settings, watches, reads_tasks, has_picks=bool(latest))
 

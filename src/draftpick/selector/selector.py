@@ -21,7 +21,6 @@ from draftpick._core.engine import (
     Settled,
     Task,
     WritePort,
-    detects_drift,
     pick_of_id,
 )
 from draftpick.changes import Change, announce
@@ -34,7 +33,7 @@ from draftpick.selector.classifying import LazyClassifier
 from draftpick.selector.escalation import Attempts, escalate
 from draftpick.selector.history import Archive, InMemory, Time, amend, forget, history_of
 from draftpick.strategies.dispatch import Dispatcher
-from draftpick.strategies.registry import EXPERIMENT, check_name
+from draftpick.strategies.registry import EXPERIMENT, check_name, watches_drift
 from draftpick.tables import TableLike, statistics_table
 
 if TYPE_CHECKING:
@@ -94,8 +93,8 @@ class Selector(Engine):
             experiment, names = None, ["fixed"]
         self._strategy = name = EXPERIMENT if experiment else names[0]
         self._classifier = LazyClassifier(config, classifier, reads_ends=name == "contextual")
-        # An adaptive variant brings its drift detection, or the experiment would test less than it ships.
-        if experiment and config.drift_detection is None and any(map(detects_drift, names)):
+        # The core knows only of a native strategy, and not of a variant or a handoff that needs detection.
+        if name not in STRATEGIES and config.drift_detection is None and any(map(watches_drift, names)):
             config = config.replace(drift_detection=True)
 
         core = Core(config, name if name in STRATEGIES else "uct", checks.clock(clock), checks.seed(seed))

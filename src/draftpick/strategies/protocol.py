@@ -16,10 +16,7 @@ class Choice(NamedTuple):
 
 
 class Handoff(NamedTuple):
-    """An answer that has the strategy of this name choose instead.
-
-    A handoff to `adaptive` doesn't turn on drift detection, as that strategy does; set `drift_detection`.
-    """
+    """An answer that has the strategy of this name choose instead."""
 
     strategy: str
 

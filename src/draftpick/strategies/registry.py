@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from draftpick._base import checks
-from draftpick._core.engine import STRATEGIES, WritePort
+from draftpick._core.engine import STRATEGIES, WritePort, detects_drift
 from draftpick.errors import InvalidValue, PluginError, did_you_mean
 from draftpick.strategies.protocol import Strategy
 
@@ -41,6 +41,11 @@ def check_name(name: object) -> str:
             hint = did_you_mean(str(name), known) or f"; the built-in ones are {', '.join(STRATEGIES)}"
             raise InvalidValue(f"there is no strategy {name!r}{hint}")
     return str(name)
+
+
+def watches_drift(name: str) -> bool:
+    """Return whether drift detection is on by default. A registered strategy may hand off to `adaptive`."""
+    return name in _factories or detects_drift(name)
 
 
 def build(name: str, port: WritePort, selector: object) -> Strategy:
