@@ -4,8 +4,9 @@ import pytest
 
 from draftpick import Config, Selector
 from draftpick.plugins import Pipeline
+from draftpick.report import build
 from tests.clock import Clock
-from tests.plugins.helpers import ladder, names, pipeline_of, task
+from tests.plugins.helpers import ladder, names, pipeline_of, play, task
 
 PRICES = {"a0": 8, "a1": 4, "a2": 1, "a3": 1, "a4": 1, "a5": 1}
 
@@ -68,6 +69,28 @@ def test_teams_use_the_budget_and_keep_to_it(team_selector, budget):
 def test_a_wide_budget_changes_nothing_and_one_too_low_gives_the_cheapest():
     assert work(under(100), task(max_agents=5), rounds=20) == work(under(None), task(max_agents=5), rounds=20)
     assert work(under(0.1), task(max_agents=5), rounds=20)[-1] == ["a2", "a3"]
+
+
+@pytest.mark.filterwarnings("ignore:.*cost")
+def test_teams_from_before_any_cost_was_known_leave_no_debt():
+    pipeline = under(100)
+    play(pipeline, task(max_agents=5), (), 10)
+    assert {len(team) for team in work(pipeline, task(max_agents=5), rounds=5)} == {5}
+
+
+@pytest.mark.parametrize("withdrawn", [(), ("a0",), ("a2",)])
+def test_a_report_counts_a_team_as_one_task(tmp_path, withdrawn):
+    clock = Clock()
+    with Selector.open(tmp_path, ladder(3), config=Config(budget_per_task=6), clock=clock) as selector:
+        pipeline = Pipeline(selector)
+        for _ in range(40):
+            clock.now += 1
+            results = {name: None if name in withdrawn else 1 for name in ("a0", "a1", "a2")}
+            pipeline.record(pipeline.select(task(3)), results, cost=dict.fromkeys(results, 2))
+        selector.record(selector.select(task_type="x"), True, cost=1)
+        report, spending = build(selector), selector.spending()
+    assert [(day.tasks, day.cost) for day in report.spending] == [(41, spending.today)]
+    assert spending.tasks == 41
 
 
 def test_a_scorer_as_a_strategy_keeps_to_it():

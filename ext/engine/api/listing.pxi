@@ -1,5 +1,9 @@
 # A ledger's history as packed columns.
 
+cdef enum:
+    SHARES_TASK = 2  # in place of `has_pick`: the row before is a teammate's
+
+
 @cython.final
 cdef class RowColumns:
     """The rows from `since` up to `until`, in memory that the caller gives.
@@ -67,6 +71,7 @@ cdef class RowColumns:
         cdef Pick pick = unscored_pick()
         cdef TaskType stage
         cdef Row* row
+        cdef Row* last = NULL
         cdef set excused = excused_rows(ledger)
         id_end[0], pick.store_id = 0, store_id
         for i in range(ledger.rows.count):
@@ -86,6 +91,10 @@ cdef class RowColumns:
             stage = <TaskType>PyList_GET_ITEM(statistics.task_types, row.task_type)
             pick.trail = <str>PyList_GET_ITEM(statistics.trails, row.trail)
             code[4 * room + count] = 1 + stage.failures_before if row.trail < FIRST_TRAILS else pick.attempt
+            # A team's rows come together. Its first member has none if it was withdrawn.
+            if pick.trail == TEAMMATE and last and last.writer == row.writer and last.began == row.began:
+                code[room + count] = SHARES_TASK
+            last = row
             if row.has_pick:
                 pick.serial, pick.writer_id, pick.timestamp = row.serial, row.writer, row.began
                 pick.agent, pick.label = ledger.pool.names[row.agent], statistics.label_of(row.variant)

@@ -206,8 +206,8 @@ cdef class Account:
         self, int32_t pair, bint is_new_task, const Outcome* outcome, double cost, int sign
     ) except -1:
         cdef Books* books = &self.books
-        if not isnan(self.budget):
-            books.balance += sign * (self.budget * is_new_task - (self.budget if isnan(cost) else cost))
+        if not isnan(self.budget) and not isnan(cost):  # Until a cost is known, nothing is saved or owed.
+            books.balance += sign * (self.budget * is_new_task - cost)
             if sign > 0:  # An amendment takes back and then counts, and only the sum of the two is bounded.
                 books.balance = min(books.balance, MOST_SAVED * self.budget)
                 books.balance = max(books.balance, -self.most_owed() * self.budget)

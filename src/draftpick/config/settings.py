@@ -110,7 +110,10 @@ class Config(Checked, kw_only=True):
     time_weight: Weight = setting(UCT, 0.0, "Score lost for each second of mean duration.")
     cost_weight: Weight = setting(UCT, 0.0, "Score lost for each unit of mean cost.")
     drift_detection: Switch | None = setting(
-        UCT, None, "Watches for a change in an agent's results. Left out, it is on for adaptive only.", "true"
+        UCT,
+        None,
+        "Watches for a change in an agent's results. On for adaptive and your own strategies.",
+        "true",
     )
     circuit_breaker: Switch = setting(UCT, True, "Takes an agent out while it is down, and probes it.")
     max_in_flight: Capacity | Mapping[Name, Capacity] | None = setting(

@@ -63,10 +63,8 @@ class Account:
             guesses.remove(math.nan)
         else:  # Which guess it was is not kept, so it is their mean.
             guesses[:] = [cost] * (len(guesses) - 1)
-        if self.budget:
-            self.balance += sign * (
-                self.budget * (not job.tried) - (self.budget if math.isnan(cost) else cost)
-            )
+        if self.budget and not math.isnan(cost):
+            self.balance += sign * (self.budget * (not job.tried) - cost)
             if sign > 0:
                 self.balance = max(
                     min(self.balance, MOST_SAVED * self.budget), -self.most_owed() * self.budget

@@ -1,5 +1,6 @@
 """From a selector to a `Report`."""
 
+import math
 from collections.abc import Iterator
 from itertools import repeat
 from typing import Any
@@ -11,7 +12,7 @@ from draftpick._base import checks
 from draftpick._base.records import Health
 from draftpick._core.engine import iso_time
 from draftpick.errors import InvalidValue
-from draftpick.limits import LATEST_TIME
+from draftpick.limits import EARLIEST_TIME, LATEST_TIME
 from draftpick.report import advice, comparison, money
 from draftpick.report.counts import Counts, agent_figures, figures, iso_day, read_counts, summed
 from draftpick.report.drawing import require_extra
@@ -24,6 +25,7 @@ from draftpick.report.routed import routed
 from draftpick.report.routes import Standings
 from draftpick.report.rows import AgentHealth, Findings, SameMix, SkillChange, Traffic
 from draftpick.selector import Selector
+from draftpick.tables.history import history_table
 
 _ROWS_AT_ONCE = 256
 
@@ -77,7 +79,7 @@ def build(selector: Selector) -> Report:
         raise InvalidValue(f"a report needs a Selector, not {checks.shown(selector)}")
     recorded, counts, later = read_counts(selector)
     pairs, days, health = recorded.pairs, recorded.days["day"], selector.view.health()
-    history = selector.history()
+    history = history_table(selector.archive.view(), EARLIEST_TIME, math.inf, marks_tasks=True)
     recent = Recent(selector, int(days.max(initial=0)), history)
     own = routed(selector, history, (recorded, counts, later))
     own_first, own_skill, own_later = own or (recorded, counts, later)

@@ -48,7 +48,7 @@ class Recent:
         guess = pc.if_else(picks["error"].is_null(), pc.mean(picks["cost"]), 0.0)
         day = picks["timestamp"].cast(pa.int64()).to_numpy() // (DAY * 10**6) - self.first_day
         costs = np.bincount(day, pc.coalesce(picks["cost"], guess).to_numpy())
-        tasks = np.bincount(day, picks["attempt"].to_numpy() == 1)
+        tasks = np.bincount(day, picks["starts_task"].to_numpy())
         return [
             DaySpent(iso_day(self.first_day + i), int(n), float(costs[i])) for i, n in enumerate(tasks) if n
         ]

@@ -14,10 +14,14 @@ from draftpick.reasons import variant_of
 from draftpick.tables import columns
 
 _MEASURES = ("duration", "quality", "cost")
+_SHARES_TASK = 2  # in `has_pick`
 
 
-def history_table(view: View, since: float, until: float) -> pa.Table:
-    """Return a view's rows from `since` up to `until`."""
+def history_table(view: View, since: float, until: float, *, marks_tasks: bool = False) -> pa.Table:
+    """Return a view's rows from `since` up to `until`.
+
+    `marks_tasks` adds `starts_task`, which is False for a later attempt and for all but one row of a team.
+    """
     (agents, task_types, labels, strategies), count, buffers = view.rows(since, until, pa.allocate_buffer)
     times, measures, names, codes, id_ends, ids = buffers
 
@@ -51,6 +55,7 @@ def history_table(view: View, since: float, until: float) -> pa.Table:
             },
             "strategy": named(strategies, strategy),
             "variant": named([label and variant_of(label) for label in labels], label),
+            **({"starts_task": (attempt == 1) & (has_pick != _SHARES_TASK)} if marks_tasks else {}),
         }
     )
 
