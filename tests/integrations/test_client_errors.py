@@ -43,6 +43,20 @@ def test_a_message_that_quotes_the_request_spends_no_quota():
     assert failure_of(refusal(400, message)).error == "bad_request"
 
 
+@pytest.mark.parametrize("name", ["code", "status"])
+def test_a_number_on_the_users_own_exception_is_no_status(name):
+    assert failure_of(type("WrongAnswer", (Exception,), {name: 500})()) is None
+
+
+def test_the_reply_of_the_users_own_server_says_only_what_its_cause_does():
+    from starlette.exceptions import HTTPException
+
+    reply = HTTPException(502, "the answer is not JSON")
+    assert failure_of(reply) is None
+    reply.__cause__ = refusal(429)
+    assert failure_of(reply).error == "rate_limit"
+
+
 class Refusing(BaseHTTPRequestHandler):
     """The first part of the path is a status, or "hang" or "drop"."""
 

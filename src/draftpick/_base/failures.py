@@ -84,11 +84,13 @@ def _recognised(exception: BaseException) -> Failure | None:
     classes = {kind.__name__ for kind in type(exception).__mro__}
     if name := next(filter(classes.__contains__, _BY_CLASS), None):
         return Failure(_BY_CLASS[name])
+    if "HTTPException" in classes:  # A web framework's, for the reply of the user's own server.
+        return None
     response = _field(exception, "response")
     holders = exception, response, _field(response, "ResponseMetadata")
-    fields = (
-        _field(each, name) for each in holders for name in ("status_code", "status", "code", "HTTPStatusCode")
-    )
+    is_http = hasattr(exception, "response") or hasattr(exception, "headers")  # Anything may have a `code`.
+    names = ("status_code", "status", "code", "HTTPStatusCode") if is_http else ("status_code",)
+    fields = (_field(each, name) for each in holders for name in names)
     status = next((each for each in fields if isinstance(each, int)), 0)
     error = _stated_error(exception, status) or _BY_STATUS.get(status)
     if error is None:

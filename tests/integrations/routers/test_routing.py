@@ -15,6 +15,7 @@ import pytest
 from draftpick import Config, Selector
 from draftpick.errors import InvalidValue, StoreError
 from draftpick.integrations.litellm import Routing, pick_id
+from draftpick.integrations.litellm.replies import failure_in
 from tests.clock import Clock
 from tests.integrations.provider import PRICE
 from tests.integrations.routers.support import MESSAGES, ask, read, text_of, until
@@ -227,6 +228,18 @@ async def test_a_callers_timeout_counts_once_the_call_is_overdue(routed, provide
         del call, deadline
         await until(lambda: gc.collect() >= 0 and not selector.open_picks())
     assert errors(selector) == [None, "timeout"]
+
+
+@pytest.mark.filterwarnings("ignore:Router.delete_deployment")  # Older releases have no other way.
+async def test_a_deleted_deployment_gets_no_more_requests(routed):
+    async with routed("good", "bad") as router:
+        router.delete_deployment(gone := await ask(router))
+        assert {await ask(router) for _ in range(3)} == {"good", "bad"} - {gone}
+
+
+def test_a_guardrails_refusal_is_no_outage():
+    refusal = type("HTTPException", (Exception,), {"status_code": 400})()
+    assert failure_in(refusal, was_sent=True).error == "bad_request"
 
 
 async def test_the_routers_timeout_is_a_failure(routed, selector):

@@ -38,11 +38,12 @@ def cost_of(details: Request) -> float | None:
 
 def failure_in(exception: BaseException | None, was_sent: bool) -> Failure:
     """Return the kind of a call's error. What has none, such as a stream that broke, left no answer."""
-    failure = failure_of(exception) or Failure("unavailable")
+    status = _field(exception, "status_code")  # The proxy's guardrails refuse with an HTTPException.
+    failure = failure_of(exception) or Failure("bad_request" if status in range(400, 500) else "unavailable")
     # LiteLLM reports a request that it can't build or encode as a provider's fault. A missing key is that.
     first = _field(_field(exception, "__context__"), "__context__")
     is_malformed = type(first) in (TypeError, UnicodeEncodeError, ValueError) or not was_sent
-    if is_malformed and failure.error == "unavailable" and _field(exception, "status_code") != 401:
+    if is_malformed and failure.error == "unavailable" and status != 401:
         return Failure("bad_request")
     return failure
 
