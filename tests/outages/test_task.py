@@ -138,6 +138,7 @@ def test_an_agent_whose_blocks_keep_being_cancelled_goes_out(strategy):
     [
         (2, asyncio.CancelledError, (False, "timeout", None)),
         (4, asyncio.CancelledError, (None, None, None)),
+        (2.99, asyncio.CancelledError, (None, None, None)),  # It lost a race.
         (None, asyncio.CancelledError, (None, None, None)),
         (2, KeyboardInterrupt, (None, None, None)),
     ],

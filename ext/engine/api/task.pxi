@@ -162,6 +162,9 @@ cdef int end_by_exception(Outcome* outcome, error, WritePort port, Pick pick) ex
     return 0
 
 
+cdef double OVERDUE = 1.1  # times the slowest answer: who loses a race is cancelled just after one
+
+
 cpdef bint is_overdue(WritePort port, Pick pick) except -1:
     """Return whether a pick has taken longer than every recent answer in its task type, if there was one.
 
@@ -174,4 +177,4 @@ cpdef bint is_overdue(WritePort port, Pick pick) except -1:
         statistics = port.core.tick().ledger.statistics
         if not statistics.knows(pick.stage):
             return False
-        return 0 <= statistics.recent.slowest < port.core.now - pick.timestamp
+        return 0 <= OVERDUE * statistics.recent.slowest < port.core.now - pick.timestamp
