@@ -137,6 +137,20 @@ def test_the_next_task_on_a_thread_is_no_retry_of_a_failed_one(selector, run):
     assert selector.history()["attempt"].to_pylist() == [1, 1]
 
 
+@pytest.mark.parametrize("again", ["supervisor", "a"])
+def test_nor_is_the_next_step_of_another_type(selector, run, again):
+    def kind(state):
+        return "review" if state.get("answer") else "draft"
+
+    def agent(state):
+        return {"answer": "right" if state.get("answer") else "wrong"}
+
+    graph = build(selector, {"a": agent}, judge=is_right, task_type=kind)
+    run(graph.add_conditional_edges("a", lambda state: END if is_right(0, state) else again).compile(), TASK)
+    steps = selector.history().select(["task_type", "attempt"]).to_pydict()
+    assert steps == {"task_type": ["draft", "review"], "attempt": [1, 1]}
+
+
 def test_a_callers_timeout_counts_once_the_run_is_overdue():
     async def agent(state):
         if selector.history().num_rows:

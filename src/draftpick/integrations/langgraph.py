@@ -131,7 +131,7 @@ class _Supervisor:
     cost: Callable[[Any, Any], float | None] | None
     key: str
     unclaimed: dict[str, Pick] = field(default_factory=dict)  # by id, oldest first
-    failed: dict[str, tuple[str, int | None]] = field(default_factory=dict)  # see `note_failure`
+    failed: dict[str, tuple[str, str, int | None]] = field(default_factory=dict)  # see `note_failure`
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def route(self, state: Any) -> Command[str]:
@@ -148,7 +148,7 @@ class _Supervisor:
         text = common.description(self.texts(state)) if common.reads_text(selector) else None
         follows = last["id"] if last and _is_in_tool_loop(state) else None
         try:
-            retry = self.retry(state, agents, needs_text=True)
+            retry = self.retry(state, task_type, agents, needs_text=True)
             pick = retry or selector.select(text, task_type=task_type, agents=agents, follows=follows)
         except StoreError as error:
             if selector.config.daily_budget is not None:  # Nothing would count the cost.
@@ -171,21 +171,21 @@ class _Supervisor:
             self.unclaimed[pick.id] = pick
         return Assignment(id=pick.id, agent=pick.agent, task_type=pick.task_type)
 
-    def note_failure(self, state: Any, pick_id: str | None) -> None:
+    def note_failure(self, state: Any, assignment: Assignment) -> None:
         """Remember a failed pick and its task, under the id that the state will have if it is run again."""
-        if pick_id and (last := _field(state, self.key)) and last["id"]:
-            failure = pick_id, self.digest(state)
+        if assignment["id"] and (last := _field(state, self.key)) and last["id"]:
+            failure = assignment["id"], assignment["task_type"], self.digest(state)
             with self.lock:
                 self.failed[last["id"]] = failure
                 if len(self.failed) > _KEPT_FAILURES:
                     del self.failed[next(iter(self.failed))]
 
-    def retry(self, state: Any, agents: list[str], *, needs_text: bool = False) -> Pick | None:
+    def retry(self, state: Any, task_type: str, agents: list[str], needs_text: bool = False) -> Pick | None:
         """Return the next attempt, if this task has just failed. As a new task it would add to the budget."""
         last = _field(state, self.key)
         with self.lock:
             failure = self.failed.pop(last["id"], None) if last else None
-        if failure is None or failure[1] != self.digest(state) or (needs_text and failure[1] is None):
+        if not failure or failure[1:] != (task_type, self.digest(state)) or (needs_text and not failure[2]):
             return None
         with suppress(DraftpickError):
             return self.selector.escalate(failure[0], agents=agents, force=True)
@@ -233,14 +233,13 @@ class _Supervisor:
 
     def unpicked(self, agent: str, state: Any) -> Assignment:
         """Describe any other run. The state's pick may be another process's, or that of an earlier task."""
-        if pick := self.retry(state, [agent]):
-            return self.hand_over(pick)
         last: Assignment | None = _field(state, self.key)
         if not last or last["agent"] != agent:
             last = Assignment(id=None, agent=agent, task_type=GENERAL)
         with suppress(Exception):  # The node's input may be a `Send`'s, or too small a part of the state.
-            return {**last, "task_type": self.type_of(state)}
-        return last
+            last = {**last, "task_type": self.type_of(state)}
+        pick = self.retry(state, last["task_type"], [agent])
+        return self.hand_over(pick) if pick else last
 
     def supervised(self, agent: str, node: Runnable[Any, Any]) -> _Supervised:
         """Wrap a node so that each run is one outcome, whether or not its pick is still open."""
@@ -284,7 +283,7 @@ class _Supervisor:
             yield attempt
         finally:
             if attempt.has_failed:
-                self.note_failure(state, assignment["id"])
+                self.note_failure(state, assignment)
 
     def ending_of_result(self, duration: float, state: Any, result: Any) -> tuple[Outcome, Question | None]:
         update, cost = result.update if isinstance(result, Command) else result, None
