@@ -390,6 +390,19 @@ def test_files_of_other_types_with_the_same_ids_are_new(selector, tmp_path, is_t
         assert import_outcomes(selector, read_outcomes(path, task_type=f"type {seed}")).taken == 200
 
 
+def test_descriptions_tell_apart_files_with_the_same_verdicts(selector, tmp_path):
+    def read(topic, count, heading="prompt", **options):
+        lines = "".join(f"a,true,{topic} {n}\n" for n in range(count))
+        (tmp_path / "run.csv").write_text(f"model,passed,{heading}\n{lines}")
+        return read_outcomes(tmp_path / "run.csv", **options)
+
+    for topic in ("sums", "poems"):
+        assert import_outcomes(selector, read(topic, 50, task_type=topic)).taken == 50
+    for heading in ("prompt", "unread"):
+        with pytest.raises(InvalidValue, match=r"read another way.*: 50 rows may repeat"):
+            import_outcomes(selector, read("sums", 60, heading, task_type="maths"))
+
+
 def test_the_parts_of_a_file_are_not_taken_for_the_file(selector, tmp_path):
     write_table(pa.Table.from_pylist(LOG[:8]), tmp_path / "log.csv")
     table = read_outcomes(tmp_path / "log.csv")

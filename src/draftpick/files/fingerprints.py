@@ -65,6 +65,7 @@ class Outline:
     """A file's rows in order, whatever task type and time zone it was read with.
 
     One such row may be like many others, so a file is known by stretches of them: its first, middle and last.
+    A stretch may be all successes, so its first description must match too, if both files have one.
     """
 
     def __init__(self, table: pa.Table, prints: Prints) -> None:
@@ -73,16 +74,24 @@ class Outline:
         self._powers = np.full(len(rows), _ODD, np.uint64).cumprod()  # for Karp and Rabin's rolling hash
         self._sums = np.append(np.uint64(0), (rows * self._powers).cumsum())
         length, starts = _stretches(len(rows))
-        self.landmarks = tuple(int(rows[at : at + length] @ self._powers[:length]) for at in starts)
+        self._table = table
+        stretches = (int(rows[at : at + length] @ self._powers[:length]) for at in starts)
+        self.landmarks = (*stretches, *self._descriptions(np.array(starts)).tolist())
 
     def shared_with(self, count: int, landmarks: tuple[int, ...]) -> Mask:
         """Mark the rows that lie where those of an earlier file, of `count` rows, would."""
         found, (length, starts) = np.zeros(len(self._powers), np.bool_), _stretches(count)
         sums = (self._sums[length:] - self._sums[:-length]) * _ODD
-        for start, landmark in zip(starts, landmarks, strict=False):
-            for at in np.flatnonzero(sums == self._powers[: len(sums)] * np.uint64(landmark))[:1]:
+        for start, landmark, text in zip(starts, landmarks, landmarks[len(starts) :], strict=False):
+            places = np.flatnonzero(sums == self._powers[: len(sums)] * np.uint64(landmark))
+            texts = self._descriptions(places)
+            for at in places[(texts == text) | (texts == 0) | (text == 0)][:1]:
                 found[max(at - start, 0) : at - start + count] = True
         return found
+
+    def _descriptions(self, places: NDArray[np.intp]) -> Hashes:
+        """Hash those of some rows; 0 for none."""
+        return _with(self._table.take(places), ("description",), np.zeros(len(places), np.uint64))
 
 
 def _stretches(count: int) -> tuple[int, tuple[int, int, int]]:

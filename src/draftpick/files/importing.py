@@ -25,7 +25,7 @@ from draftpick.tables.columns import as_text
 
 # Each import claims the next turn in the ledger's notes, so of two that race, one starts again.
 _TURNS_KEPT = 1_000
-_REREAD = "rows of this file were imported before, read another way (`forget` takes outcomes back), so "
+_REREAD = "these rows seem to have been imported before, read another way (`forget` takes outcomes back): "
 
 
 class Imported(NamedTuple):
