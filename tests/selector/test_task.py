@@ -3,12 +3,13 @@
 import asyncio
 import copy
 import pickle
+import queue
 import threading
 import time
 
 import pytest
 
-from draftpick import InvalidValue, Pick, Selector
+from draftpick import InvalidValue, Pick, Picked, Selector, Settled
 from draftpick.plugins import register_scorer, reset_selection_registry
 from tests.clock import Clock
 from tests.selector.steps import stats
@@ -119,11 +120,15 @@ def test_a_slow_selection_neither_holds_the_loop_nor_outlives_its_task(slow_sele
         await asyncio.to_thread(Slow.started.wait, 10)
         if is_cancelled:
             working.cancel()
-            await asyncio.wait([working])
-        Slow.released.set()
+        else:
+            Slow.released.set()
         await asyncio.wait([working])
 
+    picks = queue.SimpleQueue()
+    slow_selector.subscribe(picks.put)
     asyncio.run(main())
+    Slow.released.set()  # A cancelled one ends only now that its loop has closed.
+    assert [type(picks.get(timeout=10)) for _ in range(2)] == [Picked, Settled]
     assert counts(slow_selector) == expected
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
 from typing import Literal, TypeVar
@@ -29,13 +29,13 @@ def in_thread(call: Callable[[], Result], work: Work) -> asyncio.Future[Result]:
 async def select_in_thread(port: WritePort, select: Callable[[], Picked]) -> Picked:
     """Run `select` in a thread. Cancelling withdraws the pick."""
 
-    def withdraw(selecting: asyncio.Future[Picked]) -> None:
-        if selecting.exception() is None and (pick := selecting.result()) is not None:
+    def withdraw(selecting: Future[Picked]) -> None:
+        if not (selecting.cancelled() or selecting.exception()) and (pick := selecting.result()) is not None:
             port.withdraw(pick)
 
-    selecting = in_thread(select, "picking")
+    selecting = _threads("picking", os.getpid()).submit(copy_context().run, select)
     try:
-        return await asyncio.shield(selecting)
+        return await asyncio.wrap_future(selecting)
     except asyncio.CancelledError:
-        selecting.add_done_callback(withdraw)
+        selecting.add_done_callback(withdraw)  # In that thread, since the loop may have closed by then.
         raise
