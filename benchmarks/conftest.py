@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 FIGURES = {}
-TARGETS = []
+TARGETS = {}  # by file
 
 
 @pytest.fixture
@@ -40,12 +40,13 @@ def measure(benchmark):
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_cycle.py")  # the headline first
     for module in dict.fromkeys(item.module for item in items):
-        TARGETS.extend(getattr(module, "TARGETS", ()))
+        TARGETS[module.__name__] = getattr(module, "TARGETS", ())
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.section("targets")
-    terminalreporter.line("| Work | draftpick | Baseline | Measured | Target |\n|---|---|---|---|---|")
-    for row in filter(None, (target.row(FIGURES) for target in TARGETS)):
-        terminalreporter.line(row)
+    for name, targets in TARGETS.items():
+        terminalreporter.section(name)
+        terminalreporter.line("| Work | draftpick | Baseline | Measured | Target |\n|---|---|---|---|---|")
+        for row in filter(None, (target.row(FIGURES) for target in targets)):
+            terminalreporter.line(row)

@@ -19,7 +19,7 @@ TARGETS = [
     Target("`import draftpick`, whole process", "import", BARE, at_most=3),
     Target("The same, with a selector and its first pick", "first pick", BARE),
     Target("`draftpick select`, whole process", "select, small store", BARE, at_most=7),
-    Target("The same on 10,000 agents by 12 task types", "select, large store", at_most=0.5, unit="s"),
+    Target("`draftpick select` on 10,000 by 12", "select, large store", at_most=0.5, unit="s"),
     Target("`draftpick record`", "record, small store", BARE),
     Target("The same on 10,000 agents by 12 task types", "record, large store", ("record, small store",)),
     Target("`draftpick stats`", "stats, small store", ("import pyarrow.compute",)),

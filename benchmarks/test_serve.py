@@ -27,7 +27,7 @@ FOLDER, REDIS = "the service on a folder", "the service on Redis"
 
 TARGETS = [
     Target("A request to the service, on a folder", FOLDER, ("an empty Starlette handler",), at_least=0.7),
-    Target("The same, against no framework", FOLDER, ("an empty ASGI function",), at_least=0.7),
+    Target("A request on a folder, against no framework", FOLDER, ("an empty ASGI function",), at_least=0.7),
     Target("A request to the service, on Redis", REDIS, ("an empty Starlette handler",), at_least=0.7),
     Target("p99 at 2,000 requests a second, on a folder", f"p99 of {FOLDER}", at_most=1, unit="ms"),
     Target("The same, on Redis", f"p99 of {REDIS}", at_most=1, unit="ms"),

@@ -21,7 +21,7 @@ from tests.store.server import Server
 COMMIT, XADD = "a sqlite3 commit", "an XADD"
 TARGETS = [
     Target("Durable cycle, default settings", "durable cycle", (COMMIT,)),
-    Target("The same in CPU time, of all threads", "durable cycle, CPU", (f"{COMMIT}, CPU",), at_least=3),
+    Target("Durable cycle, in all threads' CPU time", "durable cycle, CPU", (f"{COMMIT}, CPU",), at_least=3),
     Target("Two processes on one folder, for each cycle", "two processes", ("one process",), at_least=1.3),
     Target("Cycle with `flush_interval`, through `close()`", "grouped cycle", (COMMIT,), at_least=15),
     Target("`ingest` of a million outcomes, for each", "ingest to a store", (COMMIT,), at_least=100),

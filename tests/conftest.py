@@ -1,4 +1,4 @@
-"""Decides which tests may skip, lets Ctrl-C reach them, and starts the browser for those of pages.
+"""Decides which tests may skip, lets Ctrl-C reach them, and has the fixtures that many share.
 
 A test that needs a missing optional package skips. With DRAFTPICK_NO_SKIPS=1 every skip is a failure, unless
 its reason begins with "platform:", which says that nothing one could install would let it run.
@@ -10,6 +10,8 @@ import shutil
 import signal
 
 import pytest
+
+from tests.clock import Clock
 
 # Each lacks a wheel on some platform that draftpick has one for, or depends on a package that does.
 OPTIONAL_PACKAGES = {
@@ -42,6 +44,11 @@ def pytest_configure():
 def pytest_collection_finish():
     # The imports leave many objects, which every later garbage collection would walk.
     gc.freeze()
+
+
+@pytest.fixture
+def clock():
+    return Clock()
 
 
 @pytest.fixture(scope="module")

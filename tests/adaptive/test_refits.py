@@ -5,16 +5,10 @@ import pyarrow as pa
 import pytest
 
 from draftpick import Config, Selector
-from tests.clock import Clock
 
 NAMES = [f"agent-{i}" for i in range(17_000)]
 TYPES = list("abcd")
 STEPS = 120  # more than all the passes over these pairs take
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 def filled(clock, **settings):

@@ -2,13 +2,7 @@ import pytest
 
 from draftpick import Config, Selector
 from draftpick.store import compaction
-from tests.clock import Clock
 from tests.store.conftest import folder, in_an_empty_folder, server, url  # noqa: F401
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 @pytest.fixture(params=["memory", "folder", "url", "folder, deferred", "folder, compacted", "url, compacted"])

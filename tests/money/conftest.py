@@ -2,16 +2,10 @@ import pytest
 
 from draftpick import Config, Selector
 from draftpick.store import compaction
-from tests.clock import Clock
 from tests.seams.conftest import fresh_registry  # noqa: F401
 from tests.store.conftest import folder, in_an_empty_folder, server, url  # noqa: F401
 
 AGENTS = ("ann", "bob", "cy", "di")
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 class Place:

@@ -12,11 +12,6 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 @pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
 def selector(clock):
     # It has no drift detection, which would react to `observe` giving all the successes first.
     return Selector(strategy="uct", clock=clock)

@@ -3,7 +3,6 @@ import random
 import pytest
 
 from draftpick import Experiment, Selector, report
-from tests.clock import Clock
 
 
 def twins(weight=50):
@@ -24,11 +23,6 @@ def play(selector, tasks, rates, key=lambda task: None, on_failure="record"):
 
 def lift_of(selector):
     return report.build(selector).experiments[0].lifts[0]
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 @pytest.fixture

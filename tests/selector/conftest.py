@@ -2,12 +2,6 @@ import pytest
 
 import draftpick
 from draftpick import reference
-from tests.clock import Clock
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 @pytest.fixture(params=[draftpick.Selector, reference.Selector], ids=["native", "reference"])
