@@ -31,7 +31,7 @@ cdef void leave_out_mark(
 ) noexcept:
     # Capped at the pair's own, since a mark may arrive before the outcomes that it sets aside.
     cdef Decayed aside
-    weigh(&ledger.drift.find(pair).aside, &ledger.calendar, &aside)
+    weigh(&ledger.drift.find(pair).mark.aside, &ledger.calendar, &aside)
     attempts = max(attempts - aside.attempts, 0)
     out.answered = attempts + max(unanswered - aside.unanswered, 0)
     out.successes = bounded(out.successes - aside.successes, 0, attempts)

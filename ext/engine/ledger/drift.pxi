@@ -1,7 +1,7 @@
 # Notices that an agent's success rate has changed. docs/adaptive.md gives the formulas.
 #
 # The test is a CUSUM (Page, 1954), kept as a likelihood ratio rather than its logarithm. Every outcome
-# feeds it, whoever recorded it. It only raises alarms: changes.pxi turns those into marks.
+# feeds it, whoever recorded it. It only raises alarms: alarms.pxi turns those into marks.
 
 cdef enum:
     FALL
@@ -47,23 +47,37 @@ cdef class AgentCusum:
 
 @cython.final
 @cython.no_gc
-cdef class Cusum:
-    """A pair's test, and its latest mark: the counts that a change has set aside."""
+cdef class Mark:
+    """The counts that a change has set aside."""
 
-    cdef AgentCusum agent
-    cdef Run runs[2]
-    cdef double suspect_since
     cdef History aside
-    cdef tuple stamp        # (time, number, outcomes, successes), or None; the highest wins
-    cdef double rate_after  # the success rate that led to the mark
+    cdef tuple stamp        # (time, number, outcomes, successes); the highest wins
+    cdef double rate_after  # the success rate that led to it
 
-    def __cinit__(self, AgentCusum agent):
-        self.agent, self.suspect_since = agent, INFINITY
-        self.runs[FALL].ratio = self.runs[RISE].ratio = 1
+    def __cinit__(self, tuple stamp, double rate_after):
+        self.stamp, self.rate_after = stamp, rate_after
         start_history(&self.aside)
 
     def __dealloc__(self):
         free_older(&self.aside)
+
+
+cdef Mark UNMARKED = Mark(None, 0)
+
+
+@cython.final
+@cython.no_gc
+cdef class Cusum:
+    """A pair's test, and its latest mark."""
+
+    cdef AgentCusum agent
+    cdef Run runs[2]
+    cdef double suspect_since
+    cdef Mark mark
+
+    def __cinit__(self, AgentCusum agent):
+        self.agent, self.suspect_since, self.mark = agent, INFINITY, UNMARKED
+        self.runs[FALL].ratio = self.runs[RISE].ratio = 1
 
     cdef inline double share(self, int way) noexcept:
         return self.runs[way].share if self.runs[way].serial == self.agent.serials[way] else 1
@@ -140,8 +154,8 @@ cdef class Drift:
             return 0
         add_up(history, self.calendar, &own)
         cdef double attempts = judged(&own), successes = own.successes
-        if cusum is not None and cusum.stamp is not None:
-            add_up(&cusum.aside, self.calendar, &aside)
+        if cusum is not None and cusum.mark is not UNMARKED:
+            add_up(&cusum.mark.aside, self.calendar, &aside)
             attempts = max(attempts - judged(&aside), 0)
             successes = bounded(successes - aside.successes, 0, attempts)
             is_fallen = self.is_fallen(pair)
@@ -150,7 +164,7 @@ cdef class Drift:
         # Each test leans one outcome against itself, or the errors of many short histories would add up.
         cdef double low = successes / (attempts + 1), high = (successes + 1) / (attempts + 1)
         if is_fallen:
-            low = high = (successes + BASELINE * cusum.rate_after) / (attempts + BASELINE)
+            low = high = (successes + BASELINE * cusum.mark.rate_after) / (attempts + BASELINE)
         if cusum is None:
             cusum = self.cusum(pair)
         cdef double fall = cusum.weigh(FALL, likelihood_ratio(low, 1 / ODDS_SHIFT, success), &history.newest)
@@ -185,7 +199,7 @@ cdef class Drift:
         """Return whether a pair used to do better, and has more evidence of that than of the present."""
         cdef Decayed own, aside
         weigh(&self.statistics.pairs[pair].history, self.calendar, &own)
-        weigh(&self.cusum(pair).aside, self.calendar, &aside)
+        weigh(&self.cusum(pair).mark.aside, self.calendar, &aside)
         cdef double attempts = max(own.attempts - aside.attempts, 0)
         cdef double rate = max(own.successes - aside.successes, 0) / (attempts + 1)
         return aside.attempts > attempts and aside.successes / aside.attempts > rate + FALLEN_BY
@@ -198,12 +212,12 @@ cdef class Drift:
 
     cdef bint has_mark(self, int32_t pair) noexcept:
         cdef Cusum cusum = self.find(pair)
-        return cusum is not None and cusum.stamp is not None
+        return cusum is not None and cusum.mark is not UNMARKED
 
     cdef (double, double) set_aside(self, int32_t pair, const Decayed* own) noexcept:
         """Return the answers and reward set aside, capped at the pair's own: a mark may arrive first."""
         cdef Decayed aside
-        weigh(&self.find(pair).aside, self.calendar, &aside)
+        weigh(&self.find(pair).mark.aside, self.calendar, &aside)
         cdef double attempts = min(aside.attempts, own.attempts), reward = reward_of(own, self.quality_weight)
         return (
             attempts + min(aside.unanswered, own.unanswered),
@@ -220,13 +234,11 @@ cdef class Drift:
     cdef bint mark(self, int32_t pair, tuple stamp, double rate_after) except -1:
         """Start a mark, for the caller to add the days to. Return False if a later one stands."""
         cdef Cusum cusum = self.cusum(pair)
-        if cusum.stamp is None:
+        if cusum.mark is UNMARKED:
             (<Indices>self.marked.setdefault(self.statistics.type_of(pair), Indices())).append(pair)
-        elif stamp <= cusum.stamp:
+        elif stamp <= cusum.mark.stamp:
             return False
-        free_older(&cusum.aside)
-        start_history(&cusum.aside)
-        cusum.stamp, cusum.rate_after = stamp, rate_after
+        cusum.mark = Mark(stamp, rate_after)
         cusum.runs[FALL].ratio = cusum.runs[RISE].ratio = 1
         cusum.agent.restart()
         self.mark_count += 1
@@ -236,7 +248,7 @@ cdef class Drift:
         """Start a pair's test again, without the marks and the changes that were made in that time."""
         cdef Cusum cusum = self.find(pair)
         cdef History* history = &self.statistics.pairs[pair].history
-        cdef History kept
+        cdef Mark kept = UNMARKED
         cdef Day aside, own
         cdef uint32_t at = 0
         agent, task_type = self.pool.names[self.statistics.pairs[pair].agent], self.statistics.type_of(pair)
@@ -247,20 +259,18 @@ cdef class Drift:
             return 0
         cusum.runs[FALL].ratio = cusum.runs[RISE].ratio = 1
         cusum.agent.restart()
-        if cusum.stamp is None:
+        if cusum.mark is UNMARKED:
             return 0
-        start_history(&kept)
-        if since <= cusum.stamp[0] <= until:
+        if since <= cusum.mark.stamp[0] <= until:
             marked = <Indices>self.marked[task_type]
             marked.sort_unique()
             marked.remove(pair)
-            cusum.stamp = None
         else:  # A mark that stays can't set aside more of a day than the day still has.
-            while next_day(&cusum.aside, &at, &aside):
+            kept = Mark(cusum.mark.stamp, cusum.mark.rate_after)
+            while next_day(&cusum.mark.aside, &at, &aside):
                 read_day_of(history, aside.day, &own)
-                add_day(&kept, &own if own.attempts < aside.attempts else &aside, self.calendar)
-        free_older(&cusum.aside)
-        cusum.aside = kept
+                add_day(&kept.aside, &own if own.attempts < aside.attempts else &aside, self.calendar)
+        cusum.mark = kept
         return 0
 
 

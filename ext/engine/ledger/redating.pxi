@@ -56,7 +56,7 @@ cdef int redate(Ledger ledger, double now) except -1:
         task_type.slowest = min(task_type.slowest, ledger.pick_timeout)
     for cusum in ledger.drift.cusums:
         if cusum is not None:
-            redate_days(&cusum.aside, now, &ledger.calendar)
+            redate_days(&cusum.mark.aside, now, &ledger.calendar)
             for i in range(2):
                 cusum.runs[i].start.day = min(cusum.runs[i].start.day, day_of(latest))
     for key, change in ledger.drift.changes.items():

@@ -53,12 +53,12 @@ cdef tuple write_change(Ledger ledger, list pairs, int way, double now, EventWri
         attempts = sum([day["attempts"] - day["outages"] - day["excused"] for day in days])
         successes = sum([day["successes"] for day in days])
         add_up(&ledger.statistics.pairs[pair].history, &ledger.calendar, &own)
-        add_up(&cusum.aside, &ledger.calendar, &old)
+        add_up(&cusum.mark.aside, &ledger.calendar, &old)
         before.attempts += attempts - judged(&old)
         before.successes += successes - old.successes
         after.attempts += judged(&own) - attempts
         after.successes += own.successes - successes
-        time, number = (now, 0) if cusum.stamp is None else cusum.stamp[:2]
+        time, number = (now, 0) if cusum.mark is UNMARKED else cusum.mark.stamp[:2]
         stamp = (max(time, now), number + 1, attempts, successes)
         marks.append((ledger.statistics.type_of(pair).name, stamp, days))
     marks.sort()

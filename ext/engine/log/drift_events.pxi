@@ -25,7 +25,7 @@ cdef int apply_mark(EventReader reader, str agent, str task_type) except -1:
     for _ in range(source.get()):
         read_day(reader, &sums)
         if is_latest and sums.day >= ledger.calendar.horizon:
-            add_day(&ledger.drift.cusum(pair).aside, &sums, &ledger.calendar)
+            add_day(&ledger.drift.cusum(pair).mark.aside, &sums, &ledger.calendar)
     return ledger.touch(pair)
 
 

@@ -134,13 +134,13 @@ cdef int write_drift(Ledger ledger, Pieces pieces) except -1:
     cdef int32_t pair
     for is_for_marks in (True, False):
         for pair, cusum in enumerate(ledger.drift.cusums):
-            if cusum is None or (is_for_marks and cusum.stamp is None) or not is_active(ledger, pair):
+            if cusum is None or (is_for_marks and cusum.mark is UNMARKED) or not is_active(ledger, pair):
                 continue
             agent = ledger.pool.names[ledger.statistics.pairs[pair].agent]
             task_type = ledger.statistics.type_of(pair).name
             if is_for_marks:
-                aside = kept_days(ledger, &cusum.aside)
-                put_mark(pieces.room(), agent, task_type, cusum.stamp, cusum.rate_after, aside)
+                aside = kept_days(ledger, &cusum.mark.aside)
+                put_mark(pieces.room(), agent, task_type, cusum.mark.stamp, cusum.mark.rate_after, aside)
             else:
                 put_runs(pieces.room(), agent, task_type, cusum)
     for key, change in ledger.drift.changes.items():
