@@ -24,6 +24,8 @@ CASES = {
 )
 def test_what_may_skip(tmp_path, no_skips, failing):
     shutil.copy(Path(__file__).parents[1] / "conftest.py", tmp_path)
+    (tmp_path / "tests").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "clock.py", tmp_path / "tests")
     for name, source in CASES.items():
         (tmp_path / f"{name}.py").write_text(source)
     environment = os.environ | {"DRAFTPICK_NO_SKIPS": no_skips, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
