@@ -87,8 +87,11 @@ def test_settings_in_code_leave_the_files_budget_in_force(folder):
     store.config_path(folder).write_text("money: {daily_budget: 1}")
     with Selector.open(folder, ["ann"], config=Config(max_in_flight=8)) as selector:
         selector.record(selector.select(task_type="work"), True, cost=1)
-        with pytest.raises(BudgetExhausted):
-            selector.select(task_type="work")
+        for _ in range(2):
+            with pytest.raises(BudgetExhausted):
+                selector.select(task_type="work")
+            store.clear_budgets(folder)  # which can't lift one that the file still has
+            selector.sync()
 
 
 def test_another_machines_file_lifts_no_budget(url, monkeypatch):

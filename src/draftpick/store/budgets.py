@@ -62,10 +62,12 @@ class Budgets:
     def __init__(self, port: ReplicaPort, file: BudgetFile, own: Mapping[str, Any]) -> None:
         self._port, self.file, self._own, self._given = port, file, own, port.view.config
         self._stored: list[float | None] = [None] * len(NAMES)
+        self._in_file: Config | None = None  # as last read; it still holds if the store's are cleared
 
     def follow(self) -> bool:
         """Take up the budgets that the log has now, and return whether the core needs a reload for that."""
-        if (stored := [self._read(name)[0] for name in NAMES]) == self._stored:
+        stored = [self._read(name)[0] or getattr(self._in_file, name, None) for name in NAMES]
+        if stored == self._stored:
             return False
         config = self._bound(*stored)
         if is_changed := config != self._port.view.config:
@@ -77,7 +79,7 @@ class Budgets:
         self, in_file: Config | None, in_code: Config | None = None, *, warns: bool = False
     ) -> Events:
         """Return the events that store these budgets, and remove those that the file has lost."""
-        events = Events()
+        events, self._in_file = Events(), in_file or self._in_file
         for name in NAMES:
             stored, source = self._read(name)
             if (amount := getattr(in_code, name, None)) is not None:

@@ -68,7 +68,7 @@ def set_history_limit(location: Location, rows: int) -> None:
 
 
 def clear_budgets(location: Location) -> None:
-    """Remove the `budget_per_task` and `daily_budget` that a store keeps. A selector keeps those it gave.
+    """Remove the `budget_per_task` and `daily_budget` that a store keeps. Those in code or a file still hold.
 
     Raises StoreError if there is no store or it can't be written.
     """
