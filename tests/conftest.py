@@ -16,9 +16,14 @@ from tests.clock import Clock
 # Each lacks a wheel on some platform that draftpick has one for, or depends on a package that does.
 OPTIONAL_PACKAGES = {
     "agents",
+    "aiohttp",
+    "anthropic",
     "aragora",
+    "botocore",
     "duckdb",
     "fastembed",
+    "google",
+    "httpx",
     "huggingface_hub",
     "langchain_core",
     "langgraph",
@@ -31,6 +36,7 @@ OPTIONAL_PACKAGES = {
     "prometheus_client",
     "pydantic_ai",
     "re2",
+    "requests",
     "starlette",
     "uvicorn",
 }
@@ -64,7 +70,7 @@ def browser():
 
 def missing_package(error):
     while error is not None:
-        if isinstance(error, ModuleNotFoundError) and error.name in OPTIONAL_PACKAGES:
+        if isinstance(error, ModuleNotFoundError) and str(error.name).partition(".")[0] in OPTIONAL_PACKAGES:
             return error.name
         error = error.__cause__ or error.__context__
     return None

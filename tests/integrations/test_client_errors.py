@@ -4,7 +4,7 @@ import asyncio
 import socket
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -168,8 +168,12 @@ def test_a_block_records_a_clients_own_exceptions(urls, call):
     found = {}
     for behaviour in expected:
         selector = Selector(["a"], clock=Clock())
-        with suppress(Exception), selector.task(task_type="x"):
-            call(urls(behaviour), 0.05 if behaviour == "hang" else 20)
+        try:
+            with selector.task(task_type="x"):
+                call(urls(behaviour), 0.05 if behaviour == "hang" else 20)
+        except Exception as error:
+            if isinstance(error, ImportError):  # The test then skips.
+                raise
         found[behaviour] = *errors(selector), selector.paused == {"a": NOON + 40}
     assert found == expected
 
