@@ -77,8 +77,12 @@ def test_sigterm_under_load_loses_nothing(started, tmp_path):
 
 @pytest.mark.slow
 def test_two_instances_learn_together_and_outlast_an_outage(started, tmp_path):
+    config = tmp_path / "settings.yaml"
+    config.write_text(
+        "uct_config: {circuit_breaker: false}"
+    )  # When a probe is due depends on the machine's speed.
     with Server(tmp_path) as redis:
-        one, two = (started("--store", redis.url, "--agents", "poor,fine") for _ in range(2))
+        one, two = (started("--store", redis.url, "--agents", "poor,fine", "--config", config) for _ in "12")
         for agent in ("poor", "fine") * 15:
             pick = one.post("select", task_type="t", agents=[agent])
             assert two.post("record", pick_id=pick["id"], success=agent == "fine", cost=0) == {
