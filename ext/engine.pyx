@@ -22,6 +22,7 @@ from lib.sums cimport (
     ANSWERED, BAD_REQUEST, MOST_ERRORS, RATE_LIMIT, UNAVAILABLE, Day, DayRow, Summary, add_outcome, add_sums,
     day_of, is_empty, judged, outcome_count, start_day,
 )
+from lib.varint cimport varint_size, write_varint
 from lib.words cimport LONGEST_WORDS, spell, spell_count, spell_score, spell_time
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, exp, fabs, isfinite, isnan, log, pow, rint, signbit, sqrt

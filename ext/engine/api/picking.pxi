@@ -122,7 +122,7 @@ cdef int add_context(Pick pick, list agents, list exclude, Request request) exce
         pick.follows_writer, pick.follows_serial = request.follows.writer_id, request.follows.serial
         pick.trail = request.trail  # It gets no label, as only first attempts are a fair test of a variant.
         return 0
-    if agents is not None or (exclude is not None and len(exclude)):
+    if agents is not None or exclude:
         pick.trail = RESTRICTED
     pick.label = None if request is None else request.label
     return 0

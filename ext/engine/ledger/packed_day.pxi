@@ -9,18 +9,14 @@ cdef enum:
 
 cdef uint32_t pack_day(const Day* sums, uint8_t* out) noexcept:
     """Write a day, and return its length."""
-    cdef uint32_t widths = 0, length = 0
+    cdef uint32_t widths = 0, length
     cdef uint64_t word
     cdef uint16_t short_word
     cdef size_t i
     for i in range(sizeof(Day) // 8):
         word = word_of(sums, i)
         widths |= <uint32_t>((word > 0) + (word > UINT8_MAX) + (word > UINT16_MAX)) << 2 * i
-    while widths >= 0x80:
-        out[length] = <uint8_t>(widths | 0x80)
-        length, widths = length + 1, widths >> 7
-    out[length] = <uint8_t>widths
-    length += 1
+    length = <uint32_t>(write_varint(out, widths) - out)
     for i in range(sizeof(Day) // 8):
         word = word_of(sums, i)
         if word > UINT16_MAX:

@@ -1,22 +1,5 @@
 # The primitives of the event format: varints, little-endian doubles and UTF-8 text.
 
-cdef inline size_t varint_size(uint64_t number) noexcept nogil:
-    cdef size_t size = 1
-    while number >= 0x80:
-        size, number = size + 1, number >> 7
-    return size
-
-
-cdef inline unsigned char* write_varint(unsigned char* at, uint64_t number) noexcept nogil:
-    """Write up to 10 bytes, and return their end."""
-    while number >= 0x80:
-        at[0] = <unsigned char>(number | 0x80)
-        at += 1
-        number >>= 7
-    at[0] = <unsigned char>number
-    return at + 1
-
-
 cdef class Output:
     cdef unsigned char* data
     cdef size_t size, capacity

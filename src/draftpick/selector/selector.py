@@ -410,7 +410,7 @@ class Selector(Engine):
 
     @property
     def _picks_at_once(self) -> bool:
-        return self._strategy in STRATEGIES and not (self.is_remote and self.config.max_in_flight)
+        return self._strategy in STRATEGIES and not (self.is_remote and self._config.max_in_flight)
 
     def _commits_to(self, connection: "Connection") -> "LoopCommits":
         if (commits := self._loop_commits) is None:

@@ -1,7 +1,6 @@
 """The budgets that a store keeps, so that they also bind the processes that give none."""
 
 import logging
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, cast
@@ -10,7 +9,7 @@ from draftpick._base.note_keys import BUDGETS
 from draftpick._core.engine import Events, ReplicaPort
 from draftpick.config import Config
 from draftpick.errors import ConfigError
-from draftpick.store.locations import Location, config_path, server_url
+from draftpick.store.locations import Location, config_at, config_path, server_url
 
 NAMES = ("budget_per_task", "daily_budget")
 
@@ -36,7 +35,7 @@ class BudgetFile:
     def read(self) -> Config | None:
         """Return its settings; or None, with a warning, if they are wrong."""
         try:
-            return Config.load(self._path) if os.path.lexists(self._path) else Config()
+            return config_at(self._path)
         except ConfigError as error:
             logger.warning("%s; the budgets stay as they are", error)
             return None

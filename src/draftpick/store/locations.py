@@ -78,7 +78,10 @@ def config_path(location: Location = DEFAULT_LOCATION) -> Path:
 
 def load_config(location: Location = DEFAULT_LOCATION) -> Config:
     """Read the store's config.yaml, or return the defaults if it has none. A bad file is a ConfigError."""
-    path = config_path(location)
+    return config_at(config_path(location))
+
+
+def config_at(path: Path) -> Config:
     return Config.load(path) if os.path.lexists(path) else Config()
 
 
